@@ -1,0 +1,1 @@
+"""Model backends, token counting and model files. Knows no database."""

@@ -1,0 +1,103 @@
+"""The one protocol that every backend follows."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from threading import Event
+from typing import Literal, Protocol, runtime_checkable
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON text
+
+
+@dataclass(frozen=True, slots=True)
+class PromptMessage:
+    """Content is always text, never markup, and may hold NUL or a lone surrogate."""
+
+    role: Role
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    messages: Sequence[PromptMessage]
+    max_tokens: int
+    temperature: float | None = None  # None leaves it to the backend
+    # The session's opaque scope: it keys the proxy's token budget and the saved KV cache.
+    scope: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reasoning:
+    """Thinking, which is no part of the answer."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finish:
+    """The end of a whole answer. Counts are None where the backend reports none."""
+
+    reason: Literal["stop", "length"]
+    prompt_tokens: int | None = None  # cached ones included
+    cached_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+Piece = Text | Reasoning | Finish
+Counter = Callable[[Sequence[PromptMessage]], int]
+
+
+class Backend(Protocol):
+    """Thread-safe, free to construct, and raising nothing but `ModelError`."""
+
+    @property
+    def on_device(self) -> bool:
+        """Whether prompts stay inside this process."""
+
+    def window(self) -> int:
+        """Tokens of prompt and reply together. The first call may load or ask; later ones don't."""
+
+    def count(self, messages: Sequence[PromptMessage]) -> int:
+        """Tokens of this whole prompt, framing included: exact, or else a cautious estimate.
+
+        Called several times a turn, after `window`, with any list. Never uses the network.
+        """
+
+    def stream(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
+        """Yield text and reasoning, then one `Finish`; or raise.
+
+        Once `stop` is set it ends promptly, without a `Finish`, even while waiting for a token.
+        After a `ContextOverflow`, `window` and `count` reflect what the refusal taught.
+        """
+
+    def probe(self) -> None:
+        """Raise unless a request would probably be answered now. Quick, and costs no tokens."""
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Caching(Protocol):
+    """A backend that keeps evaluated prompts, one for each scope."""
+
+    def prefill(self, messages: Sequence[PromptMessage], scope: str, stop: Event) -> None:
+        """Evaluate and save the start of the next prompt: these messages, then a user turn.
+
+        Gives way promptly to `stop`, keeping what it has evaluated so far.
+        """
+
+    def forget(self, scope: str) -> None:
+        """Erase a scope's cache from memory and disk, without loading a model."""

@@ -1,0 +1,50 @@
+"""What can go wrong with a model. Each message names the cause and, where known, the fix.
+
+ModelError
+    Unavailable        out of reach for now; worth trying again later
+    Unauthorized       the key or token is missing or wrong
+    BudgetSpent        a token budget or a provider's quota is used up
+    ContextOverflow    the prompt is larger than the real window
+    Rejected           the backend will never answer this request
+    ModelFileError     a model cannot be fetched, converted or loaded as configured
+"""
+
+
+class ModelError(Exception):
+    """Base of every error that this package raises."""
+
+
+class Unavailable(ModelError):
+    """Refusal, timeout, 5xx, rate limit, login page, or a stream without a finish reason."""
+
+    def __init__(self, message: str, *, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Unauthorized(ModelError):
+    """The key or token is missing or wrong."""
+
+
+class BudgetSpent(ModelError):
+    """A session's token budget or a provider's quota is used up."""
+
+
+class ContextOverflow(ModelError):
+    """The prompt is larger than the real window. Its text starts with `context_overflow:`."""
+
+    def __init__(
+        self, detail: str, *, window: int | None = None, prompt_tokens: int | None = None
+    ) -> None:
+        super().__init__(f"context_overflow: {detail}")
+        self.detail = detail
+        self.window = window
+        self.prompt_tokens = prompt_tokens
+
+
+class Rejected(ModelError):
+    """The backend will never answer this request."""
+
+
+class ModelFileError(ModelError):
+    """A model cannot be fetched, converted or loaded as configured."""

@@ -1,0 +1,1 @@
+"""Replication: ops, outbox, syncer, wire format and server log. Knows no chat."""

@@ -1,0 +1,33 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+TEST_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(autouse=True)
+def _isolated_user_folders(tmp_path, monkeypatch):
+    """No test touches the user's store, models or keyring, or reaches the hub by accident."""
+    monkeypatch.setenv("SATCHEL_HOME", str(tmp_path / "default-home"))
+    monkeypatch.setenv("SATCHEL_MODELS_DIR", str(tmp_path / "default-models"))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+
+
+@pytest.fixture(scope="session")
+def model_file():
+    """The real small model, fetched and converted once, and kept between runs."""
+    from pathlib import Path
+
+    from platformdirs import user_cache_path
+
+    from satchel_models.files import ModelFiles
+
+    folder = os.environ.get("SATCHEL_TEST_MODELS") or user_cache_path("satchel") / "test-models"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("HF_HUB_OFFLINE", raising=False)
+        return ModelFiles(Path(folder)).pull(TEST_MODEL)
