@@ -1,0 +1,1 @@
+"""One turn: stage, route, budget, stream, commit."""

@@ -1,0 +1,147 @@
+"""The settings in `config.toml`, and the one reader of that file."""
+
+import codecs
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar, overload
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from satchel.errors import ConfigError
+from satchel.places import home_dir
+
+__all__ = ["PROXY", "Config", "LlamaSettings", "Table", "home_dir", "load_config"]
+
+PROXY = "proxy"
+MAX_CONFIG_BYTES = 1 << 20
+
+Window = Annotated[int, Field(ge=128, le=16_000_000)]
+
+
+class Table(BaseModel):
+    """A TOML table that names a mistyped key and the nearest right one."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        known = list(cls.model_fields)
+        for key in table if isinstance(table, dict) else ():
+            if key not in known:
+                nearest = difflib.get_close_matches(key, known, n=1)
+                fix = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(known)}"
+                raise ValueError(f"unknown key {key!r}; {fix}")
+        return table
+
+
+class ChatSettings(Table):
+    backends: Annotated[list[str], Field(min_length=1)] | None = None
+    system_prompt: str = "You are a helpful assistant."
+
+
+class ProviderSettings(Table):
+    kind: Literal["openai", "anthropic", "gemini", "ollama", "llama-server", "vllm"]
+    base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    model: str | None = None
+    api_key_env: str | None = None
+    context_window: Window | None = None
+
+
+class LlamaSettings(Table):
+    kind: Literal["llama"]
+    model: Annotated[str, Field(min_length=1)] = "default"
+    context_window: Window = 4096
+    threads: Annotated[int, Field(ge=1, le=512)] | None = None
+    gpu_layers: Annotated[int, Field(ge=-1)] | None = None
+    flash_attention: bool | None = None
+    cache_megabytes: Annotated[int, Field(ge=0)] = 2048
+
+
+class SyncSettings(Table):
+    background: bool = True
+    allow_http: bool = False
+
+
+class RetrievalSettings(Table):
+    vectors: bool = True
+
+
+class ProxySettings(Table):
+    session_token_budget: Annotated[int, Field(ge=1)] | None = None
+
+
+BackendSettings = Annotated[ProviderSettings | LlamaSettings, Field(discriminator="kind")]
+
+
+class Config(Table):
+    chat: ChatSettings = Field(default_factory=ChatSettings)
+    backends: dict[str, BackendSettings] = Field(default_factory=dict)
+    sync: SyncSettings = Field(default_factory=SyncSettings)
+    retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
+    proxy: ProxySettings = Field(default_factory=ProxySettings)
+
+    @model_validator(mode="after")
+    def _check_backend_names(self) -> Self:
+        if PROXY in self.backends:
+            raise ValueError(f"[backends.{PROXY}] is taken by the signed-in server; rename it")
+        for name in self.order:
+            if name not in (PROXY, "local", *self.backends):
+                raise ValueError(f"chat.backends names {name!r}; add a [backends.{name}] table")
+        return self
+
+    @property
+    def order(self) -> list[str]:
+        """Backend names by preference. By default: the proxy, the tables, a local model."""
+        if self.chat.backends is not None:
+            return list(dict.fromkeys(self.chat.backends))
+        has_local = any(settings.kind == "llama" for settings in self.backends.values())
+        return list(dict.fromkeys([PROXY, *self.backends, *([] if has_local else ["local"])]))
+
+    def backend(self, name: str) -> ProviderSettings | LlamaSettings:
+        """The table of one name in `order`; `local` needs none."""
+        return self.backends.get(name) or LlamaSettings(kind="llama")
+
+
+C = TypeVar("C", bound=Config)
+
+
+@overload
+def load_config(path: Path) -> Config: ...
+@overload
+def load_config(path: Path, schema: type[C]) -> C: ...
+def load_config(path: Path, schema: type[Config] = Config) -> Config:
+    """Read a config file. One that does not exist gives the defaults."""
+    try:
+        return schema.model_validate(tomllib.loads(_read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+    except ValidationError as error:
+        # Values are left out, since a key may have been pasted where its variable's name belongs.
+        problems = "; ".join(
+            f"{'.'.join(map(str, problem['loc'])) or 'top level'}: "
+            + problem["msg"].removeprefix("Value error, ")
+            for problem in error.errors()
+        )
+        raise ConfigError(f"{path}: {problems}") from None
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_CONFIG_BYTES + 1)
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(raw) > MAX_CONFIG_BYTES:
+        raise ConfigError(f"{path} is over the limit of 1 MiB. Is it the right file?")
+    # Notepad and PowerShell write byte-order marks and UTF-16.
+    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = raw.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,1 @@
+"""The local SQLite store of sessions and messages."""
