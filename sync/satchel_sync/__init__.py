@@ -1,1 +1,20 @@
-"""Replication: ops, outbox, syncer, wire format and server log. Knows no chat."""
+"""Replication of immutable ops between devices through a server's log. Knows no chat."""
+
+from satchel_sync.errors import Offline, SyncError, Unauthorized
+from satchel_sync.host import Applier, Database
+from satchel_sync.op import Op, new_id
+from satchel_sync.replica import OutboxEntry, Replica
+from satchel_sync.tables import metadata
+
+__all__ = [
+    "Applier",
+    "Database",
+    "Offline",
+    "Op",
+    "OutboxEntry",
+    "Replica",
+    "SyncError",
+    "Unauthorized",
+    "metadata",
+    "new_id",
+]

@@ -1,0 +1,44 @@
+"""Create replication's tables: ops, erased scopes, cursors and the health of the last sync."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "sync_ops",
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("stream", sa.String, nullable=False),
+        sa.Column("id", sa.String, nullable=False),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("scope", sa.String, nullable=False),
+        sa.Column("counter", sa.Integer, nullable=False),
+        sa.Column("state", sa.String),
+        sa.Column("error", sa.String),
+        sa.Column("deferred", sa.Boolean, nullable=False),
+        sa.Column("payload", sa.String),
+    )
+    op.create_index("sync_ops_id", "sync_ops", ["id"], unique=True)
+    op.create_index("sync_ops_scope", "sync_ops", ["scope"])
+    op.create_index(
+        "sync_ops_outbox", "sync_ops", ["state"], sqlite_where=sa.text("state IS NOT NULL")
+    )
+    op.create_index("sync_ops_deferred", "sync_ops", ["kind"], sqlite_where=sa.text("deferred = 1"))
+    op.create_table("sync_erased", sa.Column("scope", sa.String, primary_key=True))
+    op.create_table(
+        "sync_cursors",
+        sa.Column("stream", sa.String, primary_key=True),
+        sa.Column("sequence", sa.Integer, nullable=False),
+        sa.Column("chain", sa.String, nullable=False),
+        sa.Column("head", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "sync_health",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("online", sa.Boolean, nullable=False),
+        sa.Column("paused", sa.Boolean, nullable=False),
+        sa.Column("last_error", sa.String),
+    )

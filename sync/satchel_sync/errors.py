@@ -1,0 +1,36 @@
+"""The errors of replication.
+
+SyncError
+    Offline
+        Interrupted
+        BatchRefused
+    Unauthorized
+"""
+
+
+class SyncError(Exception):
+    """Replication could not do what was asked."""
+
+
+class Offline(SyncError):
+    """No trustworthy answer came from the server."""
+
+    def __init__(self, message: str, *, retry_after: float = 0.0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Interrupted(Offline):
+    """An exchange began and did not finish, so a smaller one might."""
+
+
+class BatchRefused(Offline):
+    """The server, or something in front of it, answered 413 or 500 without judging any op."""
+
+    def __init__(self, message: str, *, too_large: bool) -> None:
+        super().__init__(message)
+        self.too_large = too_large
+
+
+class Unauthorized(SyncError):
+    """The server refused the token, or the token is another account's."""

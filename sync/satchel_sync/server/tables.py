@@ -1,0 +1,60 @@
+"""The log's tables in the server's database, SQLite or PostgreSQL."""
+
+from sqlalchemy import BigInteger, Index, Text
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+
+class _Table(SQLModel, registry=registry()):
+    """A registry of its own keeps these tables apart from the host application's."""
+
+
+class ServerRow(_Table, table=True):
+    """One row, written on first use, that tells this database from every other."""
+
+    __tablename__ = "sync_server"
+
+    id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    server_id: str
+
+
+class StreamRow(_Table, table=True):
+    """Where a stream ends. Every writer locks this row, so sequences commit in order."""
+
+    __tablename__ = "sync_streams"
+
+    key: str = Field(primary_key=True)  # "own/" and the account's name
+    sequence: int = Field(sa_type=BigInteger)
+    chain: str
+
+
+class LogRow(_Table, table=True):
+    __tablename__ = "sync_log"
+    __table_args__ = (
+        Index("sync_log_id", "stream", "id", unique=True),
+        Index("sync_log_scope", "stream", "scope"),
+    )
+
+    stream: str = Field(primary_key=True)
+    sequence: int = Field(primary_key=True, sa_type=BigInteger)
+    chain: str
+    id: str
+    kind: str
+    scope: str
+    counter: int = Field(sa_type=BigInteger)
+    size: int  # of the payload, so that a page is measured without reading it
+    payload: str | None = Field(sa_type=Text)
+
+
+class ErasedRow(_Table, table=True):
+    __tablename__ = "sync_erased_scopes"
+
+    stream: str = Field(primary_key=True)
+    scope: str = Field(primary_key=True)
+
+
+metadata = _Table.metadata
+server = metadata.tables["sync_server"]
+streams = metadata.tables["sync_streams"]
+log = metadata.tables["sync_log"]
+erased = metadata.tables["sync_erased_scopes"]

@@ -1,0 +1,77 @@
+"""Replication's tables in the device's database."""
+
+from enum import StrEnum
+
+from sqlalchemy import Index, text
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+
+class State(StrEnum):
+    """Why an op is in the outbox. One that the cursor covers has no state."""
+
+    PENDING = "pending"
+    PARKED = "parked"
+
+
+class _Table(SQLModel, registry=registry()):
+    """A registry of its own keeps these tables apart from the host application's."""
+
+
+class OpRow(_Table, table=True):
+    """Every op that the device holds, for good: a restored server is refilled from here."""
+
+    __tablename__ = "sync_ops"
+    __table_args__ = (
+        Index("sync_ops_id", "id", unique=True),
+        Index("sync_ops_scope", "scope"),
+        Index("sync_ops_outbox", "state", sqlite_where=text("state IS NOT NULL")),
+        Index("sync_ops_deferred", "kind", sqlite_where=text("deferred = 1")),
+    )
+
+    # Arrival order, and the Lamport clock too: no op's position is below its counter.
+    position: int = Field(primary_key=True)
+    stream: str
+    id: str
+    kind: str
+    scope: str
+    counter: int
+    state: str | None
+    error: str | None
+    deferred: bool  # not applied yet, because its kind was unknown
+    payload: str | None  # None in a tombstone and in every op of an erased scope
+
+
+class ErasedRow(_Table, table=True):
+    __tablename__ = "sync_erased"
+
+    scope: str = Field(primary_key=True)
+
+
+class CursorRow(_Table, table=True):
+    """How much of a stream the device has, and how long the stream was when last seen."""
+
+    __tablename__ = "sync_cursors"
+
+    stream: str = Field(primary_key=True)
+    sequence: int
+    chain: str
+    head: int
+
+
+class HealthRow(_Table, table=True):
+    """How the last sync ended: one row, which every process on the store can read."""
+
+    __tablename__ = "sync_health"
+
+    id: int = Field(primary_key=True)
+    online: bool
+    paused: bool
+    last_error: str | None
+
+
+metadata = _Table.metadata
+ops = metadata.tables["sync_ops"]
+erased = metadata.tables["sync_erased"]
+cursors = metadata.tables["sync_cursors"]
+health = metadata.tables["sync_health"]

@@ -1,0 +1,127 @@
+"""Version 1 of the wire format. Fields may be added; none may be removed or change meaning."""
+
+import hashlib
+import secrets
+import zlib
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from satchel_sync.op import MAX_COUNTER, MAX_PAYLOAD_BYTES, OWN_STREAM
+
+WHOAMI_PATH = "/sync/v1/whoami"
+EXCHANGE_PATH = "/sync/v1/exchange"
+WAIT_PATH = "/sync/v1/wait"
+
+MAX_BATCH_OPS = 1000
+MAX_BATCH_BYTES = 1024 * 1024  # an op that is larger travels alone
+MAX_BODY_BYTES = 2 * MAX_PAYLOAD_BYTES + MAX_BATCH_BYTES  # quoting can double a payload
+MAX_WAIT_SECONDS = 25.0  # below the idle timeout of common load balancers
+
+_OP_OVERHEAD_BYTES = 100
+_GZIP = 16 + zlib.MAX_WBITS
+
+WireOp = tuple[str, str, str, int, str | None]  # id, kind, scope, counter, payload
+Verdict = Literal["accepted", "duplicate", "retry", "rejected"]
+
+
+class Cursor(NamedTuple):
+    """A place in a stream, and a hash of the op ids up to there."""
+
+    sequence: Annotated[int, Field(ge=0, le=MAX_COUNTER)]
+    chain: str
+
+    def after(self, op_id: str) -> "Cursor":
+        link = hashlib.sha256(f"{self.chain}{op_id}".encode()).hexdigest()[:32]
+        return Cursor(self.sequence + 1, link)
+
+
+START = Cursor(0, "")
+
+
+class Message(BaseModel):
+    """Any request or answer. An answer repeats the nonce of its request."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    nonce: str = Field(max_length=64)
+
+
+class Whoami(Message):
+    account: str
+    server_id: str
+
+
+class Refusal(Message):
+    detail: str
+
+
+class StreamRequest(Message):
+    account: str  # whom the device believes it is syncing with; the token must agree
+    stream: str = OWN_STREAM
+    cursor: Cursor
+
+
+class Exchange(StreamRequest):
+    """Push `ops`, then pull about `page_bytes` of what follows the cursor."""
+
+    ops: list[Any] = Field(repr=False)  # each a WireOp, unchecked so that each is judged alone
+    page_bytes: int = Field(ge=1)
+
+
+class Exchanged(Message):
+    diverged: bool  # the cursor is not a place in this stream; nothing was pushed or pulled
+    verdicts: list[Verdict]  # one for each op pushed
+    reasons: dict[int, str]  # by index, for each "retry" and "rejected"
+    page: list[WireOp | int] = Field(repr=False)  # a number stands for that op of the request
+    cursor: Cursor  # at the end of the page
+    head: int  # the length of the stream
+
+
+class Wait(StreamRequest):
+    """Answer as soon as the stream does not end at the cursor, or after `seconds`."""
+
+    seconds: float = Field(ge=0)
+
+
+class Waited(Message):
+    end: Cursor
+
+
+class BodyTooLarge(ValueError):
+    """A body is over the limit, as sent or once unzipped."""
+
+
+def new_nonce() -> str:
+    return secrets.token_hex(8)
+
+
+def weight(payload_bytes: int) -> int:
+    """What an op counts for against the size of a batch or a page."""
+    return payload_bytes + _OP_OVERHEAD_BYTES
+
+
+def advance(cursor: Cursor, op_ids: Iterable[str]) -> Cursor:
+    for op_id in op_ids:
+        cursor = cursor.after(op_id)
+    return cursor
+
+
+def pack(message: Message) -> bytes:
+    # On chat text, higher levels take twice the time to save a twentieth of the bytes.
+    return zlib.compress(message.model_dump_json().encode(), level=4, wbits=_GZIP)
+
+
+def unzip(body: bytes) -> bytes:
+    """Undo gzip within the body limit. Raises ValueError if the body is not whole."""
+    inflater = zlib.decompressobj(_GZIP)
+    try:
+        plain = inflater.decompress(body, MAX_BODY_BYTES + 1)
+    except zlib.error as error:
+        raise ValueError("the body is not gzip") from error
+    if len(plain) > MAX_BODY_BYTES:
+        raise BodyTooLarge(f"the body unzips to over {MAX_BODY_BYTES:,} bytes")
+    if not inflater.eof:
+        raise ValueError("the gzip body is cut short")
+    return plain
