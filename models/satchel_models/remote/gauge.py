@@ -1,0 +1,92 @@
+"""What is known about a remote model's window and tokenizer, remembered between runs."""
+
+import contextlib
+import hashlib
+import secrets
+import threading
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from satchel_models.backend import PromptMessage, Request
+from satchel_models.errors import ContextOverflow
+from satchel_models.remote.calibration import Calibration
+
+MIN_WINDOW = 64
+SHRINK = 0.6  # of a refused request, when the refusal names no window
+CEILING_LIFETIME = 7 * 24 * 3600  # windows grow, and learning one again costs a single refusal
+
+
+class _Ceiling(BaseModel):
+    """A window taught by a refusal. It stands only while the claim that it corrected does."""
+
+    window: int = Field(ge=MIN_WINDOW)
+    claimed: int
+    learned_at: float
+
+
+class _Learned(BaseModel):
+    calibration: Calibration = Calibration()
+    ceiling: _Ceiling | None = None
+
+
+class Gauge:
+    def __init__(self, folder: Path | None, identity: str) -> None:
+        digest = hashlib.sha256(identity.encode("utf-8", "surrogatepass")).hexdigest()
+        self._path = folder / f"{digest[:24]}.json" if folder else None
+        self._lock = threading.Lock()
+
+    def window(self, claimed: int) -> int:
+        """The window that was configured, reported or assumed, unless a refusal corrected it."""
+        ceiling = self._learned.ceiling
+        if not ceiling or ceiling.claimed != claimed:
+            return claimed
+        fresh = abs(time.time() - ceiling.learned_at) < CEILING_LIFETIME
+        return min(claimed, ceiling.window) if fresh else claimed
+
+    def count(self, messages: Sequence[PromptMessage]) -> int:
+        return self._learned.calibration.count(messages)
+
+    def learn_usage(self, messages: Sequence[PromptMessage], prompt_tokens: int | None) -> None:
+        if not prompt_tokens:
+            return
+        with self._lock:
+            calibration = self._learned.calibration.observe(messages, prompt_tokens)
+            if calibration != self._learned.calibration:
+                self._learned.calibration = calibration
+                self._save()
+
+    def learn_overflow(self, request: Request, overflow: ContextOverflow, claimed: int) -> None:
+        """Afterwards the refused request no longer seems to fit."""
+        self.learn_usage(request.messages, overflow.prompt_tokens)
+        asked = self.count(request.messages) + request.max_tokens
+        window = overflow.window or int(min(asked, self.window(claimed)) * SHRINK)
+        if asked <= window:  # so the estimate was too low, by an amount that nobody told us
+            self.learn_usage(request.messages, int((window - request.max_tokens) * 1.2) + 1)
+        with self._lock:
+            self._learned.ceiling = _Ceiling(
+                window=max(MIN_WINDOW, window), claimed=claimed, learned_at=time.time()
+            )
+            self._save()
+
+    @cached_property
+    def _learned(self) -> _Learned:
+        if self._path:
+            with contextlib.suppress(OSError, ValueError):
+                return _Learned.model_validate_json(self._path.read_bytes())
+        return _Learned()
+
+    def _save(self) -> None:
+        if not self._path:
+            return
+        draft = self._path.with_suffix(f".{secrets.token_hex(4)}.tmp")
+        with contextlib.suppress(OSError):  # a full disk must not cost the reply
+            try:
+                draft.parent.mkdir(parents=True, exist_ok=True)
+                draft.write_text(self._learned.model_dump_json(), encoding="utf-8")
+                draft.replace(self._path)
+            finally:
+                draft.unlink(missing_ok=True)

@@ -1,0 +1,125 @@
+"""The backend for a Satchel server's proxy."""
+
+import secrets
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from threading import Event
+
+from satchel_models.backend import Piece, PromptMessage, Request
+from satchel_models.errors import ContextOverflow, ModelError, Unauthorized, Unavailable
+from satchel_models.remote import proxy_wire as wire
+from satchel_models.remote.endpoint import Answer, Endpoint, Patience, Stopped
+from satchel_models.remote.gauge import Gauge
+from satchel_models.remote.refusals import retry_after
+from satchel_models.remote.retry import honouring_retry_after
+
+_FOR_HEADERS = Patience(limit=20, check_after=1.5)  # a long prompt may still be on its way up
+_FOR_FRAMES = Patience(limit=4 * wire.HEARTBEAT_INTERVAL)
+
+
+class ProxyBackend:
+    """`token` is called for every request, and once more if the server refuses its answer."""
+
+    on_device = False
+
+    def __init__(
+        self, url: str, token: Callable[[], str], *, learned_dir: Path | None = None
+    ) -> None:
+        self._url = url
+        self._token = token
+        self._gauge = Gauge(learned_dir, f"proxy {url}")
+        self._told: int | None = None
+
+    def window(self) -> int:
+        return self._gauge.window(self._told or self._ask_window())
+
+    def count(self, messages: Sequence[PromptMessage]) -> int:
+        return self._gauge.count(messages)
+
+    def stream(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
+        try:
+            with suppress(Stopped):
+                yield from honouring_retry_after(lambda: self._ask(request, stop), stop)
+        except ContextOverflow as overflow:
+            # The server remembers its own window, so what it names is not ours to keep.
+            self._told = overflow.window or self._told
+            if self._told:
+                self._gauge.learn_overflow(request, overflow, self._told)
+            raise
+
+    def probe(self) -> None:
+        self._ask_window()
+
+    def close(self) -> None:
+        """Nothing stays open between requests."""
+
+    @cached_property
+    def _endpoint(self) -> Endpoint:
+        return Endpoint(self._url, health_path="healthz")
+
+    def _ask_window(self) -> int:
+        with closing(self._frames(wire.WINDOW_PATH, None, Event())) as frames:
+            for frame in frames:
+                if isinstance(frame, wire.Window):
+                    self._told = frame.window
+                    return frame.window
+        raise self._ended_early()
+
+    def _ask(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
+        with closing(self._frames(wire.CHAT_PATH, asdict(request), stop)) as frames:
+            for frame in frames:
+                if isinstance(frame, wire.Delta):
+                    yield frame.piece()
+                elif isinstance(frame, wire.Done):
+                    self._told = frame.window
+                    self._gauge.learn_usage(request.messages, frame.finish.prompt_tokens)
+                    yield frame.finish
+                    return
+        raise self._ended_early()
+
+    def _frames(self, path: str, body: object, stop: Event) -> Generator[wire.Frame, None, None]:
+        for may_refresh in (True, False):
+            nonce = secrets.token_hex(12)
+            with self._endpoint.open(
+                f"{path}?nonce={nonce}", self._headers(), body, stop=stop, patience=_FOR_HEADERS
+            ) as answer:
+                for frame in self._trusted(answer, nonce):
+                    if not isinstance(frame, wire.Failure):
+                        yield frame
+                    elif answer.status == 401 and may_refresh:
+                        break
+                    else:
+                        raise frame.error()
+                else:
+                    return
+
+    def _trusted(self, answer: Answer, nonce: str) -> Iterator[wire.Frame]:
+        frames = map(wire.decode, answer.lines(_FOR_FRAMES))
+        with suppress(ValueError, RecursionError):
+            first = next(frames, None)
+            if isinstance(first, wire.Hello | wire.Failure) and first.nonce == nonce:
+                yield first
+                yield from frames
+                return
+        raise Unavailable(
+            f"The answer from {self._endpoint.name} (HTTP {answer.status}) is not a Satchel "
+            "server's. The server may be down, or the network may want you to sign in.",
+            retry_after=retry_after(answer.headers),
+        )
+
+    def _headers(self) -> dict[str, str]:
+        try:
+            token = self._token().strip()
+        except ModelError:
+            raise
+        except Exception as error:  # the application's own sign-in, which may be offline too
+            raise Unavailable(f"Getting a token failed with {type(error).__name__}.") from error
+        if not (token and token.isascii() and token.isprintable()):
+            raise Unauthorized("There is no usable token. Sign in again with `satchel login`.")
+        return {"Authorization": f"Bearer {token}"}
+
+    def _ended_early(self) -> Unavailable:
+        return Unavailable(f"The answer from {self._endpoint.name} ended before it was complete.")

@@ -1,0 +1,128 @@
+"""The proxy's wire format, shared by the device and the server.
+
+Both routes take `?nonce=` and answer with one ASCII JSON frame a line. The first frame, `Hello`
+or a `Failure`, echoes the nonce; anything else is not the server. While the server waits for its
+upstream it sends a `Heartbeat` every second. The last frame is `Done`, `Window` or a `Failure`.
+Readers skip frames of unknown types, so that later servers can add some.
+"""
+
+import json
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from satchel_models.backend import Finish, Piece, PromptMessage, Reasoning, Request, Text
+from satchel_models.errors import (
+    BudgetSpent,
+    ContextOverflow,
+    ModelError,
+    Rejected,
+    Unauthorized,
+    Unavailable,
+)
+
+WINDOW_PATH = "v1/proxy/window"
+CHAT_PATH = "v1/proxy/chat"
+MEDIA_TYPE = "application/x-ndjson"
+HEARTBEAT_INTERVAL = 1.0
+
+MAX_MESSAGES = 20_000
+MAX_REPLY_TOKENS = 1_000_000
+MAX_SCOPE_LENGTH = 512
+
+
+class ChatRequest(BaseModel):
+    messages: list[PromptMessage] = Field(min_length=1, max_length=MAX_MESSAGES)
+    max_tokens: int = Field(ge=1, le=MAX_REPLY_TOKENS)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    scope: str | None = Field(default=None, max_length=MAX_SCOPE_LENGTH)
+
+    def request(self) -> Request:
+        return Request(self.messages, self.max_tokens, self.temperature, self.scope)
+
+
+class Hello(BaseModel):
+    type: Literal["hello"] = "hello"
+    nonce: str
+
+
+class Heartbeat(BaseModel):
+    type: Literal["heartbeat"] = "heartbeat"
+
+
+class Window(BaseModel):
+    type: Literal["window"] = "window"
+    window: int = Field(gt=0)
+
+
+class Delta(BaseModel):
+    type: Literal["text", "reasoning"]
+    text: str
+
+    def piece(self) -> Piece:
+        return Text(self.text) if self.type == "text" else Reasoning(self.text)
+
+
+class Done(BaseModel):
+    type: Literal["done"] = "done"
+    finish: Finish
+    window: int = Field(gt=0)  # of the upstream that answered
+
+
+_KINDS: dict[str, type[ModelError]] = {
+    "unavailable": Unavailable,
+    "unauthorized": Unauthorized,
+    "budget_spent": BudgetSpent,
+    "context_overflow": ContextOverflow,
+    "rejected": Rejected,
+}
+
+
+class Failure(BaseModel):
+    type: Literal["failure"] = "failure"
+    nonce: str = ""
+    kind: str
+    message: str
+    retry_after: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    window: int | None = Field(default=None, gt=0)
+    prompt_tokens: int | None = None
+
+    @classmethod
+    def of(cls, error: ModelError, nonce: str = "") -> Self:
+        kind = next((name for name, each in _KINDS.items() if isinstance(error, each)), "rejected")
+        failure = cls(nonce=nonce, kind=kind, message=str(error))
+        if isinstance(error, Unavailable):
+            failure.retry_after = error.retry_after
+        if isinstance(error, ContextOverflow):
+            failure.message = error.detail
+            failure.window, failure.prompt_tokens = error.window, error.prompt_tokens
+        return failure
+
+    def error(self) -> ModelError:
+        kind = _KINDS.get(self.kind, Unavailable)
+        if kind is Unavailable:
+            return Unavailable(self.message, retry_after=self.retry_after)
+        if kind is ContextOverflow:
+            return ContextOverflow(
+                self.message, window=self.window, prompt_tokens=self.prompt_tokens
+            )
+        return kind(self.message)
+
+
+Frame = Hello | Heartbeat | Window | Delta | Done | Failure
+_FRAMES: TypeAdapter[Frame] = TypeAdapter(Annotated[Frame, Field(discriminator="type")])
+_KNOWN_TYPES = ("hello", "heartbeat", "window", "text", "reasoning", "done", "failure")
+
+
+def encode(frame: Frame) -> bytes:
+    # The standard library's JSON, unlike pydantic's, carries lone surrogates.
+    return json.dumps(frame.model_dump(exclude_none=True), separators=(",", ":")).encode() + b"\n"
+
+
+def decode(line: bytes) -> Frame:
+    """Raises ValueError for anything but a frame. One of an unknown type only shows life."""
+    match json.loads(line):
+        case {"type": str(name)} if name not in _KNOWN_TYPES:
+            return Heartbeat()
+        case fields:
+            return _FRAMES.validate_python(fields)
