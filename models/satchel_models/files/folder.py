@@ -1,0 +1,176 @@
+"""The folder of model files, shared between homes and processes."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from satchel_models.errors import ModelFileError
+from satchel_models.files.catalogue import CATALOGUE, DEFAULT
+from satchel_models.files.source import MAX_NAME, Source
+
+_DEFAULTS = [Source(known.repository) for known in CATALOGUE if known.good_default]
+
+
+@dataclass(frozen=True, slots=True)
+class ModelEntry:
+    name: str
+    path: Path | None  # None until it is pulled
+    size: int  # in bytes; an estimate until it is pulled
+    description: str
+
+
+class ModelFiles:
+    """Finds, pulls and removes models by name.
+
+    A name is `DEFAULT`, a catalogue name, `owner/repository`, `owner/repository:file`,
+    `owner/repository:quantisation`, or the path of a .gguf file.
+    """
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+
+    def find(self, name: str) -> Path | None:
+        """The model's file, if it is on disk. Never uses the network."""
+        if _is_path(name):
+            places = [Path(os.path.expanduser(name)), self.directory / name]  # noqa: PTH111
+        elif name == DEFAULT:
+            places = [self.directory / Source(known.repository).file_name for known in CATALOGUE]
+        else:
+            places = [self.directory / _source(name).file_name]
+        # Unlike their pathlib twins, these two never raise for a name that cannot be a path.
+        return next(filter(os.path.isfile, places), None)
+
+    def pull(
+        self,
+        name: str,
+        *,
+        progress: Callable[[str, int, int], None] | None = None,
+        notice: Callable[[str], None] | None = None,
+    ) -> Path:
+        """The model's file, downloaded and converted first if it is not on disk.
+
+        `progress` gets a label, the amount done and the total. Raises `Unavailable` when the
+        hub is out of reach, and otherwise `ModelFileError`.
+        """
+        if found := self.find(name):
+            return found
+        from satchel_models.files.hub import Refused  # httpx is slow to import
+
+        progress = progress or (lambda label, done, total: None)
+        notice = notice or (lambda text: None)
+        source, *fallbacks = _sources(name)
+        for fallback in fallbacks:
+            try:
+                return self._pull(source, progress, notice)
+            except Refused:
+                notice(f"The hub refused {source}; taking {fallback} instead.")
+                source = fallback
+        return self._pull(source, progress, notice)
+
+    def probe(self, name: str) -> None:
+        """Raise unless the model is on disk or the hub offers it."""
+        if self.find(name) is None:
+            from satchel_models.files.hub import connect
+
+            last_resort = _sources(name)[-1]
+            with connect() as hub:
+                hub.files(last_resort.repository)
+
+    def remove(self, name: str) -> bool:
+        """Delete a model, or what there is of its download. Leaves files outside the folder."""
+        path = self.find(name)
+        if path is None and not _is_path(name) and name != DEFAULT:
+            path = self.directory / _source(name).file_name
+        if path is None or path.parent.resolve() != self.directory.resolve():
+            return False
+        staging = self._staging(path)
+        if not path.exists() and not staging.exists():
+            return False
+        with self._locked(path, lambda text: None):
+            path.unlink(missing_ok=True)
+            shutil.rmtree(staging, ignore_errors=True)
+        return True
+
+    def list(self) -> list[ModelEntry]:
+        """The catalogue, best first, then whatever else is in the folder."""
+        sizes = {p: p.stat().st_size for p in sorted(self.directory.glob("*.gguf")) if p.is_file()}
+        entries = []
+        for known in CATALOGUE:
+            path = self.directory / Source(known.repository).file_name
+            found = path if path in sizes else None
+            size = sizes.pop(path, known.size)
+            entries.append(ModelEntry(known.name, found, size, known.description))
+        for path, size in sizes.items():
+            source = Source.of_file(path.name)
+            description = "Pulled from the hub" if source else "Placed in the folder"
+            entries.append(ModelEntry(str(source or path.name), path, size, description))
+        return entries
+
+    def _pull(
+        self,
+        source: Source,
+        progress: Callable[[str, int, int], None],
+        notice: Callable[[str], None],
+    ) -> Path:
+        from satchel_models.files.fetch import fetch
+        from satchel_models.files.hub import connect
+
+        path = self.directory / source.file_name
+        staging = self._staging(path)
+        with connect() as hub, self._locked(path, notice):
+            if not path.exists():  # else the process that held the lock has pulled it
+                staging.mkdir(exist_ok=True)
+                finished = fetch(hub, source, staging, progress)
+                with finished.open("r+b") as content:
+                    os.fsync(content.fileno())
+                finished.replace(path)
+                shutil.rmtree(staging, ignore_errors=True)
+        return path
+
+    def _staging(self, path: Path) -> Path:
+        return self.directory / ".partial" / path.name
+
+    @contextmanager
+    def _locked(self, path: Path, notice: Callable[[str], None]) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        staging = self._staging(path)
+        try:
+            staging.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(staging.with_suffix(".lock"))
+            try:
+                held = lock.acquire(blocking=False)
+            except Timeout:
+                notice("Waiting for another download of the same model.")
+                held = lock.acquire()
+            with held:
+                yield
+        except OSError as error:
+            raise ModelFileError(
+                f"Cannot write to {self.directory}: {error.strerror or error}. Check its space "
+                "and permissions, or set SATCHEL_MODELS_DIR to another folder."
+            ) from error
+
+
+def _is_path(name: str) -> bool:
+    source = Source.parse(name)
+    return name.lower().endswith(".gguf") and not (source and source.selector)
+
+
+def _source(name: str) -> Source:
+    if source := Source.parse(name):
+        return source
+    raise ModelFileError(
+        f"{name[:MAX_NAME]!r} names no model. Give a .gguf path, owner/repository (at most "
+        f"{MAX_NAME} characters), or one of: {', '.join(known.name for known in CATALOGUE)}."
+    )
+
+
+def _sources(name: str) -> list[Source]:
+    """Where a model that is not on disk can come from, best first."""
+    if _is_path(name):
+        raise ModelFileError(f"There is no file {name}. Check the model's path.")
+    return _DEFAULTS if name == DEFAULT else [_source(name)]

@@ -1,0 +1,159 @@
+"""A llama.cpp context: the KV cache, and the tokens that it holds."""
+
+import ctypes
+import sys
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from satchel_models.errors import ModelFileError, Unavailable
+from satchel_models.llama.cores import usable_cores
+from satchel_models.llama.library import library, recent_errors
+from satchel_models.llama.model import Model
+from satchel_models.llama.prompts import shared_length
+from satchel_models.llama.settings import Settings
+
+CPU_BATCH = 128  # an interruption loses the batch in progress
+GPU_BATCH = 512
+
+
+class Interrupted(Exception):
+    """Evaluation gave way to `Context.interrupt`. Finished batches stay in the cache."""
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    tokens: Sequence[int]
+    state: memoryview
+
+
+class Context:
+    """For one thread at a time, except `interrupt`."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self._llama = llama = library()
+        self._model = model
+        self._batch = GPU_BATCH if model.on_gpu else CPU_BATCH
+        self._interruption = ctypes.create_string_buffer(2)
+        self.tokens: list[int] = []
+
+        parameters = llama.llama_context_default_params()
+        parameters.n_ctx = model.window
+        parameters.n_batch = parameters.n_ubatch = self._batch
+        parameters.n_threads = parameters.n_threads_batch = settings.threads or usable_cores()
+        parameters.flash_attn_type = {
+            None: llama.LLAMA_FLASH_ATTN_TYPE_AUTO,
+            True: llama.LLAMA_FLASH_ATTN_TYPE_ENABLED,
+            False: llama.LLAMA_FLASH_ATTN_TYPE_DISABLED,
+        }[settings.flash_attention]
+        parameters.swa_full = True  # or a sliding-window model could not go back to a prefix
+        # llama.cpp asks whether to abort after each of a token's thousand operations, and a
+        # Python callback would queue for the GIL each time. strlen of a flag needs no GIL.
+        libc = ctypes.CDLL("msvcrt" if sys.platform == "win32" else None)
+        parameters.abort_callback = ctypes.cast(libc.strlen, llama.ggml_abort_callback)
+        parameters.abort_callback_data = ctypes.addressof(self._interruption)
+
+        self._handle = llama.llama_init_from_model(model.handle, parameters)
+        if not self._handle:
+            raise ModelFileError(
+                f"Cannot run the model with a window of {model.window} tokens "
+                f"({recent_errors()}). Lower context_window or gpu_layers."
+            )
+        self._memory = llama.llama_get_memory(self._handle)
+        # Snapshots fit any context with the same identity.
+        self.identity = f"{model.identity} {model.window} {model.on_gpu} {settings.flash_attention}"
+
+    def interrupt(self) -> None:
+        """Make evaluation raise `Interrupted`, now and until `resume`."""
+        self._interruption.value = b"!"
+
+    def resume(self) -> None:
+        self._interruption.value = b""
+
+    def evaluate(self, prompt: Sequence[int]) -> int:
+        """Make the cache hold this prompt, ready to generate. Returns the tokens reused."""
+        # The last token is always evaluated: its logits are not part of the cache.
+        self._keep(min(shared_length(self.tokens, prompt), len(prompt) - 1))
+        reused = len(self.tokens)
+        for start in range(reused, len(prompt), self._batch):
+            self._decode(prompt[start : start + self._batch])
+        return reused
+
+    def generate(self, limit: int, temperature: float) -> Generator[int, None, None]:
+        """Continue what was evaluated, until the model ends its turn or for `limit` tokens."""
+        sampler = self._sampler(temperature)
+        try:
+            for remaining in reversed(range(limit)):
+                token = self._llama.llama_sampler_sample(sampler, self._handle, -1)
+                if self._model.vocabulary.ends_reply(token):
+                    return
+                yield token
+                if remaining:
+                    self._decode([token])
+        finally:
+            self._llama.llama_sampler_free(sampler)
+
+    def snapshot(self) -> Snapshot:
+        size = self._llama.llama_state_seq_get_size(self._handle, 0)
+        state = (ctypes.c_uint8 * size)()
+        written = self._llama.llama_state_seq_get_data(self._handle, state, size, 0)
+        return Snapshot(tuple(self.tokens), memoryview(state).cast("B")[:written])
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Replace the cache. It ends up empty if llama.cpp does not accept the snapshot."""
+        self._keep(0)
+        state = (ctypes.c_uint8 * len(snapshot.state)).from_buffer(snapshot.state)
+        if self._llama.llama_state_seq_set_data(self._handle, state, len(state), 0):
+            self.tokens = list(snapshot.tokens)
+        else:
+            self._keep(0)
+
+    def erase(self) -> None:
+        self._llama.llama_memory_clear(self._memory, True)
+        self.tokens = []
+
+    def close(self) -> None:
+        self._llama.llama_free(self._handle)
+
+    def _keep(self, count: int) -> None:
+        llama = self._llama
+        cut = count > 0 and llama.llama_memory_seq_rm(self._memory, 0, count, -1)
+        # A recurrent model cannot go back, and a restored sliding window lacks its older tokens.
+        needed_from = max(0, count - llama.llama_model_n_swa(self._model.handle))
+        goes_back = count < len(self.tokens)
+        if not cut or (goes_back and llama.llama_memory_seq_pos_min(self._memory, 0) > needed_from):
+            llama.llama_memory_clear(self._memory, False)
+            count = 0
+        del self.tokens[count:]
+
+    def _decode(self, tokens: Sequence[int]) -> None:
+        if self._interruption.value:  # a GPU never calls the abort callback
+            raise Interrupted
+        array = (ctypes.c_int32 * len(tokens))(*tokens)
+        batch = self._llama.llama_batch_get_one(array, len(array))
+        status = self._llama.llama_decode(self._handle, batch)
+        if status == 0:
+            self.tokens += tokens
+            return
+        self._keep(len(self.tokens))
+        if self._interruption.value:
+            raise Interrupted
+        raise Unavailable(
+            f"The local model failed with status {status} ({recent_errors()}). "
+            "It may be short of memory: lower context_window or gpu_layers."
+        )
+
+    def _sampler(self, temperature: float) -> Any:
+        llama = self._llama
+        if temperature == 0:
+            return llama.llama_sampler_init_greedy()
+        chain = llama.llama_sampler_chain_init(llama.llama_sampler_chain_default_params())
+        for step in (  # llama.cpp's own defaults
+            llama.llama_sampler_init_top_k(40),
+            llama.llama_sampler_init_top_p(0.95, 1),
+            llama.llama_sampler_init_min_p(0.05, 1),
+            llama.llama_sampler_init_temp(temperature),
+            llama.llama_sampler_init_dist(llama.LLAMA_DEFAULT_SEED),
+        ):
+            llama.llama_sampler_chain_add(chain, step)
+        return chain

@@ -1,0 +1,80 @@
+"""Loads llama.cpp on first use: it is optional, slow to import and talkative."""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from threading import Lock
+from typing import Any
+
+from satchel_models.errors import ModelFileError
+
+# GNU OpenMP's threads spin 300,000 times at each of a token's hundreds of barriers. When another
+# program wants a core, they spin away the time that the thread they wait for needs.
+_SPIN_COUNT = "3000"
+
+_log = logging.getLogger("satchel_models.llama.native")
+_loading = Lock()
+_errors: deque[str] = deque(maxlen=3)
+
+
+@contextmanager
+def local_extra() -> Iterator[None]:
+    """Explain a failed import of something that only the `local` extra installs."""
+    try:
+        yield
+    except ImportError as error:
+        raise ModelFileError(
+            f"Local models need the package {error.name}. Install Satchel's `local` extra: "
+            "pip install '.[local]' in its folder."
+        ) from error
+
+
+def library() -> Any:
+    """The `llama_cpp` module, whose ctypes annotations describe no real call precisely."""
+    with _loading:
+        return _load()[0]
+
+
+def recent_errors() -> str:
+    """What llama.cpp last complained of; its calls return only null or a number."""
+    lines = [_errors.popleft() for _ in range(len(_errors))]
+    return lines[0] if lines else "llama.cpp gave no reason"
+
+
+@cache
+def _load() -> tuple[Any, object]:
+    with local_extra(), _brief_spinning():
+        try:
+            import llama_cpp
+        except (OSError, RuntimeError) as error:
+            raise ModelFileError(
+                f"llama-cpp-python cannot load its library ({error}). Install it again."
+            ) from error
+    native: Any = llama_cpp
+    callback = native.llama_log_callback(_record)
+    native.llama_log_set(callback, None)
+    native.llama_backend_init()
+    return native, callback  # the cache keeps the callback alive
+
+
+@contextmanager
+def _brief_spinning() -> Iterator[None]:
+    """OpenMP reads its settings as it loads, so child processes need not inherit ours."""
+    if {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys():
+        yield
+        return
+    os.environ["GOMP_SPINCOUNT"] = _SPIN_COUNT
+    try:
+        yield
+    finally:
+        del os.environ["GOMP_SPINCOUNT"]
+
+
+def _record(_level: int, text: bytes, _data: object) -> None:
+    line = text.decode(errors="replace").strip()
+    if "error" in line or "failed" in line:  # the numbering of levels varies between versions
+        _errors.append(line)
+    _log.debug("%s", line)

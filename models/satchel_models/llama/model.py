@@ -1,0 +1,48 @@
+"""A GGUF file, loaded: weights, vocabulary and chat template."""
+
+import os
+from pathlib import Path
+
+from satchel_models.errors import ModelFileError
+from satchel_models.llama.library import library, recent_errors
+from satchel_models.llama.prompts import PromptEncoder
+from satchel_models.llama.settings import Settings
+from satchel_models.llama.vocabulary import Vocabulary
+
+
+class Model:
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self._llama = llama = library()
+        parameters = llama.llama_model_default_params()
+        wanted = -1 if settings.gpu_layers is None else settings.gpu_layers  # -1 is all
+        parameters.n_gpu_layers = wanted if llama.llama_supports_gpu_offload() else 0
+        self.handle = llama.llama_model_load_from_file(os.fsencode(path), parameters)
+        if not self.handle:
+            raise ModelFileError(
+                f"Cannot load {path} ({recent_errors()}). If it is damaged, remove it and pull "
+                "it again; if its architecture is new, upgrade llama-cpp-python."
+            )
+        try:
+            template = llama.llama_model_chat_template(self.handle, None)
+            if not template:
+                raise ModelFileError(
+                    f"{path} has no chat template, and a guessed one gives poor answers. "
+                    "Choose an instruct or chat version of the model."
+                )
+            self.vocabulary = Vocabulary(self.handle)
+            self.prompts = PromptEncoder(
+                self.vocabulary, template.decode(errors="replace"), thinking=settings.thinking
+            )
+            file = path.stat()
+        except BaseException:
+            llama.llama_model_free(self.handle)
+            raise
+        trained = llama.llama_model_n_ctx_train(self.handle) or settings.context_window
+        self.window: int = min(settings.context_window, trained)
+        self.on_gpu: bool = parameters.n_gpu_layers != 0
+        # Hashing the weights would cost seconds at every start.
+        self.identity = f"{path.name} {file.st_size} {file.st_mtime_ns} {llama.__version__}"
+
+    def close(self) -> None:
+        self.vocabulary.close()
+        self._llama.llama_model_free(self.handle)

@@ -1,0 +1,111 @@
+"""Renders a conversation with the model's own Jinja chat template."""
+
+import json
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, NoReturn
+
+from jinja2 import TemplateError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from satchel_models.backend import PromptMessage, Role, ToolCall
+from satchel_models.errors import ModelFileError, Rejected
+from satchel_models.llama.roles import Messages, alternating, without_system, without_tools
+
+# Transformers' own tag, which marks spans for training and renders as its body.
+_GENERATION_TAG = re.compile(r"({%-?\s*)(end)?generation(\s*-?%})")
+
+
+class ChatTemplate:
+    """Finds out by trial which roles the template refuses or drops, and avoids them.
+
+    `quote` is applied to all text that comes from a message. `arguments` go to the template.
+    """
+
+    def __init__(self, source: str, quote: Callable[[str], str], **arguments: object) -> None:
+        # A template is code from a stranger's file, hence the sandbox.
+        environment = ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+        )
+        environment.filters["tojson"] = _to_json
+        environment.globals.update(arguments, raise_exception=_refuse, strftime_now=_format_now)
+        try:
+            self._template = environment.from_string(_GENERATION_TAG.sub(r"\1\2with\3", source))
+        except TemplateError as error:
+            raise ModelFileError(
+                f"The model's chat template is malformed ({error}). Choose another GGUF of it."
+            ) from error
+        self._quote = quote
+        self._rewrites = self._needed_rewrites()
+
+    def render(self, messages: Messages) -> str:
+        """The prompt, ending where the assistant's reply begins."""
+        shaped = messages
+        for rewrite in self._rewrites:
+            shaped = rewrite(shaped)
+        try:
+            return self._render(shaped)
+        except Rejected:
+            return self._render(alternating(without_system(without_tools(messages))))
+
+    def _needed_rewrites(self) -> list[Callable[[Messages], Messages]]:
+        def say(*roles: Role) -> list[PromptMessage]:
+            return [PromptMessage(role, f"probe-{i}") for i, role in enumerate(roles)]
+
+        call = ToolCall("call00001", "probe_tool", "{}")
+        tool_use = [
+            *say("user"),
+            PromptMessage("assistant", "", (call,)),
+            PromptMessage("tool", "probe-result", tool_call_id=call.id),
+        ]
+        trials: dict[Callable[[Messages], Messages], Messages] = {
+            without_tools: tool_use,
+            without_system: say("system", "user"),
+            alternating: say("assistant", "user", "user", "system", "user"),
+        }
+        return [rewrite for rewrite, trial in trials.items() if not self._keeps(trial)]
+
+    def _keeps(self, messages: Messages) -> bool:
+        try:
+            text = self._render(messages)
+        except Rejected:
+            return False
+        names = [call.name for message in messages for call in message.tool_calls]
+        return all(part in text for part in [*(message.content for message in messages), *names])
+
+    def _render(self, messages: Messages) -> str:
+        try:
+            rows = [self._row(message) for message in messages]
+            return self._template.render(messages=rows, add_generation_prompt=True)
+        except Exception as error:  # a template can raise whatever Python can
+            raise Rejected(
+                f"The model's chat template refuses this conversation ({error}). "
+                "Choose another model."
+            ) from error
+
+    def _row(self, message: PromptMessage) -> dict[str, Any]:
+        row: dict[str, Any] = {"role": message.role, "content": self._quote(message.content)}
+        if message.tool_call_id:
+            row["tool_call_id"] = self._quote(message.tool_call_id)
+        if message.tool_calls:
+            row["tool_calls"] = [self._call(call) for call in message.tool_calls]
+        return row
+
+    def _call(self, call: ToolCall) -> dict[str, Any]:
+        # Written out again before quoting, as JSON escapes could hide a special token.
+        arguments = json.loads(self._quote(_to_json(json.loads(call.arguments or "{}"))))
+        function = {"name": self._quote(call.name), "arguments": arguments}
+        return {"id": self._quote(call.id), "type": "function", "function": function}
+
+
+def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
+    return json.dumps(value, ensure_ascii=ensure_ascii, **options)
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise TemplateError(reason)
+
+
+def _format_now(pattern: str) -> str:
+    return datetime.now().astimezone().strftime(pattern)
