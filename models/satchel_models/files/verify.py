@@ -36,9 +36,9 @@ def verify(converted: Path, tokenizer_file: Path) -> None:
         with closing(Context(model, settings)) as context:
             prompt = model.prompts.encode([PromptMessage("user", _QUESTION)]).tokens
             context.evaluate(prompt)
-            answer = ""
-            for text in model.vocabulary.decode(context.generate(_MAX_TOKENS, temperature=0)):
-                answer += text
+            decode, answer = model.vocabulary.decoder(), ""
+            for token in context.generate(_MAX_TOKENS, temperature=0):
+                answer += decode(token)
                 if _ANSWER in answer:
                     return
     raise unconvertible(f"asked {_QUESTION!r}, the result answers {answer!r}")

@@ -3,7 +3,6 @@
 import ctypes
 import sys
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from satchel_models.errors import ModelFileError, Unavailable
@@ -11,6 +10,7 @@ from satchel_models.llama.cores import usable_cores
 from satchel_models.llama.library import library, recent_errors
 from satchel_models.llama.model import Model
 from satchel_models.llama.prompts import shared_length
+from satchel_models.llama.saved import Snapshot
 from satchel_models.llama.settings import Settings
 
 CPU_BATCH = 128  # an interruption loses the batch in progress
@@ -19,12 +19,6 @@ GPU_BATCH = 512
 
 class Interrupted(Exception):
     """Evaluation gave way to `Context.interrupt`. Finished batches stay in the cache."""
-
-
-@dataclass(frozen=True, slots=True)
-class Snapshot:
-    tokens: Sequence[int]
-    state: memoryview
 
 
 class Context:
@@ -73,7 +67,7 @@ class Context:
     def evaluate(self, prompt: Sequence[int]) -> int:
         """Make the cache hold this prompt, ready to generate. Returns the tokens reused."""
         # The last token is always evaluated: its logits are not part of the cache.
-        self._keep(min(shared_length(self.tokens, prompt), len(prompt) - 1))
+        self.keep(min(shared_length(self.tokens, prompt), len(prompt) - 1))
         reused = len(self.tokens)
         for start in range(reused, len(prompt), self._batch):
             self._decode(prompt[start : start + self._batch])
@@ -97,16 +91,16 @@ class Context:
         size = self._llama.llama_state_seq_get_size(self._handle, 0)
         state = (ctypes.c_uint8 * size)()
         written = self._llama.llama_state_seq_get_data(self._handle, state, size, 0)
-        return Snapshot(tuple(self.tokens), memoryview(state).cast("B")[:written])
+        return Snapshot(list(self.tokens), memoryview(state).cast("B")[:written])
 
     def restore(self, snapshot: Snapshot) -> None:
         """Replace the cache. It ends up empty if llama.cpp does not accept the snapshot."""
-        self._keep(0)
+        self.keep(0)
         state = (ctypes.c_uint8 * len(snapshot.state)).from_buffer(snapshot.state)
         if self._llama.llama_state_seq_set_data(self._handle, state, len(state), 0):
             self.tokens = list(snapshot.tokens)
         else:
-            self._keep(0)
+            self.keep(0)
 
     def erase(self) -> None:
         self._llama.llama_memory_clear(self._memory, True)
@@ -115,7 +109,8 @@ class Context:
     def close(self) -> None:
         self._llama.llama_free(self._handle)
 
-    def _keep(self, count: int) -> None:
+    def keep(self, count: int) -> None:
+        """Cut the cache back to its first `count` tokens, or else to nothing."""
         llama = self._llama
         cut = count > 0 and llama.llama_memory_seq_rm(self._memory, 0, count, -1)
         # A recurrent model cannot go back, and a restored sliding window lacks its older tokens.
@@ -135,7 +130,7 @@ class Context:
         if status == 0:
             self.tokens += tokens
             return
-        self._keep(len(self.tokens))
+        self.keep(len(self.tokens))
         if self._interruption.value:
             raise Interrupted
         raise Unavailable(

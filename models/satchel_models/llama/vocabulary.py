@@ -3,7 +3,7 @@
 import codecs
 import ctypes
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from threading import Lock
 
@@ -48,12 +48,10 @@ class Vocabulary:
             tokens += room[:count]
         return tuple(tokens)
 
-    def decode(self, tokens: Iterable[int]) -> Iterator[str]:
-        """Text as it becomes whole: a character can span several tokens."""
-        decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        for token in tokens:
-            if text := decoder.decode(self._bytes(token)):
-                yield text
+    def decoder(self) -> Callable[[int], str]:
+        """Gives, token by token, the text that has become whole: a character can span several."""
+        utf8 = codecs.getincrementaldecoder("utf-8")("replace")
+        return lambda token: utf8.decode(self._bytes(token))
 
     def ends_reply(self, token: int) -> bool:
         with self._lock:

@@ -1,0 +1,104 @@
+"""KV caches on disk, one file for each scope and model. Losing one costs only time."""
+
+import hashlib
+import logging
+import os
+import struct
+import tempfile
+import zlib
+from array import array
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from satchel_models.errors import ModelFileError
+
+_HEADER = struct.Struct("<II")  # checksum of the rest, number of tokens; then tokens, then state
+_TOKEN_BYTES = 4
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    tokens: list[int]
+    state: memoryview
+
+
+def erase_saved(cache_dir: Path, scope: str) -> None:
+    """Delete a scope's saved caches, for every model, half-written ones included."""
+    for path in cache_dir.glob(f"{_digest(scope)}-*.kv"):
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            raise ModelFileError(
+                f"Cannot erase the saved cache {path}: {error.strerror}. Delete it by hand."
+            ) from error
+
+
+class SavedCaches:
+    def __init__(self, directory: Path, identity: str, capacity: int) -> None:
+        self._directory = directory
+        self._identity = _digest(identity)
+        self._capacity = capacity
+
+    def load(self, scope: str) -> Snapshot | None:
+        path = self._path(scope)
+        try:
+            with path.open("rb") as file:
+                checksum, count = _HEADER.unpack(file.read(_HEADER.size))
+                body = memoryview(bytearray(os.fstat(file.fileno()).st_size - _HEADER.size))
+                file.readinto(body)
+            os.utime(path)  # eviction goes by last use
+        except (OSError, struct.error):
+            return None
+        # llama.cpp trusts what it is given, and can abort the process on nonsense.
+        if checksum != zlib.crc32(body, count) or not count:
+            _log.warning("Ignoring the damaged cache %s", path)
+            return None
+        split = count * _TOKEN_BYTES
+        return Snapshot(body[:split].cast("i").tolist(), body[split:])
+
+    def save(self, scope: str, snapshot: Snapshot) -> None:
+        count, tokens = len(snapshot.tokens), array("i", snapshot.tokens).tobytes()
+        size = _HEADER.size + len(tokens) + len(snapshot.state)
+        if size > self._capacity:
+            return
+        checksum = zlib.crc32(snapshot.state, zlib.crc32(tokens, count))
+        try:
+            self._write(self._path(scope), _HEADER.pack(checksum, count) + tokens, snapshot.state)
+            self._evict(sparing=self._path(scope))
+        except OSError as error:
+            _log.warning("Cannot save a cache in %s: %s", self._directory, error.strerror)
+
+    def erase(self, scope: str) -> None:
+        erase_saved(self._directory, scope)
+
+    def _path(self, scope: str) -> Path:
+        return self._directory / f"{_digest(scope)}-{self._identity}.kv"
+
+    def _write(self, path: Path, *parts: bytes | memoryview) -> None:
+        self._directory.mkdir(parents=True, exist_ok=True)
+        # Private to the user, and named so that erasure and eviction find a crash's leftovers.
+        descriptor, draft = tempfile.mkstemp(".kv", f"{path.stem}-", self._directory)
+        try:
+            with open(descriptor, "wb") as file:
+                file.writelines(parts)
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+    def _evict(self, sparing: Path) -> None:
+        files = {}
+        for path in self._directory.glob("*.kv"):
+            with suppress(FileNotFoundError):  # other processes share the folder
+                files[path] = path.stat()
+        excess = sum(file.st_size for file in files.values()) - self._capacity
+        for path in sorted(files.keys() - {sparing}, key=lambda path: files[path].st_mtime_ns):
+            if excess > 0:
+                path.unlink(missing_ok=True)
+                excess -= files[path].st_size
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
