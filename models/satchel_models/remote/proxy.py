@@ -44,7 +44,6 @@ class ProxyBackend:
             with suppress(Stopped):
                 yield from honouring_retry_after(lambda: self._ask(request, stop), stop)
         except ContextOverflow as overflow:
-            # The server remembers its own window, so what it names is not ours to keep.
             self._told = overflow.window or self._told
             if self._told:
                 self._gauge.learn_overflow(request, overflow, self._told)
@@ -69,7 +68,8 @@ class ProxyBackend:
         raise self._ended_early()
 
     def _ask(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
-        with closing(self._frames(wire.CHAT_PATH, asdict(request), stop)) as frames:
+        body = asdict(request) | {"window": self._told and self._gauge.window(self._told)}
+        with closing(self._frames(wire.CHAT_PATH, body, stop)) as frames:
             for frame in frames:
                 if isinstance(frame, wire.Delta):
                     yield frame.piece()

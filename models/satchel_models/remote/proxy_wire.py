@@ -11,7 +11,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from satchel_models.backend import Finish, Piece, PromptMessage, Reasoning, Request, Text
+from satchel_models.backend import Finish, Piece, PromptMessage, Reasoning, Text
 from satchel_models.errors import (
     BudgetSpent,
     ContextOverflow,
@@ -36,9 +36,7 @@ class ChatRequest(BaseModel):
     max_tokens: int = Field(ge=1, le=MAX_REPLY_TOKENS)
     temperature: float | None = Field(default=None, ge=0, le=2)
     scope: str | None = Field(default=None, max_length=MAX_SCOPE_LENGTH)
-
-    def request(self) -> Request:
-        return Request(self.messages, self.max_tokens, self.temperature, self.scope)
+    window: int | None = Field(default=None, gt=0)  # what the device fitted the prompt to
 
 
 class Hello(BaseModel):

@@ -52,7 +52,7 @@ def _english_cost(word: str) -> float:
 
 
 def _spelling_cost(word: str) -> float:
-    return 0.4 + len(word) * (0.7 if len(word) > 14 or word.isupper() else 0.55)
+    return 0.4 + len(word) * (0.7 if len(word) > 14 or word.isupper() else 0.62)
 
 
 @lru_cache(maxsize=16384)

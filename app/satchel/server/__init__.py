@@ -1,0 +1,1 @@
+"""The server: accounts, the model proxy and the sync routes. It holds no state but its database."""

@@ -1,0 +1,70 @@
+"""Puts the server together."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+from sqlalchemy import exc
+
+from satchel.backends import configured_backends
+from satchel.chat.routing import Router
+from satchel.server.accounts import Accounts
+from satchel.server.authentication import Authenticator
+from satchel.server.database import open_database
+from satchel.server.jwts import JwtVerifier
+from satchel.server.limits import CallSlots, RateLimit
+from satchel.server.metrics import TimeResponses, metrics_routes
+from satchel.server.proxy import proxy_routes
+from satchel.server.settings import ServerConfig
+from satchel.server.upstreams import Upstreams
+from satchel_sync.server import Log, routes
+
+logger = logging.getLogger(__name__)
+
+
+def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> FastAPI:
+    """The ASGI application, on a migrated database that it closes at shutdown."""
+    with ExitStack() as stack:
+        engine = stack.enter_context(open_database(database_url))
+        router = Router(configured_backends(config, cache_dir))
+        stack.callback(router.close)
+        authenticate = Authenticator(
+            Accounts(engine),
+            JwtVerifier(config.jwt) if config.jwt else None,
+            RateLimit(config.limits.requests_per_minute),
+        )
+        upstreams = Upstreams(router, engine, config.proxy)
+        groups = [
+            routes(Log(engine), authenticate),
+            proxy_routes(upstreams, CallSlots(config.limits.concurrent_calls), authenticate),
+            *([metrics_routes(config.metrics)] if config.metrics else []),
+        ]
+        resources = stack.pop_all()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with resources:
+            yield
+
+    app = FastAPI(title="Satchel server", version=version("satchel"), lifespan=lifespan)
+    app.add_middleware(TimeResponses)
+    app.add_exception_handler(exc.OperationalError, _database_down)
+    app.add_exception_handler(exc.TimeoutError, _database_down)
+    app.get("/healthz")(healthz)
+    for group in groups:
+        app.include_router(group)
+    return app
+
+
+async def healthz() -> dict[str, str]:
+    """Answers while the process runs, however busy its database and upstreams are."""
+    return {"status": "ok"}
+
+
+async def _database_down(_: Request, error: Exception) -> JSONResponse:
+    logger.error("The database failed: %s", getattr(error, "orig", error))
+    return JSONResponse({"detail": "The server's database is failing."}, 503)

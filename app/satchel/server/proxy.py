@@ -1,0 +1,108 @@
+"""The proxy's HTTP routes."""
+
+import json
+from collections.abc import Callable, Coroutine
+from threading import Event
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+from starlette.requests import ClientDisconnect
+
+from satchel.server.authentication import Authenticator
+from satchel.server.frames import FrameStream
+from satchel.server.limits import CallSlots
+from satchel.server.upstreams import Emit, Upstreams
+from satchel_models.remote import proxy_wire as wire
+
+MAX_BODY_BYTES = 8 * 2**20
+MAX_NONCE_LENGTH = 64
+
+_FAILURE_KINDS = {401: "unauthorized", 429: "unavailable", 503: "unavailable"}
+
+Nonce = Annotated[str, Query(max_length=MAX_NONCE_LENGTH)]
+
+
+def proxy_routes(upstreams: Upstreams, slots: CallSlots, authenticate: Authenticator) -> APIRouter:
+    router = APIRouter(route_class=_RefusingInFrames, tags=["proxy"])
+    Account = Annotated[str, Depends(authenticate)]
+
+    @router.get(f"/{wire.WINDOW_PATH}", response_class=FrameStream)
+    async def window(account: Account, nonce: Nonce = "") -> Response:
+        """The window of the model that would answer now, in a `window` frame."""
+
+        def work(emit: Emit, _stop: Event) -> None:
+            with slots.hold(account):
+                emit(wire.Window(window=upstreams.window()))
+
+        return FrameStream(nonce, work)
+
+    @router.post(f"/{wire.CHAT_PATH}", response_class=FrameStream)
+    async def chat(request: Request, account: Account, nonce: Nonce = "") -> Response:
+        """Takes `messages`, `max_tokens`, and optionally `temperature`, `scope` and `window`.
+
+        Streams `text` and `reasoning` frames, then `done` or `failure`.
+        """
+        asked = await run_in_threadpool(_parse, await _read(request))
+
+        def work(emit: Emit, stop: Event) -> None:
+            with slots.hold(account):
+                upstreams.chat(account, asked, emit, stop)
+
+        return FrameStream(nonce, work)
+
+    return router
+
+
+class _RefusingInFrames(APIRoute):
+    """A device believes a refusal only if it is a frame with the request's nonce."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_or_refuse(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except HTTPException as error:
+                headers = error.headers or {}
+                failure = wire.Failure(
+                    nonce=request.query_params.get("nonce", "")[:MAX_NONCE_LENGTH],
+                    kind=_FAILURE_KINDS.get(error.status_code, "rejected"),
+                    message=error.detail,
+                    retry_after=float(headers["Retry-After"]) if "Retry-After" in headers else None,
+                )
+                return Response(wire.encode(failure), error.status_code, headers, wire.MEDIA_TYPE)
+
+        return handle_or_refuse
+
+
+async def _read(request: Request) -> bytes:
+    too_large = HTTPException(413, f"The request is over the limit of {MAX_BODY_BYTES >> 20} MiB.")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise HTTPException(415, "The proxy takes JSON without compression.")
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                raise too_large
+    except ClientDisconnect:
+        raise HTTPException(400, "The request was cut short.") from None
+    return bytes(body)
+
+
+def _parse(body: bytes) -> wire.ChatRequest:
+    try:
+        return wire.ChatRequest.model_validate(json.loads(body))
+    except RecursionError:
+        raise HTTPException(413, "The request's JSON is nested too deeply.") from None
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        place = ".".join(map(str, problem["loc"])) or "body"
+        raise HTTPException(400, f"The request is not valid. {place}: {problem['msg']}.") from None
+    except ValueError:
+        raise HTTPException(400, "The request is not JSON.") from None

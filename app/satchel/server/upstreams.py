@@ -1,0 +1,168 @@
+"""Answers a proxy call from the first upstream that can, within the caller's budgets."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from threading import Event
+from typing import TypeVar
+
+from sqlalchemy import Engine
+
+from satchel.chat.routing import Router
+from satchel.server import metrics
+from satchel.server.ledger import Tab, Usage
+from satchel.server.settings import Budgets
+from satchel_models.backend import Backend, Finish, PromptMessage, Request, Text
+from satchel_models.errors import (
+    BudgetSpent,
+    ContextOverflow,
+    ModelError,
+    Rejected,
+    Unauthorized,
+    Unavailable,
+)
+from satchel_models.remote import proxy_wire as wire
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Emit = Callable[[wire.Frame], None]
+
+
+class _Final(Exception):
+    """Carries an error after which no other upstream is tried."""
+
+    def __init__(self, error: ModelError) -> None:
+        self.error = error
+
+
+class Upstreams:
+    def __init__(self, router: Router, engine: Engine, budgets: Budgets) -> None:
+        self._router = router
+        self._engine = engine
+        self._budgets = budgets
+
+    def window(self) -> int:
+        """The window of the upstream that would answer now."""
+        return self._with_failover(lambda _, backend: backend.window())
+
+    def chat(self, account: str, asked: wire.ChatRequest, emit: Emit, stop: Event) -> None:
+        """Emit a reply's frames, or raise. The call is settled before its last frame."""
+        call = _Call(Tab(self._engine, self._budgets, account, asked.scope), asked, emit, stop)
+        outcome = "error"
+
+        def attempt(name: str, backend: Backend) -> wire.Done | None:
+            if done := call.answer(name, backend):
+                self._router.succeeded(name)
+            return done
+
+        try:
+            done = self._with_failover(attempt)
+            outcome = done.finish.reason if done else "disconnected"
+        except ModelError as error:
+            outcome = wire.Failure.of(error).kind
+            raise
+        finally:
+            call.tab.settle(outcome, call.usage)
+            metrics.count_call(outcome, call.usage)
+        if done:
+            emit(done)
+
+    def _with_failover(self, attempt: Callable[[str, Backend], T]) -> T:
+        failures: list[ModelError] = []
+        for name, backend in self._router.route():
+            began = time.monotonic()
+            try:
+                return attempt(name, backend)
+            except _Final as final:
+                self._router.failed(name, final.error, time.monotonic() - began)
+                raise final.error from None
+            except ModelError as error:
+                self._router.failed(name, error, time.monotonic() - began)
+                if not isinstance(error, Rejected):  # whose text can quote the prompt
+                    logger.warning("Upstream %s failed: %s", name, error)
+                failures.append(_for_the_device(name, error))
+        if failures:
+            raise failures[0]
+        if self._router.backends:
+            raise Unavailable("The server's upstream models are all out of reach.")
+        raise Unavailable("The server has no upstream model. Its operator adds one with --config.")
+
+
+class _Call:
+    def __init__(self, tab: Tab, asked: wire.ChatRequest, emit: Emit, stop: Event) -> None:
+        self.tab = tab
+        self.usage = Usage()
+        self._asked = asked
+        self._emit = emit
+        self._stop = stop
+
+    def answer(self, name: str, backend: Backend) -> wire.Done | None:
+        """One upstream's attempt. None means that the device hung up."""
+        asked = self._asked
+        window = backend.window()
+        prompt_tokens = backend.count(asked.messages)
+        # Some upstreams truncate in silence, so a prompt fitted to a larger one goes back.
+        fitted = asked.window is not None and asked.window <= window
+        if not fitted and prompt_tokens + asked.max_tokens > window:
+            detail = f"the prompt needs about {prompt_tokens} tokens and the window is {window}"
+            raise _Final(ContextOverflow(detail, window=window, prompt_tokens=prompt_tokens))
+        try:
+            allowed = self.tab.reserve(name, prompt_tokens, asked.max_tokens)
+        except BudgetSpent as spent:
+            raise _Final(spent) from None
+        # No scope: a model on the server must save no conversation that a delete cannot reach.
+        request = Request(asked.messages, allowed, asked.temperature)
+        finish = self._stream(backend, request, prompt_tokens)
+        if finish and finish.reason == "length" and allowed < asked.max_tokens:
+            raise _Final(self.tab.spent())
+        return wire.Done(finish=finish, window=backend.window()) if finish else None
+
+    def _stream(self, backend: Backend, request: Request, prompt_tokens: int) -> Finish | None:
+        said: list[str] = []
+        finish = None
+
+        def measure() -> Usage:
+            reply = backend.count([PromptMessage("assistant", "".join(said))]) - backend.count([])
+            guess = Usage(prompt_tokens, min(reply, request.max_tokens), estimated=True)
+            return _reported(finish, guess) if finish else guess
+
+        try:
+            with closing(backend.stream(request, self._stop)) as pieces:
+                for piece in pieces:
+                    if isinstance(piece, Finish):
+                        finish = piece
+                        continue
+                    said.append(piece.text)
+                    is_text = isinstance(piece, Text)
+                    self._emit(wire.Delta(type="text" if is_text else "reasoning", text=piece.text))
+        except ContextOverflow as overflow:
+            overflow.window = backend.window()
+            raise _Final(overflow) from None
+        except ModelError as error:
+            if not said:
+                raise
+            self.usage = measure()
+            raise _Final(error) from None  # the device has text on its screen, and starts over
+        self.usage = measure()
+        return finish
+
+
+def _reported(finish: Finish, guess: Usage) -> Usage:
+    if not finish.prompt_tokens or finish.completion_tokens is None:
+        return replace(guess, prompt_tokens=finish.prompt_tokens or guess.prompt_tokens)
+    return Usage(finish.prompt_tokens, finish.completion_tokens, finish.cached_tokens or 0)
+
+
+def _for_the_device(name: str, error: ModelError) -> ModelError:
+    """The details, such as addresses and variables, are for the operator's log."""
+    upstream = f"The server's upstream {name!r}"
+    if isinstance(error, Unavailable):
+        return Unavailable(f"{upstream} is out of reach.", retry_after=error.retry_after)
+    if isinstance(error, Unauthorized):
+        return Unauthorized(f"{upstream} refused the server's API key. Tell its operator.")
+    if isinstance(error, BudgetSpent):
+        return BudgetSpent(f"{upstream} has used up its quota. Tell the server's operator.")
+    return Rejected(f"{upstream} refused the request: {error}")
