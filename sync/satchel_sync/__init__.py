@@ -3,18 +3,26 @@
 from satchel_sync.errors import Offline, SyncError, Unauthorized
 from satchel_sync.host import Applier, Database
 from satchel_sync.op import Op, new_id
+from satchel_sync.remote import Identity, Remote, whoami
 from satchel_sync.replica import OutboxEntry, Replica
+from satchel_sync.status import SyncStatus
+from satchel_sync.syncer import Syncer
 from satchel_sync.tables import metadata
 
 __all__ = [
     "Applier",
     "Database",
+    "Identity",
     "Offline",
     "Op",
     "OutboxEntry",
+    "Remote",
     "Replica",
     "SyncError",
+    "SyncStatus",
+    "Syncer",
     "Unauthorized",
     "metadata",
     "new_id",
+    "whoami",
 ]

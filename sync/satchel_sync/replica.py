@@ -65,7 +65,8 @@ class Replica:
 
         kinds = self._applier.kinds
         position = conn.scalar(select(func.max(ops.c.position))) or 0
-        rows, known = [], []
+        rows: list[tuple[object, ...]] = []
+        known = []
         for op_id, kind, scope, counter, payload in pulled:
             position = max(position + 1, counter)
             if payload is None or scope in dead:

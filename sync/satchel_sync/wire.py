@@ -108,20 +108,23 @@ def advance(cursor: Cursor, op_ids: Iterable[str]) -> Cursor:
     return cursor
 
 
-def pack(message: Message) -> bytes:
-    # On chat text, higher levels take twice the time to save a twentieth of the bytes.
-    return zlib.compress(message.model_dump_json().encode(), level=4, wbits=_GZIP)
+def encode(message: Message) -> bytes:
+    return message.model_dump_json().encode()
 
 
-def unzip(body: bytes) -> bytes:
-    """Undo gzip within the body limit. Raises ValueError if the body is not whole."""
+def gzip(body: bytes) -> bytes:
+    return zlib.compress(body, level=4, wbits=_GZIP)  # higher levels cost much and save little
+
+
+def unzip(body: bytes, limit: int = MAX_BODY_BYTES) -> bytes:
+    """Undo gzip without ever holding more than the limit. Raises ValueError on a bad body."""
     inflater = zlib.decompressobj(_GZIP)
     try:
-        plain = inflater.decompress(body, MAX_BODY_BYTES + 1)
+        plain = inflater.decompress(body, limit + 1)
     except zlib.error as error:
         raise ValueError("the body is not gzip") from error
-    if len(plain) > MAX_BODY_BYTES:
-        raise BodyTooLarge(f"the body unzips to over {MAX_BODY_BYTES:,} bytes")
+    if len(plain) > limit:
+        raise BodyTooLarge(f"the body unzips to over {limit:,} bytes")
     if not inflater.eof:
         raise ValueError("the gzip body is cut short")
     return plain

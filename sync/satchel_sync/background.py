@@ -1,0 +1,109 @@
+"""Deciding when to sync, in the one process per store that holds the background role."""
+
+import logging
+import random
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from satchel_sync.ledger import Ledger
+from satchel_sync.listener import Listener
+from satchel_sync.remote import Remote
+from satchel_sync.ticker import Ticker
+from satchel_sync.wire import Cursor
+
+_TICK_SECONDS = 0.5
+_MAX_BACKOFF_SECONDS = 15.0
+
+logger = logging.getLogger(__name__)
+
+
+class Background:
+    """Syncs after a write, after news from the server, and with backoff after a failure.
+
+    The tick finds other processes' writes, and takes over the role when its holder has gone.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        remote: Remote,
+        lock_path: Path,
+        syncing: "threading.RLock",
+        sync: Callable[[], None],
+        publish: Callable[[], None],
+    ) -> None:
+        self._ledger = ledger
+        self._remote = remote
+        self._syncing = syncing
+        self._sync = sync
+        self._publish = publish
+        self._role = FileLock(lock_path, thread_local=False)
+        self._listener: Listener | None = None
+        self._news: deque[Cursor | None] = deque(maxlen=1)
+        self._unsettled = True  # the last sync failed, or none has been made
+        self._backoff = 0.0
+        self._not_before = 0.0
+        self._stopped = False
+        self._ticker = Ticker(self._tick, _TICK_SECONDS)
+
+    def start(self) -> None:
+        self._ticker.start()
+
+    def wake(self) -> None:
+        self._ticker.wake()
+
+    def succeeded(self) -> None:
+        self._unsettled, self._backoff, self._not_before = False, 0.0, 0.0
+
+    def failed(self, retry_after: float = 0.0) -> None:
+        self._unsettled = True
+        self._backoff = min(max(2 * self._backoff, _TICK_SECONDS), _MAX_BACKOFF_SECONDS)
+        jittered = random.uniform(self._backoff / 2, self._backoff)
+        self._not_before = time.monotonic() + max(jittered, retry_after)
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._ticker.stop()
+        if self._listener:
+            self._listener.stop()
+        self._role.release(force=True)
+
+    def _tick(self) -> None:
+        # Never wait for a sync on demand: one of its subscribers may be waiting to stop this tick.
+        if self._stopped or not self._syncing.acquire(blocking=False):
+            return
+        try:
+            if time.monotonic() >= self._not_before and self._holds_role() and self._has_work():
+                self._sync()
+            else:
+                self._publish()
+        except Exception:
+            if time.monotonic() >= self._not_before:
+                logger.exception("Syncing failed on this device and will be tried again")
+                self.failed()
+        finally:
+            self._syncing.release()
+
+    def _holds_role(self) -> bool:
+        if self._listener is None:
+            try:
+                self._role.acquire(blocking=False)
+            except Timeout:
+                return False
+            self._listener = Listener(self._remote, self._hear)
+        return True
+
+    def _has_work(self) -> bool:
+        changed = bool(self._news) and self._news.pop() != self._ledger.cursor()
+        return changed or self._unsettled or self._ledger.has_pending()
+
+    def _hear(self, end: Cursor | None) -> None:
+        self._news.append(end)
+        if end:
+            self._not_before = 0.0  # the server is in reach, so there is no call to sit out backoff
+        self.wake()

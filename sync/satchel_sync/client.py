@@ -1,0 +1,111 @@
+"""The calls that a device makes to a server, and which answers it trusts."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
+
+from satchel_sync import wire
+from satchel_sync.errors import BatchRefused, Offline, Unauthorized
+from satchel_sync.link import MIN_BYTES_PER_SECOND, Link, Response
+from satchel_sync.wire import Cursor, Message
+
+_MAX_RETRY_AFTER_SECONDS = 60
+
+_Answer = TypeVar("_Answer", bound=Message)
+
+
+class Client:
+    """One call at a time. Each raises `Offline` or `Unauthorized` unless it is answered well."""
+
+    def __init__(self, url: str, token: Callable[[], str], timeout: float) -> None:
+        self._link = Link(url)
+        self._token = token
+        self._timeout = timeout
+
+    def whoami(self) -> wire.Whoami:
+        return self._call(wire.WHOAMI_PATH, Message(nonce=wire.new_nonce()), wire.Whoami)
+
+    def exchange(self, request: wire.Exchange) -> wire.Exchanged:
+        # A batch that is too slow can shrink. A single op cannot, so it gets the time it needs.
+        size = len(request.ops[0][-1] or "") if len(request.ops) == 1 else 0
+        return self._call(wire.EXCHANGE_PATH, request, wire.Exchanged, size / MIN_BYTES_PER_SECOND)
+
+    def wait(self, account: str, cursor: Cursor, seconds: float) -> Cursor:
+        """Return where the stream ends, once that is not `cursor` or the seconds are up."""
+        request = wire.Wait(nonce=wire.new_nonce(), account=account, cursor=cursor, seconds=seconds)
+        return self._call(wire.WAIT_PATH, request, wire.Waited, seconds).end
+
+    def close(self) -> None:
+        """End the call in progress, from any thread, and refuse later ones."""
+        self._link.close()
+
+    def _call(
+        self, path: str, request: Message, expected: type[_Answer], extra_seconds: float = 0.0
+    ) -> _Answer:
+        with_fresh_token = Retrying(
+            retry=retry_if_exception_type(Unauthorized), stop=stop_after_attempt(2), reraise=True
+        )
+        patience = self._timeout + extra_seconds
+        response = with_fresh_token(self._post, path, wire.gzip(wire.encode(request)), patience)
+        if response.status == 200 and (answer := _parse(response, expected, request.nonce)):
+            return answer
+        if response.status != 200 and (refusal := _parse(response, wire.Refusal, request.nonce)):
+            raise (Unauthorized if response.status == 403 else Offline)(refusal.detail)
+        raise _explain(response)
+
+    def _post(self, path: str, body: bytes, patience: float) -> Response:
+        headers = {
+            "Authorization": f"Bearer {self._current_token()}",
+            "Content-Type": "application/json",
+            "Content-Encoding": "gzip",
+            "Accept-Encoding": "gzip",
+        }
+        response = self._link.post(path, headers, body, patience)
+        if response.status == 401:
+            raise Unauthorized("The server refused the token. Sign in again to go on syncing.")
+        return response
+
+    def _current_token(self) -> str:
+        try:
+            token = self._token().strip()
+        except Exception as error:
+            # Refreshing a token needs the network too. The error's text may hold a secret.
+            raise Offline(f"Getting the token failed with {type(error).__name__}.") from error
+        if not re.fullmatch(r"[!-~]+", token):
+            raise Unauthorized("The token is empty or has stray characters. Sign in again.")
+        return token
+
+
+def _parse(response: Response, expected: type[_Answer], nonce: str) -> _Answer | None:
+    body = bytes(response.body)
+    try:
+        if response.headers.get("Content-Encoding") == "gzip":
+            body = wire.unzip(body)
+        answer = expected.model_validate_json(body)
+    except ValueError:
+        return None
+    return answer if answer.nonce == nonce else None
+
+
+def _explain(response: Response) -> Offline:
+    status = response.status
+    if status == 413:
+        return BatchRefused(
+            "A change is too large for the server (413). Raise the body limit of its proxy.",
+            too_large=True,
+        )
+    if status == 500:
+        return BatchRefused("The server failed (500). Its log has the cause.", too_large=False)
+    if status == 429 or status > 500:
+        asked = response.headers.get("Retry-After", "")
+        seconds = int(asked) if re.fullmatch(r"[0-9]{1,9}", asked) else 0
+        return Offline(
+            f"The server is busy or down ({status}).",
+            retry_after=min(seconds, _MAX_RETRY_AFTER_SECONDS),
+        )
+    return Offline(
+        f"The answer ({status}) is not from a sync server. "
+        "Check the URL, and whether this network shows a login page."
+    )

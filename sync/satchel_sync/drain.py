@@ -1,0 +1,150 @@
+"""One sync: exchange batches for pages until the device and the server hold the same ops."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, stop_after_delay
+
+from satchel_sync import wire
+from satchel_sync.errors import BatchRefused, Interrupted, Offline
+from satchel_sync.ledger import Batch, Ledger
+from satchel_sync.op import find_flaw
+from satchel_sync.wire import Exchange, Exchanged
+
+_MIN_BATCH_BYTES = 256
+_QUICK_SECONDS = 2.0  # an exchange as quick as this leaves room for a larger one
+_MAX_REWINDS = 3
+
+
+@dataclass
+class _Run:
+    """What one sync has learned so far."""
+
+    level: bool = False  # the last answer left the cursor at the end of the stream
+    passed: int = 0  # the outbox position up to which ops have had their turn
+    held_back: str | None = None  # why some op has to wait for the next sync
+    rewinds: int = 0
+
+
+class Drain:
+    """The device's half of the protocol, over any way of reaching a server."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        account: str,
+        send: Callable[[Exchange], Exchanged],
+        on_page: Callable[[], None],
+    ) -> None:
+        self._ledger = ledger
+        self._account = account
+        self._send = send
+        self._on_page = on_page
+        self._max_bytes = wire.MAX_BATCH_BYTES  # what the link has shown that it can carry
+        self._run = _Run()
+
+    def run(self) -> str | None:
+        """Sync. If some op has to wait for the next run, return the reason.
+
+        Raises `Offline` or `Unauthorized`; every exchange that finished before that is kept.
+        """
+        self._run = _Run()
+        # Six attempts shrink a full batch to one op. A timeout uses up the delay, so a server
+        # that hangs costs one wait and not six.
+        patiently = Retrying(
+            retry=retry_if_exception(lambda error: isinstance(error, Interrupted)),
+            stop=stop_after_attempt(6) | stop_after_delay(_QUICK_SECONDS),
+            reraise=True,
+        )
+        while patiently(self._step):
+            pass
+        return self._run.held_back
+
+    def _step(self) -> bool:
+        """Make one exchange, or return False if none is needed."""
+        batch = self._ledger.next_batch(self._run.passed, self._max_bytes)
+        if self._run.level and not batch.ops:
+            return False
+        self._run.level = False
+        try:
+            answer = self._exchange(batch)
+        except BatchRefused as refusal:
+            self._split(batch, refusal)
+            return True
+        if answer.diverged:
+            self._rewind(batch, answer)
+        elif self._ledger.store(batch, answer):
+            self._run.level = answer.cursor.sequence == answer.head
+            self._run.passed = max(self._run.passed, batch.last_position)
+            if "retry" in answer.verdicts:
+                self._run.held_back = answer.reasons[answer.verdicts.index("retry")]
+            self._on_page()
+        return True
+
+    def _exchange(self, batch: Batch) -> Exchanged:
+        request = Exchange(
+            nonce=wire.new_nonce(),
+            account=self._account,
+            cursor=batch.cursor,
+            ops=list(batch.ops),
+            page_bytes=self._max_bytes,
+        )
+        # One 500 may be chance. A second is taken to be about the batch.
+        twice = Retrying(
+            retry=retry_if_exception(lambda e: isinstance(e, BatchRefused) and not e.too_large),
+            stop=stop_after_attempt(2),
+            reraise=True,
+        )
+        started = time.monotonic()
+        try:
+            answer = twice(self._send, request)
+        except Interrupted:
+            self._max_bytes = max(self._max_bytes // 4, _MIN_BATCH_BYTES)
+            raise
+        if not _adds_up(batch, answer):
+            raise Offline("The server's answer contradicts itself, so it was ignored.")
+        if time.monotonic() - started < _QUICK_SECONDS:
+            self._max_bytes = min(self._max_bytes * 3 // 2, wire.MAX_BATCH_BYTES)
+        return answer
+
+    def _split(self, batch: Batch, refusal: BatchRefused) -> None:
+        """Narrow down on the op that cannot pass, so that it does not hold up the others."""
+        if not batch.ops:
+            raise refusal
+        if not refusal.too_large:
+            self._exchange(Batch(batch.cursor))  # raises if the server fails whatever it is sent
+        if len(batch.ops) > 1:
+            self._max_bytes = sum(wire.weight(len(op[-1] or "")) for op in batch.ops) // 2
+        else:
+            self._run.passed = batch.last_position
+            self._run.held_back = str(refusal)
+
+    def _rewind(self, batch: Batch, answer: Exchanged) -> None:
+        self._run.rewinds += 1
+        if self._run.rewinds > _MAX_REWINDS:
+            raise Offline("The server's log keeps changing. Do all its replicas share a database?")
+        self._ledger.start_over(batch.cursor, answer.head)
+        self._run.passed = 0
+
+
+def _adds_up(batch: Batch, answer: Exchanged) -> bool:
+    """Whether the answer judges this batch, and its page leads from one cursor to the other."""
+    if answer.diverged:
+        return batch.cursor != wire.START
+    refused = {i for i, verdict in enumerate(answer.verdicts) if verdict in ("retry", "rejected")}
+    if len(answer.verdicts) != len(batch.ops) or answer.reasons.keys() != refused:
+        return False
+    op_ids = []
+    for entry in answer.page:
+        if isinstance(entry, int):
+            if not 0 <= entry < len(batch.ops):
+                return False
+            op_ids.append(batch.ops[entry][0])
+        elif find_flaw(*entry):
+            return False
+        else:
+            op_ids.append(entry[0])
+    remaining = answer.head - answer.cursor.sequence
+    moves_on = remaining == 0 or (remaining > 0 and bool(op_ids))
+    return moves_on and wire.advance(batch.cursor, op_ids) == answer.cursor

@@ -1,0 +1,148 @@
+"""The syncer's bookkeeping on the device: what to send next, and what an answer changes."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import Connection, func, insert, select, update
+
+from satchel_sync import wire
+from satchel_sync.op import OWN_STREAM
+from satchel_sync.replica import Replica
+from satchel_sync.status import Health, SyncStatus
+from satchel_sync.tables import State, cursors, health, ops
+from satchel_sync.wire import Cursor, Exchanged, WireOp
+
+_CURSOR = select(cursors.c.sequence, cursors.c.chain, cursors.c.head).where(
+    cursors.c.stream == OWN_STREAM
+)
+_HEALTH = select(health.c.online, health.c.paused, health.c.last_error)
+_ANY_PENDING = select(ops.c.position).where(ops.c.state == State.PENDING).limit(1)
+_OUTBOX_COUNTS = (
+    select(ops.c.state, func.count()).where(ops.c.state.is_not(None)).group_by(ops.c.state)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Pending ops, oldest first, with the cursor as it was when they were read."""
+
+    cursor: Cursor
+    ops: Sequence[WireOp] = ()
+    last_position: int = 0
+
+
+class Ledger:
+    """An op is in the outbox exactly while the cursor does not cover it.
+
+    An answer is stored only if the cursor is still the one that its request carried. That lets a
+    sync on demand run beside the background syncer of another process.
+    """
+
+    def __init__(self, replica: Replica) -> None:
+        self._replica = replica
+        self._db = replica.db
+
+    def cursor(self) -> Cursor:
+        with self._db.read() as conn:
+            return _read_cursor(conn)[0]
+
+    def has_pending(self) -> bool:
+        with self._db.read() as conn:
+            return conn.scalar(_ANY_PENDING) is not None
+
+    def next_batch(self, after_position: int, max_bytes: int) -> Batch:
+        query = (
+            select(ops.c.position, ops.c.id, ops.c.kind, ops.c.scope, ops.c.counter, ops.c.payload)
+            .where(ops.c.state == State.PENDING, ops.c.position > after_position)
+            .order_by(ops.c.position)
+            .limit(wire.MAX_BATCH_OPS)
+        )
+        batch: list[WireOp] = []
+        last_position = 0
+        with self._db.read() as conn:
+            cursor, head = _read_cursor(conn)
+            if cursor.sequence < head:
+                # The pages still to come may show that the server has these ops already.
+                return Batch(cursor)
+            with conn.execute(query) as rows:
+                for position, op_id, kind, scope, counter, payload in rows:
+                    max_bytes -= wire.weight(len(payload or ""))
+                    if max_bytes < 0 and batch:
+                        break
+                    batch.append((op_id, kind, scope, counter, payload))
+                    last_position = position
+        return Batch(cursor, batch, last_position)
+
+    def store(self, batch: Batch, answer: Exchanged) -> bool:
+        """Apply a page, its verdicts and its cursor together. False if the answer came too late."""
+        pulled = {entry[0]: entry for entry in answer.page if not isinstance(entry, int)}
+        covered = [batch.ops[entry][0] for entry in answer.page if isinstance(entry, int)]
+        with self._db.write() as conn:
+            cursor, head = _read_cursor(conn)
+            if cursor != batch.cursor:
+                return False
+            erased = False
+            if pulled:
+                for op_id in conn.scalars(select(ops.c.id).where(ops.c.id.in_(pulled))).all():
+                    covered.append(op_id)
+                    del pulled[op_id]
+                erased = self._replica.receive(conn, list(pulled.values()))
+            _release(conn, covered)
+            for index, reason in answer.reasons.items():
+                if answer.verdicts[index] == "rejected":
+                    rejected = update(ops).where(ops.c.id == batch.ops[index][0])
+                    conn.execute(rejected.values(state=State.PARKED, error=reason))
+            if (cursor, head) != (answer.cursor, answer.head):
+                _write_cursor(conn, answer.cursor, answer.head)
+        if erased:
+            self._db.scrub()
+        return True
+
+    def start_over(self, stale: Cursor, head: int) -> None:
+        """Rewind the cursor, which puts everything that the device holds back in the outbox."""
+        with self._db.write() as conn:
+            if _read_cursor(conn)[0] == stale:
+                conn.execute(update(ops).where(ops.c.state.is_(None)).values(state=State.PENDING))
+                _write_cursor(conn, wire.START, head)
+
+    def save_health(self, latest: Health) -> None:
+        with self._db.read() as conn:
+            if _read_health(conn) == latest:
+                return
+        with self._db.write() as conn:
+            conn.execute(insert(health).prefix_with("OR REPLACE").values(id=1, **asdict(latest)))
+
+    def status(self) -> SyncStatus:
+        with self._db.read() as conn:
+            counts = dict(conn.execute(_OUTBOX_COUNTS).all())
+            cursor, head = _read_cursor(conn)
+            latest = _read_health(conn)
+        return SyncStatus(
+            online=latest.online,
+            pending=counts.get(State.PENDING, 0),
+            parked=counts.get(State.PARKED, 0),
+            last_error=latest.last_error,
+            paused=latest.paused,
+            pulled=cursor.sequence,
+            total=head,
+        )
+
+
+def _release(conn: Connection, op_ids: list[str]) -> None:
+    if op_ids:
+        conn.execute(update(ops).where(ops.c.id.in_(op_ids)).values(state=None, error=None))
+
+
+def _read_cursor(conn: Connection) -> tuple[Cursor, int]:
+    row = conn.execute(_CURSOR).first()
+    return (Cursor(row.sequence, row.chain), row.head) if row else (wire.START, 0)
+
+
+def _write_cursor(conn: Connection, cursor: Cursor, head: int) -> None:
+    replace = insert(cursors).prefix_with("OR REPLACE")
+    conn.execute(replace, {"stream": OWN_STREAM, "head": head, **cursor._asdict()})
+
+
+def _read_health(conn: Connection) -> Health:
+    row = conn.execute(_HEALTH).first()
+    return Health(*row) if row else Health()

@@ -1,0 +1,164 @@
+"""HTTP requests with a deadline, which another thread can cut short."""
+
+import ipaddress
+import socket
+import ssl
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+from satchel_sync import wire
+from satchel_sync.errors import Interrupted, Offline, SyncError
+
+_CONNECT_SECONDS = 5.0
+MIN_BYTES_PER_SECOND = 2000  # slower than this is a trickle
+
+
+@dataclass
+class Response:
+    """An answer, filled in by the thread that reads it."""
+
+    status: int = 0
+    headers: httpx.Headers = field(default_factory=httpx.Headers)
+    body: bytearray = field(default_factory=bytearray, repr=False)
+    error: Exception | None = None
+    finished: bool = False
+
+
+class Link:
+    """One kept-alive connection, for one request at a time.
+
+    httpx times each read, so a trickle would never time out, and nothing interrupts a read. Each
+    request therefore runs on a thread of its own, which the caller can walk away from.
+    """
+
+    def __init__(self, url: str) -> None:
+        self._url = _parse(url)
+        self._connection: _Connection | None = None
+        self._changed = threading.Condition()
+        self._closed = False
+
+    def post(self, path: str, headers: dict[str, str], body: bytes, patience: float) -> Response:
+        """Allow `patience` seconds of silence, and more time only while bytes keep coming."""
+        response = Response()
+        with self._changed:
+            if self._closed:
+                raise Offline("Syncing has stopped.")
+            self._connection = connection = self._connection or _Connection(self._url)
+            request = connection.request(path, headers, body, patience)
+            threading.Thread(
+                target=self._read, args=(connection, request, response), daemon=True
+            ).start()
+            deadline = time.monotonic() + patience
+            while not (response.finished or self._closed):
+                left = deadline + len(response.body) / MIN_BYTES_PER_SECOND - time.monotonic()
+                if left <= 0:
+                    break
+                self._changed.wait(left)
+            if self._closed:
+                raise Offline("Syncing has stopped.")
+            if response.finished and response.error is None:
+                return response
+            self._hang_up()
+        raise self._explain(response.error)
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._hang_up()
+            self._changed.notify_all()
+
+    def _read(self, connection: "_Connection", request: httpx.Request, response: Response) -> None:
+        try:
+            connection.send(request, response)
+        except Exception as error:
+            response.error = error
+        with self._changed:
+            response.finished = True
+            if connection is not self._connection:
+                connection.close()  # it may have connected only after it was abandoned
+            self._changed.notify_all()
+
+    def _hang_up(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _explain(self, error: Exception | None) -> Offline:
+        host = self._url.netloc.decode()
+        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+            return Offline(f"Cannot reach {host}: {error}.")
+        if error is None or isinstance(error, httpx.TimeoutException):
+            return Interrupted(f"{host} did not answer in time.")
+        # The error's own text can quote a header, and so the token.
+        return Interrupted(f"The connection to {host} broke ({type(error).__name__}).")
+
+
+class _Connection:
+    """An httpx client that knows its socket, because only shutting that down ends a read."""
+
+    def __init__(self, url: httpx.URL) -> None:
+        self._socket: socket.socket | None = None
+        try:
+            # Loading the trusted certificates is slow, and plain HTTP has no use for them.
+            verify = url.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            # Given a transport, httpx ignores the proxies of the environment.
+            direct = httpx.HTTPTransport(verify=verify) if _is_loopback(url.host) else None
+            self._client = httpx.Client(base_url=url, verify=verify, transport=direct)
+        except (OSError, ValueError, httpx.InvalidURL) as error:
+            raise Offline(
+                f"Cannot set up a connection ({type(error).__name__}). "
+                "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
+            ) from error
+
+    def request(
+        self, path: str, headers: dict[str, str], body: bytes, patience: float
+    ) -> httpx.Request:
+        return self._client.build_request(
+            "POST",
+            path,
+            headers=headers,
+            content=body,
+            timeout=httpx.Timeout(patience, connect=min(_CONNECT_SECONDS, patience)),
+            extensions={"trace": self._trace},
+        )
+
+    def send(self, request: httpx.Request, into: Response) -> None:
+        response = self._client.send(request, stream=True, follow_redirects=False)
+        try:
+            into.status, into.headers = response.status_code, response.headers
+            for chunk in response.iter_raw():
+                into.body += chunk
+                if len(into.body) > wire.MAX_BODY_BYTES:
+                    raise wire.BodyTooLarge
+        finally:
+            response.close()
+
+    def close(self) -> None:
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+        self._client.close()
+
+    def _trace(self, event: str, details: dict[str, Any]) -> None:
+        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            self._socket = details["return_value"].get_extra_info("socket")
+
+
+def _parse(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        parsed = httpx.URL(url)
+        if parsed.scheme in ("http", "https") and parsed.host:
+            return parsed
+    raise SyncError("The server's URL must look like https://host or http://127.0.0.1:8000.")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")

@@ -1,0 +1,64 @@
+"""The long poll that tells a device when its stream has changed."""
+
+import threading
+from collections.abc import Callable
+
+from tenacity import (
+    Retrying,
+    retry_if_exception_type,
+    stop_when_event_set,
+    wait_random_exponential,
+)
+
+from satchel_sync import wire
+from satchel_sync.client import Client
+from satchel_sync.errors import SyncError
+from satchel_sync.remote import Remote
+from satchel_sync.wire import Cursor
+
+_MAX_WAIT_SECONDS = 15.0
+_POLL_GAP_SECONDS = 0.05  # lets a burst of writes arrive as one piece of news
+
+
+class Listener:
+    """Reports where the stream ends after each poll, or None when contact is lost."""
+
+    def __init__(self, remote: Remote, report: Callable[[Cursor | None], None]) -> None:
+        self._account = remote.account
+        self._client = Client(remote.url, remote.token, remote.timeout)
+        self._report = report
+        self._end: Cursor | None = None
+        self._stopped = threading.Event()
+        threading.Thread(target=self._listen, name="sync listener", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._client.close()
+
+    def _listen(self) -> None:
+        until_answered = Retrying(
+            retry=retry_if_exception_type(SyncError),
+            wait=wait_random_exponential(multiplier=0.5, max=_MAX_WAIT_SECONDS),
+            sleep=self._sleep,
+            stop=stop_when_event_set(self._stopped),
+            retry_error_callback=lambda _: None,
+        )
+        while not self._stopped.wait(_POLL_GAP_SECONDS):
+            until_answered(self._poll)
+
+    def _poll(self) -> None:
+        if self._stopped.is_set():
+            return
+        # The first poll after a gap is answered at once, to show that the server is back.
+        seconds = wire.MAX_WAIT_SECONDS if self._end else 0.0
+        try:
+            self._end = self._client.wait(self._account, self._end or wire.START, seconds)
+        except SyncError:
+            if self._end:
+                self._end = None
+                self._report(None)
+            raise
+        self._report(self._end)
+
+    def _sleep(self, seconds: float) -> None:
+        self._stopped.wait(seconds)

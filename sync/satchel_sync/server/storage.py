@@ -1,0 +1,61 @@
+"""What the log has to do differently on SQLite and on PostgreSQL."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from sqlalchemy import Connection, Engine, Table
+from sqlalchemy.dialects import postgresql, sqlite
+
+from satchel_sync.errors import SyncError
+
+
+class PostgresStorage:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def insert(self, table: Table) -> postgresql.Insert:
+        return postgresql.insert(table)
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._engine.begin() as conn:
+            yield conn
+
+    def scrub(self) -> bool:
+        """Dead rows are autovacuum's to remove, and the WAL is recycled on its own schedule."""
+        return True
+
+
+class SqliteStorage:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        # Threads queue here rather than poll SQLite's lock, and no checkpoint races a write.
+        self._writer = threading.Lock()
+
+    def insert(self, table: Table) -> sqlite.Insert:
+        return sqlite.insert(table)
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._writer, self._engine.begin() as conn:
+            # For every write, because any of them can move text that is erased later.
+            conn.exec_driver_sql("PRAGMA secure_delete = ON").close()
+            yield conn
+
+    def scrub(self) -> bool:
+        """Truncate the WAL, and return False if a reader was in the way."""
+        # A raw connection, because a checkpoint cannot run inside the engine's transaction.
+        with self._writer, closing(self._engine.raw_connection()) as raw:
+            cursor = raw.cursor()
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            [(busy, _, _)] = cursor.fetchall()
+        return not busy
+
+
+def storage_for(engine: Engine) -> PostgresStorage | SqliteStorage:
+    if engine.dialect.name == "postgresql":
+        return PostgresStorage(engine)
+    if engine.dialect.name == "sqlite":
+        return SqliteStorage(engine)
+    raise SyncError(f"The log needs SQLite or PostgreSQL, not {engine.dialect.name}.")

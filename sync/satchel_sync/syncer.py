@@ -1,0 +1,163 @@
+"""The application's handle on syncing: connect, sync, and watch the status."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from satchel_sync.errors import Offline, Unauthorized
+from satchel_sync.ledger import Ledger
+from satchel_sync.remote import Remote
+from satchel_sync.replica import Replica
+from satchel_sync.status import Health, SyncStatus
+
+if TYPE_CHECKING:
+    from satchel_sync.background import Background
+    from satchel_sync.client import Client
+    from satchel_sync.drain import Drain
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class _Connected:
+    client: "Client"
+    drain: "Drain"
+    background: "Background | None" = None
+
+
+class Syncer:
+    """Keeps a replica level with a server. Every method is safe from any thread.
+
+    With `background`, the process that holds the lock at `lock_path` syncs for all that have the
+    store open. Without it, only `now` syncs.
+    """
+
+    def __init__(self, replica: Replica, lock_path: Path, *, background: bool) -> None:
+        self._ledger = Ledger(replica)
+        self._lock_path = lock_path
+        self._in_background = background
+        self._connected: _Connected | None = None
+        self._subscribers: dict[object, Callable[[SyncStatus], None]] = {}
+        self._published: SyncStatus | None = None
+        self._unsaved: Health | None = None
+        self._switching = threading.Lock()
+        self._syncing = threading.RLock()  # re-entered by a subscriber that calls `now`
+
+    def connect(self, remote: Remote) -> None:
+        """Sync with this server from now on, in place of any other. Makes no request itself."""
+        # httpx, tenacity and APScheduler load only where there is a server.
+        from satchel_sync.client import Client
+        from satchel_sync.drain import Drain
+
+        client = Client(remote.url, remote.token, remote.timeout)
+        drain = Drain(self._ledger, remote.account, client.exchange, self._publish)
+        connected = _Connected(client, drain)
+        if self._in_background:
+            from satchel_sync.background import Background
+
+            connected.background = Background(
+                self._ledger, remote, self._lock_path, self._syncing, self._sync, self._publish
+            )
+        self._switch_to(connected)
+
+    def disconnect(self) -> None:
+        """Stop syncing, cutting short any request. The outbox is kept."""
+        self._switch_to(None)
+        self._publish()
+
+    def wake(self) -> None:
+        """Say that a write has committed. Never blocks."""
+        connected = self._connected
+        if connected and connected.background:
+            connected.background.wake()
+
+    def now(self) -> SyncStatus:
+        """Push and pull at once, backoff or not. Being offline is a status and raises nothing."""
+        self._sync()
+        return self.status()
+
+    def status(self) -> SyncStatus:
+        status = self._ledger.status()
+        if self._connected is None:
+            return replace(status, **asdict(Health()))
+        unsaved = self._unsaved
+        return replace(status, **asdict(unsaved)) if unsaved else status
+
+    def subscribe(self, callback: Callable[[SyncStatus], None]) -> Callable[[], None]:
+        """Call back, on the syncing thread, when the status changes, as each stored page makes it.
+
+        Returns the function that unsubscribes.
+        """
+        key = object()
+        self._subscribers[key] = callback
+
+        def unsubscribe() -> None:
+            self._subscribers.pop(key, None)
+
+        return unsubscribe
+
+    def close(self) -> None:
+        """Stop syncing. Once this returns, nothing here touches the database unasked."""
+        self._subscribers.clear()
+        self._switch_to(None)
+
+    def _switch_to(self, connected: _Connected | None) -> None:
+        with self._switching:
+            previous, self._connected = self._connected, connected
+            if connected and connected.background:
+                connected.background.start()
+        if previous:
+            previous.client.close()
+            if previous.background:
+                previous.background.stop()
+            with self._syncing:
+                pass  # a `now` on another thread has finished its transaction
+
+    def _sync(self) -> None:
+        with self._syncing:
+            connected = self._connected
+            if connected is None:
+                return
+            retry_after = 0.0
+            try:
+                health = Health(online=True, last_error=connected.drain.run())
+            except Offline as error:
+                health, retry_after = Health(last_error=str(error)), error.retry_after
+            except Unauthorized as error:
+                health = Health(paused=True, last_error=str(error))
+            except Exception as error:
+                cause = getattr(error, "orig", error)  # SQLAlchemy's own text quotes the payloads
+                self._report(Health(last_error=f"Cannot sync this device's store: {cause}"))
+                raise
+            if connected is not self._connected:
+                return  # cut short on purpose, which says nothing about the server
+            if connected.background and health.last_error:
+                connected.background.failed(retry_after)
+            elif connected.background:
+                connected.background.succeeded()
+            self._report(health)
+
+    def _report(self, health: Health) -> None:
+        self._unsaved = health
+        with suppress(Exception):  # on a full disk this process, at least, still has the status
+            self._ledger.save_health(health)
+            self._unsaved = None
+        self._publish()
+
+    def _publish(self) -> None:
+        if not self._subscribers:
+            return
+        with self._syncing:
+            status = self.status()
+            if status == self._published:
+                return
+            self._published = status
+            for callback in list(self._subscribers.values()):
+                try:
+                    callback(status)
+                except Exception:
+                    logger.exception("A subscriber to the sync status raised")
