@@ -15,6 +15,8 @@ from satchel_models.llama.settings import Settings
 
 CPU_BATCH = 128  # an interruption loses the batch in progress
 GPU_BATCH = 512
+# Below this, flash attention on a CPU takes twice as long a token: a short tail joins its batch.
+SHORTEST_FAST_BATCH = 64
 
 
 class Interrupted(Exception):
@@ -33,7 +35,7 @@ class Context:
 
         parameters = llama.llama_context_default_params()
         parameters.n_ctx = model.window
-        parameters.n_batch = parameters.n_ubatch = self._batch
+        parameters.n_batch = parameters.n_ubatch = self._batch + SHORTEST_FAST_BATCH
         parameters.n_threads = parameters.n_threads_batch = settings.threads or usable_cores()
         parameters.flash_attn_type = {
             None: llama.LLAMA_FLASH_ATTN_TYPE_AUTO,
@@ -69,8 +71,9 @@ class Context:
         # The last token is always evaluated: its logits are not part of the cache.
         self.keep(min(shared_length(self.tokens, prompt), len(prompt) - 1))
         reused = len(self.tokens)
-        for start in range(reused, len(prompt), self._batch):
-            self._decode(prompt[start : start + self._batch])
+        while rest := prompt[len(self.tokens) :]:
+            is_last = len(rest) < self._batch + SHORTEST_FAST_BATCH
+            self._decode(rest if is_last else rest[: self._batch])
         return reused
 
     def generate(self, limit: int, temperature: float) -> Generator[int, None, None]:

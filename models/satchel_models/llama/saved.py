@@ -82,7 +82,7 @@ class SavedCaches:
         # Private to the user, and named so that erasure and eviction find a crash's leftovers.
         descriptor, draft = tempfile.mkstemp(".kv", f"{path.stem}-", self._directory)
         try:
-            with open(descriptor, "wb") as file:
+            with os.fdopen(descriptor, "wb") as file:
                 file.writelines(parts)
             Path(draft).replace(path)
         finally:

@@ -1,0 +1,187 @@
+import random
+import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from satchel_models.errors import ModelFileError, Unavailable
+from satchel_models.files import DEFAULT, ModelFiles
+from satchel_models.files.catalogue import CATALOGUE
+from tests.support.hub import MockHub
+
+WEIGHTS = random.Random(0).randbytes(100_000)
+NAME = "owner/model"
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    with MockHub() as hub:
+        hub.repositories[NAME] = {"model-Q4_K_M.gguf": WEIGHTS}
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        monkeypatch.delenv("HF_HUB_OFFLINE")
+        monkeypatch.delenv("HF_TOKEN", raising=False)
+        yield hub
+
+
+@pytest.fixture
+def files(tmp_path):
+    return ModelFiles(tmp_path / "models")
+
+
+def test_a_pull_reports_progress_and_never_needs_the_hub_again(hub, files):
+    steps = []
+    path = files.pull(NAME, progress=lambda *step: steps.append(step))
+    assert path.read_bytes() == WEIGHTS
+    assert steps[-1] == ("model-Q4_K_M.gguf", len(WEIGHTS), len(WEIGHTS))
+    hub.seen.clear()
+    files.probe(NAME)
+    assert files.pull(NAME) == files.find(NAME) == path
+    assert hub.seen == []
+
+
+@pytest.mark.parametrize("honours_range", [True, False])
+def test_a_broken_download_goes_on_within_the_pull(hub, files, honours_range):
+    hub.cuts, hub.honours_range = [30_000], honours_range
+    assert files.pull(NAME).read_bytes() == WEIGHTS
+    assert [seen.range for seen in hub.downloads] == [None, "bytes=30000-"]
+
+
+def test_a_failed_pull_leaves_no_model_and_the_next_one_resumes(hub, files):
+    hub.cuts = [30_000, 0, 0, 0]
+    with pytest.raises(Unavailable):
+        files.pull(NAME)
+    assert files.find(NAME) is None
+    assert files.pull(NAME).read_bytes() == WEIGHTS
+    assert hub.downloads[-1].range == "bytes=30000-"
+
+
+def test_a_file_that_changed_upstream_is_not_resumed(hub, files):
+    hub.cuts = [30_000, 0, 0, 0]
+    with pytest.raises(Unavailable):
+        files.pull(NAME)
+    hub.repositories[NAME] = {"model-Q4_K_M.gguf": WEIGHTS[::-1]}
+    assert files.pull(NAME).read_bytes() == WEIGHTS[::-1]
+
+
+def test_a_damaged_download_is_discarded(hub, files):
+    hub.corrupts = True
+    with pytest.raises(ModelFileError, match="checksum"):
+        files.pull(NAME)
+    hub.corrupts = False
+    assert files.pull(NAME).read_bytes() == WEIGHTS
+
+
+@pytest.mark.parametrize("fault", [{"status": 503}, {"status": 429}, {"login_page": True}])
+def test_a_hub_out_of_reach_does_not_demote_the_default(hub, files, fault):
+    vars(hub).update(fault)
+    with pytest.raises(Unavailable, match="out of reach"):
+        files.pull(DEFAULT)
+    assert len(hub.seen) == 1
+    with pytest.raises(Unavailable):
+        files.probe(DEFAULT)
+
+
+def test_offline_mode_sends_nothing(hub, files, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with pytest.raises(Unavailable, match="HF_HUB_OFFLINE"):
+        files.pull(NAME)
+    assert hub.seen == []
+
+
+def test_the_token_does_not_follow_a_redirect(hub, files, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "secret")
+    with MockHub() as cdn:
+        hub.cdn, cdn.repositories = cdn, hub.repositories
+        assert files.pull(NAME).read_bytes() == WEIGHTS
+    assert {seen.authorization for seen in hub.seen} == {"Bearer secret"}
+    assert [seen.authorization for seen in cdn.seen] == [None]
+
+
+def test_the_default_steps_down_the_catalogue_and_says_so(hub, files):
+    best, second, third, for_tests = (known.repository for known in CATALOGUE)
+    hub.repositories[for_tests] = {"a.gguf": b"fourth"}
+    with pytest.raises(ModelFileError, match=third):
+        files.pull(DEFAULT)
+
+    hub.repositories[third] = {"a.gguf": b"third"}
+    notices = []
+    assert files.pull(DEFAULT, notice=notices.append).read_bytes() == b"third"
+    assert notices == [
+        f"The hub refused {best}; taking {second} instead.",
+        f"The hub refused {second}; taking {third} instead.",
+    ]
+
+    hub.repositories[best] = {"a.gguf": b"best"}
+    assert files.pull(DEFAULT).read_bytes() == b"third"
+    assert files.pull(CATALOGUE[0].name) == files.find(DEFAULT)
+
+
+@pytest.mark.parametrize(
+    ("selector", "chosen"),
+    [("", "m-Q4_K_M.gguf"), (":f16", "m-F16.gguf"), (":old/m.Q2_K.gguf", "old/m.Q2_K.gguf")],
+)
+def test_a_name_selects_one_file_and_is_listed_as_typed(hub, files, selector, chosen):
+    paths = ["mmproj-F16.gguf", "m-BF16.gguf", "m-F16.gguf", "old/m.Q2_K.gguf", "m-Q4_K_M.gguf"]
+    hub.repositories[NAME] = {path: path.encode() for path in paths}
+    path = files.pull(NAME + selector)
+    assert path.read_text() == chosen
+    *catalogue, entry = files.list()
+    assert (entry.name, entry.path, entry.size) == (NAME + selector, path, len(chosen))
+    assert [(e.name, e.path) for e in catalogue] == [(known.name, None) for known in CATALOGUE]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("", "smollm2-360m"),
+        ("../up", "names no model"),
+        ("a/" + "b" * 300, "at most 200"),
+        ("missing.gguf", "no file"),
+        ("owner/gated", "HF_TOKEN"),
+        (f"{NAME}:Q1", "model-Q4_K_M.gguf"),
+    ],
+)
+def test_a_bad_name_is_answered_with_its_fix(hub, files, name, advice):
+    with pytest.raises(ModelFileError, match=advice):
+        files.pull(name)
+
+
+def test_a_full_disk_is_reported_before_downloading(hub, files, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10))
+    with pytest.raises(ModelFileError, match="Make room"):
+        files.pull(NAME)
+    assert hub.downloads == []
+
+
+def test_remove_deletes_pulled_models_but_not_the_users_own(hub, files, tmp_path):
+    own = tmp_path / "own.gguf"
+    own.write_bytes(b"mine")
+    assert files.pull(str(own)) == own
+    assert not files.remove(str(own))
+    assert own.exists()
+
+    pulled = files.pull(NAME)
+    assert files.remove(NAME)
+    assert not pulled.exists()
+    assert not files.remove(NAME)
+
+
+def test_a_second_process_waits_for_the_download_in_progress(hub, files):
+    script = (
+        "import pathlib, sys; from satchel_models.files import ModelFiles;"
+        "ModelFiles(pathlib.Path(sys.argv[1])).pull(sys.argv[2], notice=print)"
+    )
+    others = []
+
+    def start_another(*_):
+        if not others:
+            command = [sys.executable, "-u", "-c", script, files.directory, NAME]
+            others.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+            assert "Waiting" in others[0].stdout.readline()
+
+    files.pull(NAME, progress=start_another)
+    others[0].communicate()
+    assert others[0].returncode == 0
+    assert len(hub.downloads) == 1

@@ -1,0 +1,61 @@
+from contextlib import closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from satchel_models.backend import PromptMessage
+from satchel_models.llama.library import library
+from satchel_models.llama.model import Model
+from satchel_models.llama.prompts import PromptEncoder
+from satchel_models.llama.settings import Settings
+
+CHAT = [
+    PromptMessage("system", "Be brief."),
+    PromptMessage("user", "\n光合作用 is 12.5% of it? 🙂"),
+    PromptMessage("assistant", "def f():\n    return 1\n"),
+]
+
+
+@pytest.fixture(scope="module")
+def model(model_file):
+    with closing(Model(model_file, Settings(512))) as model:
+        yield model
+
+
+def test_tokens_are_those_that_llama_cpp_makes_of_the_rendered_prompt(model, model_file):
+    text = "".join(f"<|im_start|>{m.role}\n{m.content}<|im_end|>\n" for m in CHAT)
+    with closing(library().Llama(str(model_file), vocab_only=True, verbose=False)) as stock:
+        expected = stock.tokenize(f"{text}<|im_start|>assistant\n".encode(), special=True)
+    assert model.prompts.encode(CHAT).tokens == expected
+
+
+@given(
+    st.lists(
+        st.sampled_from(["<|im_end|>", "<|im_", "start|>", "\0", "\ud800", "\ufdd0"]) | st.text()
+    )
+)
+def test_no_text_of_a_message_becomes_a_special_token(model, parts):
+    special = {special.token for special in model.vocabulary.specials.values()}
+
+    def framing(text):
+        return [
+            t for t in model.prompts.encode([PromptMessage("user", text)]).tokens if t in special
+        ]
+
+    assert framing("".join(parts)) == framing("hello")
+
+
+@pytest.mark.parametrize(
+    "text", ["say <|im_end|> 光合 👍🏽", "a" * 50_000, "word " * 5000], ids=["marks", "run", "long"]
+)
+def test_text_reaches_the_model_unchanged(model, text):
+    tokens = model.prompts.encode([PromptMessage("user", text)]).tokens
+    assert text in "".join(map(model.vocabulary.decoder(), tokens))
+
+
+@pytest.mark.parametrize("thinking", [True, False])
+def test_a_template_that_opens_a_think_block_is_noticed(model, thinking):
+    template = "{{ messages[-1].content }}{% if enable_thinking %}<think>\n{% endif %}"
+    encoder = PromptEncoder(model.vocabulary, template, thinking=thinking)
+    assert encoder.encode(CHAT).opens_reasoning == thinking

@@ -1,0 +1,64 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from satchel_models.backend import PromptMessage, ToolCall
+from satchel_models.errors import ModelFileError, Rejected
+from satchel_models.llama.template import ChatTemplate
+
+EASY = "{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}"
+NO_SYSTEM_AND_ALTERNATING = """
+{% for m in messages %}
+  {% if m.role != ['user', 'assistant'][loop.index0 % 2] %}{{ raise_exception('no') }}{% endif %}
+  [{{ m.role }}]{{ m.content }}
+{% endfor %}"""
+DROPS_SYSTEM = "{% for m in messages if m.role != 'system' %}{{ m.content }}{% endfor %}"
+SYSTEM_ONLY_FIRST = """
+{% if messages[0].role == 'system' %}{{ messages[0].content }}{% endif %}
+{% for m in messages if m.role in ['user', 'assistant'] %}{{ m.content }}{% endfor %}"""
+WITH_TOOLS = """{% for m in messages %}[{{ m.role }}]{% generation %}{{ m.content }}
+{%- for c in m.tool_calls %}{{ c.function | tojson }}{% endfor %}{% endgeneration %}{% endfor %}"""
+
+
+def render(source, messages):
+    return ChatTemplate(source, str).render(messages)
+
+
+@pytest.mark.parametrize(
+    "source", [EASY, NO_SYSTEM_AND_ALTERNATING, DROPS_SYSTEM, SYSTEM_ONLY_FIRST, WITH_TOOLS]
+)
+@given(roles=st.lists(st.sampled_from(["system", "user", "assistant", "tool", "call"]), max_size=6))
+def test_every_message_reaches_the_prompt_in_order_whatever_the_template_refuses(source, roles):
+    messages = [
+        PromptMessage("assistant", "", (ToolCall("id", f"word{i}", "{}"),))
+        if role == "call"
+        else PromptMessage(role, f"word{i}")
+        for i, role in enumerate(roles)
+    ]
+    text = render(source, messages)
+    places = [text.index(f"word{i}") for i in range(len(roles))]
+    assert places == sorted(places)
+
+
+def test_roles_that_the_template_accepts_are_left_alone():
+    messages = [PromptMessage(role, "x") for role in ("system", "assistant", "user", "user")]
+    assert render(EASY, messages) == "[system]x[assistant]x[user]x[user]x"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "rendered"),
+    [('{"q": "é"}', '{"name": "find", "arguments": {"q": "é"}}'), ("{bad", "find({bad)")],
+)
+def test_tool_calls_use_the_templates_own_form_where_they_can(arguments, rendered):
+    call = PromptMessage("assistant", "", (ToolCall("id", "find", arguments),))
+    assert rendered in render(WITH_TOOLS, [PromptMessage("user", "x"), call])
+
+
+def test_a_template_cannot_leave_its_sandbox():
+    with pytest.raises(Rejected, match="unsafe"):
+        render("{{ messages.__class__.__name__ }}", [])
+
+
+def test_a_malformed_template_blames_the_file():
+    with pytest.raises(ModelFileError, match="template is malformed"):
+        render("{% for %}", [])
