@@ -63,8 +63,9 @@ class Link:
                 raise Offline("Syncing has stopped.")
             if response.finished and response.error is None:
                 return response
+            error = response.error  # as it is now: hanging up causes one too
             self._hang_up()
-        raise self._explain(response.error)
+        raise self._explain(error)
 
     def close(self) -> None:
         with self._changed:
