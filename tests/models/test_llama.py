@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from threading import Event
@@ -41,14 +40,14 @@ def start(model_file, cache_dir):
 @pytest.fixture
 def mid_prompt(monkeypatch):
     """Set once the model has evaluated one whole batch of a long prompt."""
-    event, decode = Event(), Context._decode
+    event, append = Event(), Context.append
 
-    def decode_and_tell(context, tokens):
-        decode(context, tokens)
+    def append_and_tell(context, tokens):
+        append(context, tokens)
         if len(tokens) == CPU_BATCH:
             event.set()
 
-    monkeypatch.setattr(Context, "_decode", decode_and_tell)
+    monkeypatch.setattr(Context, "append", append_and_tell)
     return event
 
 
@@ -191,7 +190,6 @@ def test_a_reply_pre_empts_a_prefill_and_keeps_its_work(start, mid_prompt):
     with ThreadPoolExecutor() as pool:
         prefill = pool.submit(backend.prefill, LONG, "a", Event())
         mid_prompt.wait()
-        time.sleep(0.05)  # into the second batch, which is then aborted
         _, finish = ask(backend, [SYSTEM, PromptMessage("user", LONG[1].content[:500])])
     prefill.result()
     assert CPU_BATCH <= finish.cached_tokens < finish.prompt_tokens - 1

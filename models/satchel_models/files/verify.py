@@ -7,8 +7,9 @@ from tokenizers import Tokenizer
 
 from satchel_models.backend import PromptMessage
 from satchel_models.files.checkpoint import unconvertible
-from satchel_models.llama.context import Context
+from satchel_models.llama.interruption import Interruption
 from satchel_models.llama.model import Model
+from satchel_models.llama.relay import Relay
 from satchel_models.llama.settings import Settings
 
 _SAMPLES = (
@@ -33,11 +34,11 @@ def verify(converted: Path, tokenizer_file: Path) -> None:
             expected = original.encode(text, add_special_tokens=False).ids
             if list(model.vocabulary.encode(text)) != list(expected):
                 raise unconvertible(f"the converted tokenizer disagrees on {text!r}")
-        with closing(Context(model, settings)) as context:
+        with closing(Relay(model, settings, Interruption())) as relay:
             prompt = model.prompts.encode([PromptMessage("user", _QUESTION)]).tokens
-            context.evaluate(prompt)
+            relay.evaluate(prompt)
             decode, answer = model.vocabulary.decoder(), ""
-            for token in context.generate(_MAX_TOKENS, temperature=0):
+            for token in relay.generate(_MAX_TOKENS, temperature=0):
                 answer += decode(token)
                 if _ANSWER in answer:
                     return

@@ -1,12 +1,11 @@
 """A llama.cpp context: the KV cache, and the tokens that it holds."""
 
 import ctypes
-import sys
-from collections.abc import Generator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from satchel_models.errors import ModelFileError, Unavailable
 from satchel_models.llama.cores import usable_cores
+from satchel_models.llama.interruption import Interruption
 from satchel_models.llama.library import library, recent_errors
 from satchel_models.llama.model import Model
 from satchel_models.llama.prompts import shared_length
@@ -19,18 +18,14 @@ GPU_BATCH = 512
 SHORTEST_FAST_BATCH = 64
 
 
-class Interrupted(Exception):
-    """Evaluation gave way to `Context.interrupt`. Finished batches stay in the cache."""
-
-
 class Context:
-    """For one thread at a time, except `interrupt`."""
+    """For one thread at a time."""
 
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Model, settings: Settings, interruption: Interruption) -> None:
         self._llama = llama = library()
         self._model = model
         self._batch = GPU_BATCH if model.on_gpu else CPU_BATCH
-        self._interruption = ctypes.create_string_buffer(2)
+        self._interruption = interruption
         self.tokens: list[int] = []
 
         parameters = llama.llama_context_default_params()
@@ -43,11 +38,7 @@ class Context:
             False: llama.LLAMA_FLASH_ATTN_TYPE_DISABLED,
         }[settings.flash_attention]
         parameters.swa_full = True  # or a sliding-window model could not go back to a prefix
-        # llama.cpp asks whether to abort after each of a token's thousand operations, and a
-        # Python callback would queue for the GIL each time. strlen of a flag needs no GIL.
-        libc = ctypes.CDLL("msvcrt" if sys.platform == "win32" else None)
-        parameters.abort_callback = ctypes.cast(libc.strlen, llama.ggml_abort_callback)
-        parameters.abort_callback_data = ctypes.addressof(self._interruption)
+        interruption.install(parameters)
 
         self._handle = llama.llama_init_from_model(model.handle, parameters)
         if not self._handle:
@@ -56,15 +47,6 @@ class Context:
                 f"({recent_errors()}). Lower context_window or gpu_layers."
             )
         self._memory = llama.llama_get_memory(self._handle)
-        # Snapshots fit any context with the same identity.
-        self.identity = f"{model.identity} {model.window} {model.on_gpu} {settings.flash_attention}"
-
-    def interrupt(self) -> None:
-        """Make evaluation raise `Interrupted`, now and until `resume`."""
-        self._interruption.value = b"!"
-
-    def resume(self) -> None:
-        self._interruption.value = b""
 
     def evaluate(self, prompt: Sequence[int]) -> int:
         """Make the cache hold this prompt, ready to generate. Returns the tokens reused."""
@@ -73,22 +55,12 @@ class Context:
         reused = len(self.tokens)
         while rest := prompt[len(self.tokens) :]:
             is_last = len(rest) < self._batch + SHORTEST_FAST_BATCH
-            self._decode(rest if is_last else rest[: self._batch])
+            self.append(rest if is_last else rest[: self._batch])
         return reused
 
-    def generate(self, limit: int, temperature: float) -> Generator[int, None, None]:
-        """Continue what was evaluated, until the model ends its turn or for `limit` tokens."""
-        sampler = self._sampler(temperature)
-        try:
-            for remaining in reversed(range(limit)):
-                token = self._llama.llama_sampler_sample(sampler, self._handle, -1)
-                if self._model.vocabulary.ends_reply(token):
-                    return
-                yield token
-                if remaining:
-                    self._decode([token])
-        finally:
-            self._llama.llama_sampler_free(sampler)
+    def sample(self, sampler: object) -> int:
+        """The token to follow what was last evaluated."""
+        return int(self._llama.llama_sampler_sample(sampler, self._handle, -1))
 
     def snapshot(self) -> Snapshot:
         size = self._llama.llama_state_seq_get_size(self._handle, 0)
@@ -96,14 +68,15 @@ class Context:
         written = self._llama.llama_state_seq_get_data(self._handle, state, size, 0)
         return Snapshot(list(self.tokens), memoryview(state).cast("B")[:written])
 
-    def restore(self, snapshot: Snapshot) -> None:
-        """Replace the cache. It ends up empty if llama.cpp does not accept the snapshot."""
+    def restore(self, snapshot: Snapshot) -> bool:
+        """Replace the cache; or, if llama.cpp does not accept the snapshot, empty it."""
         self.keep(0)
         state = (ctypes.c_uint8 * len(snapshot.state)).from_buffer(snapshot.state)
-        if self._llama.llama_state_seq_set_data(self._handle, state, len(state), 0):
-            self.tokens = list(snapshot.tokens)
-        else:
+        if not self._llama.llama_state_seq_set_data(self._handle, state, len(state), 0):
             self.keep(0)
+            return False
+        self.tokens = list(snapshot.tokens)
+        return True
 
     def erase(self) -> None:
         self._llama.llama_memory_clear(self._memory, True)
@@ -124,9 +97,9 @@ class Context:
             count = 0
         del self.tokens[count:]
 
-    def _decode(self, tokens: Sequence[int]) -> None:
-        if self._interruption.value:  # a GPU never calls the abort callback
-            raise Interrupted
+    def append(self, tokens: Sequence[int]) -> None:
+        """Evaluate one batch."""
+        self._interruption.check()  # a GPU never calls the abort callback
         array = (ctypes.c_int32 * len(tokens))(*tokens)
         batch = self._llama.llama_batch_get_one(array, len(array))
         status = self._llama.llama_decode(self._handle, batch)
@@ -134,24 +107,8 @@ class Context:
             self.tokens += tokens
             return
         self.keep(len(self.tokens))
-        if self._interruption.value:
-            raise Interrupted
+        self._interruption.check()
         raise Unavailable(
             f"The local model failed with status {status} ({recent_errors()}). "
             "It may be short of memory: lower context_window or gpu_layers."
         )
-
-    def _sampler(self, temperature: float) -> Any:
-        llama = self._llama
-        if temperature == 0:
-            return llama.llama_sampler_init_greedy()
-        chain = llama.llama_sampler_chain_init(llama.llama_sampler_chain_default_params())
-        for step in (  # llama.cpp's own defaults
-            llama.llama_sampler_init_top_k(40),
-            llama.llama_sampler_init_top_p(0.95, 1),
-            llama.llama_sampler_init_min_p(0.05, 1),
-            llama.llama_sampler_init_temp(temperature),
-            llama.llama_sampler_init_dist(llama.LLAMA_DEFAULT_SEED),
-        ):
-            llama.llama_sampler_chain_add(chain, step)
-        return chain

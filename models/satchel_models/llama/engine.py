@@ -6,8 +6,9 @@ from threading import Event
 
 from satchel_models.backend import Finish, Piece, PromptMessage, Request, Text
 from satchel_models.errors import ContextOverflow, Rejected
-from satchel_models.llama.context import Context
+from satchel_models.llama.interruption import Interruption
 from satchel_models.llama.model import Model
+from satchel_models.llama.relay import Relay
 from satchel_models.llama.saved import SavedCaches
 from satchel_models.llama.scopes import ScopedCache
 from satchel_models.llama.settings import Settings
@@ -22,15 +23,16 @@ class Engine:
         self, path: Path, settings: Settings, cache_dir: Path | None, cache_bytes: int
     ) -> None:
         self.model = Model(path, settings)
+        interruption = Interruption()
         try:
-            self._context = Context(self.model, settings)
+            self._relay = Relay(self.model, settings, interruption)
         except BaseException:
             self.model.close()
             raise
-        saved = SavedCaches(cache_dir, self._context.identity, cache_bytes) if cache_dir else None
-        self._cache = ScopedCache(self._context, saved)
+        saved = SavedCaches(cache_dir, self._relay.identity, cache_bytes) if cache_dir else None
+        self._cache = ScopedCache(self._relay, saved)
         self._worker = Worker(
-            self._context, lambda hurried: self._cache.save_parked(hurried=hurried), self._release
+            interruption, lambda hurried: self._cache.save_parked(hurried=hurried), self._release
         )
 
     def stream(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
@@ -69,12 +71,12 @@ class Engine:
 
     def _reply(self, request: Request, prompt: list[int]) -> Iterator[Piece]:
         self._cache.enter(request.scope, prompt)
-        cached = self._context.evaluate(prompt)
+        cached = self._relay.evaluate(prompt)
         limit = min(request.max_tokens, self.model.window - len(prompt))
         temperature = DEFAULT_TEMPERATURE if request.temperature is None else request.temperature
         decoder = self.model.vocabulary.decoder()
         count = 0
-        for token in self._context.generate(limit, temperature):
+        for token in self._relay.generate(limit, temperature):
             count += 1
             if text := decoder(token):
                 yield Text(text)
@@ -82,8 +84,8 @@ class Engine:
 
     def _prefill(self, scope: str, tokens: list[int]) -> None:
         self._cache.enter(scope, tokens)
-        if self._context.tokens[: len(tokens)] != tokens:
-            self._context.evaluate(tokens)
+        if self._relay.tokens[: len(tokens)] != tokens:
+            self._relay.evaluate(tokens)
         if not self._worker.is_replying():
             self._cache.save()
 
@@ -92,5 +94,5 @@ class Engine:
             self._cache.save_parked(hurried=False)
             self._cache.save()
         finally:
-            self._context.close()
+            self._relay.close()
             self.model.close()

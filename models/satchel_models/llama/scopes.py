@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from satchel_models.llama.context import Context
 from satchel_models.llama.prompts import shared_length
+from satchel_models.llama.relay import Relay
 from satchel_models.llama.saved import SavedCaches, Snapshot
 
 MAX_PARKED = 2
 
 
 class ScopedCache:
-    """For the context's own thread. Only `save` and `save_parked` write to disk."""
+    """For the model's own thread. Only `save` and `save_parked` write to disk."""
 
-    def __init__(self, context: Context, saved: SavedCaches | None) -> None:
-        self._context = context
+    def __init__(self, relay: Relay, saved: SavedCaches | None) -> None:
+        self._relay = relay
         self._saved = saved
         self._scope: str | None = None
         self._saved_tokens: list[int] = []  # what the disk holds for that scope
@@ -24,19 +24,19 @@ class ScopedCache:
         if scope == self._scope:
             return
         if self._scope is not None and self._has_unsaved():
-            self._parked[self._scope] = self._context.snapshot()
+            self._parked[self._scope] = self._relay.snapshot()
         self._scope, self._saved_tokens = scope, []
         snapshot = self._take(scope) if scope is not None else None
-        in_place = shared_length(self._context.tokens, prompt)  # a common system prompt, say
+        in_place = shared_length(self._relay.tokens, prompt)  # a common system prompt, say
         if snapshot and shared_length(snapshot.tokens, prompt) > in_place:
-            self._context.restore(snapshot)
+            self._relay.restore(snapshot)
         else:
             # The new scope must not come to own, and save, the rest of the old one's words.
-            self._context.keep(in_place)
+            self._relay.keep(in_place)
 
     def save(self) -> None:
         if self._saved and self._scope is not None and self._has_unsaved():
-            snapshot = self._context.snapshot()
+            snapshot = self._relay.snapshot()
             self._saved.save(self._scope, snapshot)
             self._saved_tokens = snapshot.tokens
 
@@ -53,12 +53,12 @@ class ScopedCache:
         self._parked.pop(scope, None)
         if self._scope in (scope, None):  # a request with no scope may have summarised this one
             self._scope = None
-            self._context.erase()
+            self._relay.erase()
         if self._saved:
             self._saved.erase(scope)
 
     def _has_unsaved(self) -> bool:
-        return self._context.tokens not in ([], self._saved_tokens)
+        return self._relay.tokens not in ([], self._saved_tokens)
 
     def _take(self, scope: str) -> Snapshot | None:
         if parked := self._parked.pop(scope, None):

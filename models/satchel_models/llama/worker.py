@@ -14,7 +14,7 @@ from typing import Literal
 
 from satchel_models.backend import Piece
 from satchel_models.errors import Unavailable
-from satchel_models.llama.context import Context, Interrupted
+from satchel_models.llama.interruption import Interrupted, Interruption
 
 _STOP_POLL_SECONDS = 0.02
 
@@ -33,9 +33,12 @@ class Worker:
     """
 
     def __init__(
-        self, context: Context, between: Callable[[bool], None], finish: Callable[[], None]
+        self,
+        interruption: Interruption,
+        between: Callable[[bool], None],
+        finish: Callable[[], None],
     ) -> None:
-        self._context = context
+        self._interruption = interruption
         self._between = between
         self._finish = finish
         self._changed = Condition()
@@ -77,7 +80,7 @@ class Worker:
                 self._waiting.remove(job)
                 job.results.put(None)
             if self._running and chosen(self._running):
-                self._context.interrupt()
+                self._interruption.set()
 
     def is_replying(self) -> bool:
         with self._changed:
@@ -113,5 +116,5 @@ class Worker:
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._closed)
             self._running = self._waiting.popleft() if self._waiting else None
-            self._context.resume()
+            self._interruption.clear()
             return self._running

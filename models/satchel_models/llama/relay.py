@@ -1,0 +1,109 @@
+"""One KV cache, passed between two contexts, each the faster at its half of the work.
+
+On a CPU, flash attention reads a long prompt sooner, and plain attention decodes sooner once
+the cache is deep. llama.cpp fixes the choice when it makes a context. docs/models.md has the
+measurements.
+"""
+
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+
+from satchel_models.errors import ModelFileError
+from satchel_models.llama.context import Context
+from satchel_models.llama.interruption import Interruption
+from satchel_models.llama.model import Model
+from satchel_models.llama.prompts import shared_length
+from satchel_models.llama.sampling import open_sampler
+from satchel_models.llama.saved import Snapshot
+from satchel_models.llama.settings import Settings
+from satchel_models.llama.transpose import transpose_values
+
+# A hand-over and its gain both grow with depth, so it pays from a fixed amount of work.
+LONG_PROMPT = 128
+LONG_REPLY = 16
+DEEP = 1024  # shallower than this, both decode alike
+MAX_SECOND_CACHE_BYTES = 512 * 2**20
+
+
+class Relay:
+    """Used like a `Context`. Keeps to a single one where two would not help or not fit."""
+
+    def __init__(self, model: Model, settings: Settings, interruption: Interruption) -> None:
+        self._model = model
+        self._settings = settings
+        self._interruption = interruption
+        self._relays = (
+            settings.flash_attention is None
+            and not model.on_gpu
+            and model.has_plain_cache
+            and model.cache_bytes <= MAX_SECOND_CACHE_BYTES
+        )
+        self._contexts: dict[bool | None, Context] = {}  # by flash_attention, made when needed
+        self._flash = True if self._relays else settings.flash_attention
+        self._active = self._context(self._flash)
+        # Snapshots fit any relay with the same identity.
+        self.identity = f"{model.identity} {model.window} {model.on_gpu} {settings.flash_attention}"
+
+    @property
+    def tokens(self) -> list[int]:
+        return self._active.tokens
+
+    def evaluate(self, prompt: Sequence[int]) -> int:
+        shared = shared_length(self.tokens, prompt)
+        if len(prompt) - shared >= LONG_PROMPT:
+            self.keep(shared)
+            self._hand_over(flash=True)
+        return self._active.evaluate(prompt)
+
+    def generate(self, limit: int, temperature: float) -> Generator[int, None, None]:
+        """Continue what was evaluated, until the model ends its turn or for `limit` tokens."""
+        with open_sampler(temperature) as sampler:
+            for remaining in reversed(range(limit)):
+                token = self._active.sample(sampler)
+                if self._model.vocabulary.ends_reply(token):
+                    return
+                yield token  # before any hand-over, which the first token need not wait for
+                if remaining >= LONG_REPLY and len(self.tokens) >= DEEP:
+                    self._hand_over(flash=False)
+                if remaining:
+                    self._active.append([token])
+
+    def keep(self, count: int) -> None:
+        self._active.keep(count)
+
+    def snapshot(self) -> Snapshot:
+        return self._active.snapshot()
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Replace the cache. It ends up empty if llama.cpp does not accept the snapshot."""
+        if not self._active.restore(snapshot) and self._relays and transpose_values(snapshot):
+            self._active.restore(snapshot)
+
+    def erase(self) -> None:
+        for context in self._contexts.values():
+            context.erase()
+
+    def close(self) -> None:
+        for context in self._contexts.values():
+            context.close()
+
+    def _context(self, flash: bool | None) -> Context:
+        if flash not in self._contexts:
+            settings = replace(self._settings, flash_attention=flash)
+            self._contexts[flash] = Context(self._model, settings, self._interruption)
+        return self._contexts[flash]
+
+    def _hand_over(self, *, flash: bool) -> None:
+        if not self._relays or flash == self._flash:
+            return
+        try:
+            other = self._context(flash)
+        except ModelFileError:  # no memory for it
+            self._relays = False
+            return
+        other.keep(0)
+        if self.tokens:
+            snapshot = self.snapshot()
+            self._relays = transpose_values(snapshot) and other.restore(snapshot)
+        if self._relays:
+            self._active, self._flash = other, flash
