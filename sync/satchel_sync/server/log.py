@@ -63,7 +63,8 @@ class Log:
     """Holds no state that matters, so any number of processes can share one database."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        # The option tells an engine that takes the write lock for every transaction not to.
+        self._readers = engine.execution_options(read_only=True)
         self._storage = storage_for(engine)
         self._scrub_due = True  # the last process may have died between an erasure and its scrub
         # An upsert locks the row on both databases, whether or not it was there.
@@ -81,7 +82,7 @@ class Log:
 
     def ends(self, keys: Collection[str]) -> dict[str, Cursor]:
         """Return where each of these streams ends."""
-        with self._engine.connect() as conn:
+        with self._readers.connect() as conn:
             rows = conn.execute(select(streams).where(streams.c.key.in_(keys)))
             found = {key: Cursor(sequence, chain) for key, sequence, chain in rows}
         return {key: found.get(key, wire.START) for key in keys}
@@ -110,7 +111,7 @@ class Log:
         if end and end.sequence - len(accepted) == request.cursor.sequence:
             page, cursor = list(accepted), end  # the push landed directly after the cursor
         else:
-            with self._engine.connect() as conn:
+            with self._readers.connect() as conn:
                 end = _read_end(conn, key)
                 if not _on_chain(conn, key, request.cursor, end):
                     return _Diverged(end).answer(request)
