@@ -28,12 +28,15 @@ class MockProvider:
     chat_path = "/v1/chat/completions"
     model = "mock-model"
 
-    def __init__(self, reply="Hello from the provider.", *, window=None, api_key=None, delay=0.0):
+    def __init__(
+        self, reply="Hello from the provider.", *, window=None, api_key=None, delay=0.0, tls=None
+    ):
         self.reply = reply
         self.window = window
         self.tokenize = lambda text: -(-len(text.encode("utf-8", "surrogatepass")) // 4)
         self.api_key = api_key
         self.delay = delay
+        self.tls = tls  # a server's SSLContext
         self.fault = None
         self.hold_after = None
         self.refusals = []
@@ -46,7 +49,7 @@ class MockProvider:
 
     @property
     def base_url(self):
-        return f"http://127.0.0.1:{self.port}{self.prefix}"
+        return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}{self.prefix}"
 
     def start(self):
         self._server = _Server(self)
@@ -131,6 +134,8 @@ class _Server(ThreadingHTTPServer):
 
     def __init__(self, provider):
         super().__init__(("127.0.0.1", provider.port), _Handler)
+        if provider.tls:
+            self.socket = provider.tls.wrap_socket(self.socket, server_side=True)
         self.provider = provider
         self.stopped = threading.Event()
         self._connections = []
@@ -168,7 +173,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         provider = self.provider
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path != provider.chat_path:
+        if self.path.partition("?")[0] != provider.chat_path:
             self._answer(404, {"error": {"message": "Not found"}})
             return
         provider.requests.append(body)

@@ -9,13 +9,13 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
-from starlette.requests import ClientDisconnect
 
 from satchel.server.authentication import Authenticator
 from satchel.server.frames import FrameStream
 from satchel.server.limits import CallSlots
 from satchel.server.upstreams import Emit, Upstreams
 from satchel_models.remote import proxy_wire as wire
+from satchel_sync.server.bodies import read_body
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_NONCE_LENGTH = 64
@@ -45,7 +45,7 @@ def proxy_routes(upstreams: Upstreams, slots: CallSlots, authenticate: Authentic
 
         Streams `text` and `reasoning` frames, then `done` or `failure`.
         """
-        asked = await run_in_threadpool(_parse, await _read(request))
+        asked = await run_in_threadpool(_parse, await read_body(request, MAX_BODY_BYTES))
 
         def work(emit: Emit, stop: Event) -> None:
             with slots.hold(account):
@@ -78,23 +78,6 @@ class _RefusingInFrames(APIRoute):
         return handle_or_refuse
 
 
-async def _read(request: Request) -> bytes:
-    too_large = HTTPException(413, f"The request is over the limit of {MAX_BODY_BYTES >> 20} MiB.")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    if request.headers.get("content-encoding", "identity") != "identity":
-        raise HTTPException(415, "The proxy takes JSON without compression.")
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise too_large
-    except ClientDisconnect:
-        raise HTTPException(400, "The request was cut short.") from None
-    return bytes(body)
-
-
 def _parse(body: bytes) -> wire.ChatRequest:
     try:
         return wire.ChatRequest.model_validate(json.loads(body))
@@ -105,4 +88,4 @@ def _parse(body: bytes) -> wire.ChatRequest:
         place = ".".join(map(str, problem["loc"])) or "body"
         raise HTTPException(400, f"The request is not valid. {place}: {problem['msg']}.") from None
     except ValueError:
-        raise HTTPException(400, "The request is not JSON.") from None
+        raise HTTPException(400, "The request is not plain JSON.") from None

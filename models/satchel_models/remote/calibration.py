@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field
 
 from satchel_models.backend import PromptMessage
-from satchel_models.remote.scripts import ENGLISH, SYMBOLS, costs_by_script
+from satchel_models.remote.scripts import ENGLISH, LATIN, SYMBOLS, costs_by_script
 
 PER_MESSAGE = 6
 PER_TOOL_CALL = 16
@@ -17,7 +17,8 @@ MIN_EVIDENCE = 150  # in a smaller prompt, the template outweighs the text
 MAX_RATE = 8.0
 MAX_OVERHEAD = 2048
 _LOWEST_RATE = 0.2
-_FLOORS = {SYMBOLS: 1.0, ENGLISH: 0.75}  # no vocabulary does much better on these
+# What the best vocabularies achieve. Symbols vary too much among themselves ever to be lowered.
+_CHEAPEST = {ENGLISH: 0.7, SYMBOLS: 0.5, LATIN: 0.3}
 
 
 class Calibration(BaseModel, frozen=True):
@@ -48,13 +49,17 @@ class Calibration(BaseModel, frozen=True):
         return {script: min(MAX_RATE, self._rate(script) * factor) for script in costs}
 
     def _lowered(self, costs: dict[str, float], actual: int) -> dict[str, float]:
-        """A script cannot have cost more than the whole prompt did: move halfway to that bound."""
+        """A script cost at most what the others, at their cheapest, leave: move halfway to that."""
+        least = {
+            script: cost * _CHEAPEST.get(script, _LOWEST_RATE) for script, cost in costs.items()
+        }
+        if actual < sum(least.values()) / 2:
+            return {}  # no tokenizer is that good: the provider has left its cached tokens out
         rates = {}
         for script, cost in costs.items():
-            bound = actual * MARGIN / cost
-            # Far below any tokenizer's rate, the provider has left its cached tokens out.
-            if cost >= MIN_EVIDENCE and _LOWEST_RATE / 2 < bound < self._rate(script):
-                floor = _FLOORS.get(script, _LOWEST_RATE)
+            bound = (actual * MARGIN - sum(least.values()) + least[script]) / cost
+            if script != SYMBOLS and cost >= MIN_EVIDENCE and bound < self._rate(script):
+                floor = _CHEAPEST.get(script, _LOWEST_RATE)
                 rates[script] = max(floor, (self._rate(script) + bound) / 2)
         return rates
 

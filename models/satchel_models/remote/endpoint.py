@@ -152,7 +152,7 @@ def _shows_life(event: Head | bytes | End | None) -> bool:
 def _parse(base_url: str) -> httpx.URL:
     try:
         url = httpx.URL(base_url)
-        if url.scheme in ("http", "https") and url.host:
+        if url.scheme in ("http", "https") and url.host and "%" not in url.host:
             return url.copy_with(path=url.path.rstrip("/") + "/")
     except (httpx.InvalidURL, UnicodeError):
         pass

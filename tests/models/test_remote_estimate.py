@@ -1,0 +1,111 @@
+"""The token estimate, against a real tokenizer with a small, English-centred vocabulary."""
+
+import base64
+import inspect
+import random
+import string
+import textwrap
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from satchel_models.backend import PromptMessage
+from satchel_models.remote.calibration import Calibration
+
+_random = random.Random(0)
+ENGLISH = (
+    "When you push a shopping trolley, it speeds up in the direction of the push. A heavier one "
+    "needs more force for the same acceleration, which is why an empty trolley is easier to steer."
+)
+TEXTS = {
+    "english": ENGLISH,
+    "spanish": "¿Por qué cae la manzana? La aceleración depende de la fuerza y también de la masa.",
+    "finnish": "Kappaleen kiihtyvyys on suoraan verrannollinen siihen vaikuttavaan voimaan.",
+    "chinese": "物体的加速度与所受的合外力成正比,与物体的质量成反比。饕餮魑魅魍魉。",
+    "japanese": "物体の加速度は力に比例し、質量に反比例します。",
+    "russian": "Ускорение тела прямо пропорционально приложенной силе.",
+    "amharic": "ሰላም ለዓለም እንዴት ነህ",
+    "emoji": "👩‍👩‍👧 🎉🙂🇳🇴 ❤️",
+    "code": inspect.getsource(textwrap.dedent),
+    "numbers": " ".join(str(_random.uniform(0, 1e4)) for _ in range(20)),
+    "base64": base64.b64encode(_random.randbytes(300)).decode(),
+    "noise": "".join(_random.choices(string.ascii_lowercase + "    ", k=400)),
+}
+
+
+def prompt_of(text):
+    return [PromptMessage("user", text), PromptMessage("assistant", text)] * 10
+
+
+@pytest.fixture(scope="module")
+def real_count(model_file, tmp_path_factory):
+    from satchel_models.files import ModelFiles
+    from satchel_models.llama import LlamaBackend
+
+    backend = LlamaBackend(str(model_file), ModelFiles(tmp_path_factory.mktemp("models")))
+    backend.window()
+    yield backend.count
+    backend.close()
+
+
+def calibrated(prompt, actual):
+    calibration = Calibration()
+    for _ in range(8):
+        calibration = calibration.observe(prompt, actual)
+    return calibration
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_the_first_estimate_is_cautious(real_count, name):
+    prompt = prompt_of(TEXTS[name])
+
+    assert Calibration().count(prompt) >= real_count(prompt)
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.lists(st.sampled_from(list(TEXTS.values())) | st.text(), max_size=6), max_size=6)
+)
+def test_any_mixture_is_estimated_cautiously(real_count, parts):
+    prompt = [PromptMessage("user", "\n".join(each)) for each in parts]
+
+    assert Calibration().count(prompt) >= real_count(prompt)
+
+
+def test_english_wastes_little_of_the_window(real_count):
+    prompt = prompt_of(ENGLISH)
+
+    assert real_count(prompt) / Calibration().count(prompt) > 0.7
+
+
+@pytest.mark.parametrize("name", ["english", "spanish", "chinese", "russian", "code"])
+def test_reported_usage_brings_the_estimate_close(real_count, name):
+    prompt = prompt_of(TEXTS[name])
+    actual = real_count(prompt)
+
+    assert actual <= calibrated(prompt, actual).count(prompt) < actual * 1.7
+
+
+@pytest.mark.parametrize("before", ["english", "russian"])
+@pytest.mark.parametrize("after", ["chinese", "emoji", "code", "amharic", "base64", "numbers"])
+def test_a_cheap_script_does_not_make_another_seem_cheap(real_count, before, after):
+    calibration = calibrated(prompt_of(TEXTS[before]), real_count(prompt_of(TEXTS[before])))
+
+    assert calibration.count(prompt_of(TEXTS[after])) >= real_count(prompt_of(TEXTS[after]))
+
+
+@given(st.sampled_from(list(TEXTS.values())), st.floats(0.01, 4))
+def test_a_prompt_once_measured_is_never_underestimated(text, ratio):
+    prompt = prompt_of(text)
+    actual = round(Calibration().count(prompt) * ratio)
+
+    assert Calibration().observe(prompt, actual).count(prompt) >= actual
+
+
+def test_a_hidden_system_prompt_is_not_blamed_on_the_text():
+    short, long = [PromptMessage("user", "Hi")], prompt_of(ENGLISH)
+    calibration = Calibration().observe(short, 300)
+
+    assert calibration.count(short) >= 300
+    assert calibration.count(long) - Calibration().count(long) < 300
