@@ -87,11 +87,11 @@ class Ledger:
                     covered.append(op_id)
                     del pulled[op_id]
                 erased = self._replica.receive(conn, list(pulled.values()))
-            _release(conn, covered)
             for index, reason in answer.reasons.items():
                 if answer.verdicts[index] == "rejected":
                     rejected = update(ops).where(ops.c.id == batch.ops[index][0])
                     conn.execute(rejected.values(state=State.PARKED, error=reason))
+            _release(conn, covered)  # even if rejected: an earlier push may have got it through
             if (cursor, head) != (answer.cursor, answer.head):
                 _write_cursor(conn, answer.cursor, answer.head)
         if erased:

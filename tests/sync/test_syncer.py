@@ -193,3 +193,21 @@ def test_an_answer_overtaken_by_another_syncer_on_the_store_is_not_applied_twice
     assert slow.now().pulled == 2
     assert overtaken.is_set()
     assert shared.texts() == ["one", "two"]
+
+
+def test_a_rejected_op_that_the_server_already_holds_is_not_parked(device, relay):
+    ana, syncer = device("a")
+    ana.add("one")
+
+    def lose_the_answer_then_damage_the_retry(call):
+        if len(relay.calls) == 1:
+            call.forward()
+            return None
+        request = call.json()
+        request["ops"][0][3] = -1
+        call.rewrite(request)
+        return call.forward()
+
+    relay.fault = lose_the_answer_then_damage_the_retry
+    status = syncer.now()
+    assert (status.pulled, status.pending, status.parked) == (1, 0, 0)
