@@ -1,0 +1,73 @@
+"""An offline-first chat backend. What this module exports is the whole public Python surface."""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # spares the command line the import of `typing`
+
+if TYPE_CHECKING:
+    from satchel.app import Satchel, Status
+    from satchel.chat.material import Chunk, MaterialSource
+    from satchel.chat.reply import Context, ContextReport, Event, Reply
+    from satchel.chat.session import Chat
+    from satchel.chat.stream import ReplyStream
+    from satchel.errors import (
+        BackendError,
+        ConfigError,
+        InputTooLarge,
+        InvalidInput,
+        NotFound,
+        SatchelError,
+        SignInError,
+        StoreError,
+        StoreTooNew,
+    )
+    from satchel.store.records import Change, Message, SessionInfo
+    from satchel_models.files import ModelEntry
+    from satchel_sync import OutboxEntry, SyncStatus
+
+__all__ = [
+    "BackendError",
+    "Change",
+    "Chat",
+    "Chunk",
+    "ConfigError",
+    "Context",
+    "ContextReport",
+    "Event",
+    "InputTooLarge",
+    "InvalidInput",
+    "MaterialSource",
+    "Message",
+    "ModelEntry",
+    "NotFound",
+    "OutboxEntry",
+    "Reply",
+    "ReplyStream",
+    "Satchel",
+    "SatchelError",
+    "SessionInfo",
+    "SignInError",
+    "Status",
+    "StoreError",
+    "StoreTooNew",
+    "SyncStatus",
+]
+
+# Searched in this order on first use, so that `satchel --help` loads none of them.
+_HOMES = (
+    "satchel.errors",
+    "satchel.app",
+    "satchel.chat.reply",
+    "satchel.chat.stream",
+    "satchel.store.records",
+    "satchel_models.files",
+    "satchel_sync",
+)
+
+
+def __getattr__(name: str) -> object:
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(home), name):
+            globals()[name] = getattr(module, name)
+            return globals()[name]
+    raise AttributeError(f"module 'satchel' has no attribute {name!r}")

@@ -1,6 +1,5 @@
 """The settings in `config.toml`, and the one reader of that file."""
 
-import codecs
 import difflib
 import tomllib
 from pathlib import Path
@@ -8,13 +7,13 @@ from typing import Annotated, Any, Literal, Self, TypeVar, overload
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from satchel.errors import ConfigError
+from satchel.errors import ConfigError, InvalidInput
 from satchel.places import home_dir
+from satchel.text_files import read_text
 
 __all__ = ["PROXY", "Config", "LlamaSettings", "Table", "home_dir", "load_config"]
 
 PROXY = "proxy"
-MAX_CONFIG_BYTES = 1 << 20
 
 Window = Annotated[int, Field(ge=128, le=16_000_000)]
 
@@ -114,7 +113,9 @@ def load_config(path: Path, schema: type[C]) -> C: ...
 def load_config(path: Path, schema: type[Config] = Config) -> Config:
     """Read a config file. One that does not exist gives the defaults."""
     try:
-        return schema.model_validate(tomllib.loads(_read_text(path)))
+        return schema.model_validate(tomllib.loads(read_text(path) if path.exists() else ""))
+    except InvalidInput as error:
+        raise ConfigError(str(error)) from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}. Correct that line.") from None
     except ValidationError as error:
@@ -125,23 +126,3 @@ def load_config(path: Path, schema: type[Config] = Config) -> Config:
             for problem in error.errors()
         )
         raise ConfigError(f"{path}: {problems}") from None
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_CONFIG_BYTES + 1)
-    except FileNotFoundError:
-        return ""
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(raw) > MAX_CONFIG_BYTES:
-        raise ConfigError(f"{path} is over the limit of 1 MiB. Is it the right file?")
-    # Notepad and PowerShell write byte-order marks and UTF-16.
-    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = raw.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")

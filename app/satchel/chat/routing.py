@@ -18,12 +18,14 @@ MAX_HOLD_SECONDS = 120.0
 GOOD_PROBES_TO_RETURN = 2
 CHEAP_FAILURE_SECONDS = 0.5  # a failure this quick may be risked again when nothing else is left
 SHARED_OUTAGE_SECONDS = 60.0
+SECOND_LOOK_SECONDS = 0.5  # what the first turn of a process gives an inherited outage to end
 
 
 @dataclass
 class _Outage:
     probe_at: float
     cheap: bool
+    inherited: bool = False
     good_probes: int = 0
     bad_probes: int = 0
 
@@ -55,16 +57,38 @@ class Router:
         self._prober = Worker("prober", self.probe)
         for name in self.backends:
             if self._recently_marked(name):
-                self._outages[name] = _Outage(probe_at=clock(), cheap=False)
-                self._prober.wake()
+                self._outages[name] = _Outage(clock(), cheap=False, inherited=True)
+        self._looked = threading.Event()
+        if not self._outages:
+            self._looked.set()
+
+    def start(self) -> None:
+        """Begin to probe the outages inherited through `outage_dir`."""
+        if self.down():
+            self._prober.wake()
+
+    def use(self, backends: Mapping[str, Backend]) -> None:
+        """Change the backends. Those that are new start with a clean record."""
+        with self._lock:
+            former, self.backends = self.backends, dict(backends)
+            changed = [name for name in former if backends.get(name) is not former[name]]
+            for name in changed:
+                self._outages.pop(name, None)
+                self._strikes.pop(name, None)
+        for name in changed:
+            self._unmark(name)
+            former[name].close()
+        self._on_return()
 
     def route(self, *, last_resort: bool = True) -> Iterator[tuple[str, Backend]]:
         """Backends that are up, by preference; then those that are down but cheap to try."""
+        self._looked.wait(SECOND_LOOK_SECONDS)
+        self._looked.set()
         with self._lock:
-            outages = dict(self._outages)
-        yield from ((name, b) for name, b in self.backends.items() if name not in outages)
+            backends, outages = self.backends, dict(self._outages)
+        yield from ((name, b) for name, b in backends.items() if name not in outages)
         if last_resort:
-            for name, backend in self.backends.items():
+            for name, backend in backends.items():
                 if name in outages and (outages[name].cheap or outages[name].good_probes):
                     yield name, backend
 
@@ -83,6 +107,8 @@ class Router:
             return
         cheap = seconds < CHEAP_FAILURE_SECONDS
         with self._lock:
+            if name not in self.backends:
+                return
             if name not in self._outages:
                 self._strikes[name] = min(self._strikes.get(name, 0) + 1, 10)
             hold = min(PROBE_SECONDS * 2 ** (self._strikes.get(name, 1) - 1), MAX_HOLD_SECONDS)
@@ -108,8 +134,10 @@ class Router:
                 outage.good_probes, outage.bad_probes = 0, outage.bad_probes + 1
             wait = min(PROBE_SECONDS * (1 + outage.bad_probes // 10), MAX_PROBE_SECONDS)
             outage.probe_at = self._clock() + wait
-            if outage.good_probes >= GOOD_PROBES_TO_RETURN and self._outages.get(name) is outage:
+            needed = 1 if outage.inherited else GOOD_PROBES_TO_RETURN
+            if outage.good_probes >= needed and self._outages.get(name) is outage:
                 self._restore(name)
+        self._looked.set()
         with self._lock:
             waits = [outage.probe_at - self._clock() for outage in self._outages.values()]
         return max(0.0, min(waits)) if waits else None
@@ -121,7 +149,8 @@ class Router:
 
     def _reachable(self, name: str) -> bool:
         try:
-            self.backends[name].probe()
+            if backend := self.backends.get(name):
+                backend.probe()
         except ModelError as error:
             # A wrong key is for a turn to meet and report.
             return not isinstance(error, Unavailable)

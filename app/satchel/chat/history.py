@@ -1,0 +1,168 @@
+"""From the store to a prompt's contents, in time that does not grow with the thread."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import Connection
+
+from satchel.chat import strategy
+from satchel.chat.material import Chunk, MaterialSource
+from satchel.chat.prompt import TOOL_RESULT_LEAD, Contents, Turn
+from satchel.store import messages, sessions
+from satchel.store.changes import HEAD_MESSAGES
+from satchel.store.messages import Node
+from satchel.store.records import Message
+from satchel_models.backend import PromptMessage, ToolCall
+
+METADATA = "metadata."
+PIN = "pin."
+SUMMARY = "summary"
+
+BYTES_PER_TOKEN = 7  # more than prose takes, so that what is loaded always fills the window
+_SYSTEM_ROLES = ("system", "developer")
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    text: str
+    through: str  # the id of the last message that it covers
+    depth: int  # of that message
+
+
+def strategy_of(conn: Connection, session_id: str) -> strategy.Strategy:
+    return strategy.stored(sessions.fields(conn, session_id, METADATA).get(strategy.METADATA_KEY))
+
+
+def summary_of(conn: Connection, session_id: str, leaf: Node) -> Summary | None:
+    """The session's summary, unless it is damaged or tells of another branch."""
+    match sessions.fields(conn, session_id, SUMMARY).get(""):
+        case {"text": str(text), "through": str(through), "depth": int(depth)} if (
+            0 <= depth < leaf.depth and messages.ancestor(conn, leaf.id, depth) == through
+        ):
+            return Summary(text, through, depth)
+    return None
+
+
+def gather(
+    conn: Connection,
+    session_id: str,
+    leaf: Node | None,
+    *,
+    asked: bool,
+    window: int,
+    system: str,
+    material: MaterialSource | None,
+) -> Contents:
+    """What the session's strategy allows in a prompt. If `asked`, its last turn is the question."""
+    pinned = sessions.fields(conn, session_id, PIN).items()
+    pins = {name: text for name, text in pinned if isinstance(text, str)}
+    if leaf is None:
+        return Contents(system=system, pins=pins)
+    rule = strategy_of(conn, session_id)
+    summary = summary_of(conn, session_id, leaf) if rule.recent_messages_to_keep else None
+    opening, early = _split(messages.thread(conn, leaf.head_id or leaf.id))
+    from_depth = summary.depth + 1 if summary else 0
+    tail = messages.thread(conn, leaf.id, from_depth=from_depth, max_bytes=window * BYTES_PER_TOKEN)
+    _, turns = _split(tail)
+    if asked and not turns:  # a long run of tool calls, or an old question asked again
+        _, turns = _split(messages.thread(conn, leaf.id))
+        turns = turns[-1:]
+    question = turns.pop() if asked and turns else None
+    end = question[0].depth if question else leaf.depth + 1
+
+    if leaf.depth >= HEAD_MESSAGES:
+        del early[-1:]  # it may go on beyond the head
+    first = [] if summary or rule.window_size else _first_exchange(early, end)
+    after = first[-1][-1].depth + 1 if first else 0
+    if rule.window_size:
+        after = end - rule.window_size
+        opening = [m for m in opening if m.role in _SYSTEM_ROLES or m.depth >= after]
+    recent = [turn for turn in turns if turn[0].depth >= after]
+
+    chunks = _resolve(material, [*first, *recent])
+    return Contents(
+        system=system,
+        pins=pins,
+        summary=summary.text if summary else "",
+        opening=[
+            PromptMessage("system" if m.role in _SYSTEM_ROLES else "assistant", m.content)
+            for m in opening
+        ],
+        first=[_turn(turn, chunks) for turn in first],
+        recent=[_turn(turn, chunks) for turn in recent],
+        question=_turn(question, {}) if question else None,
+        earlier_messages=end,
+        keep_messages=rule.recent_messages_to_keep or 1,
+    )
+
+
+def with_material(contents: Contents, material: MaterialSource | None) -> Contents:
+    if not (material and contents.question):
+        return contents
+    found = tuple(material.search(contents.question.messages[0].content))
+    return replace(contents, question=replace(contents.question, chunks=found))
+
+
+def _split(thread: Sequence[Message]) -> tuple[list[Message], list[list[Message]]]:
+    """What precedes the first user message, and the turns."""
+    groups: list[list[Message]] = [[]]
+    for message in thread:
+        if message.role == "user":
+            groups.append([])
+        groups[-1].append(message)
+    return groups[0], groups[1:]
+
+
+def _first_exchange(turns: Sequence[list[Message]], end: int) -> list[list[Message]]:
+    """The turns up to the first that has an answer."""
+    earlier = [turn for turn in turns if turn[0].depth < end]
+    answered = next((index for index, turn in enumerate(earlier) if len(turn) > 1), 0)
+    return earlier[: answered + 1]
+
+
+def _resolve(material: MaterialSource | None, turns: Sequence[list[Message]]) -> dict[str, Chunk]:
+    ids = list(dict.fromkeys(id for turn in turns for message in turn for id in message.chunk_ids))
+    return {chunk.id: chunk for chunk in material.resolve(ids)} if material and ids else {}
+
+
+def _turn(group: Sequence[Message], chunks: dict[str, Chunk]) -> Turn:
+    ids = [id for message in group for id in message.chunk_ids if id in chunks]
+    return Turn(group[0].depth, tuple(_replay(group)), tuple(chunks[id] for id in ids))
+
+
+def _replay(group: Sequence[Message]) -> Iterator[PromptMessage]:
+    """Providers refuse a tool call without its result, and a result without its call."""
+    awaited: set[str] = set()
+    for index, message in enumerate(group):
+        call_id = str(message.extra.get("tool_call_id"))
+        if message.role == "assistant":
+            calls = _answered_calls(message, group[index + 1 :])
+            awaited = {call.id for call in calls}
+            yield PromptMessage("assistant", message.content, calls)
+        elif message.role == "tool" and call_id in awaited:
+            awaited.remove(call_id)
+            yield PromptMessage("tool", message.content, tool_call_id=call_id)
+        elif message.role == "tool":
+            yield PromptMessage("user", f"{TOOL_RESULT_LEAD} {message.content}")
+        else:
+            yield PromptMessage("user", message.content)
+
+
+def _answered_calls(message: Message, following: Sequence[Message]) -> tuple[ToolCall, ...]:
+    listed: Any = message.extra.get("tool_calls")
+    calls = {}
+    for call in listed if isinstance(listed, list) else ():
+        match call:
+            case {"id": str(id), "function": {"name": str(name), **function}}:
+                arguments = function.get("arguments", {})
+                text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+                calls[id] = ToolCall(id, name, text)
+    answered: list[ToolCall] = []
+    for result in following:
+        call_id = str(result.extra.get("tool_call_id"))
+        if result.role != "tool" or call_id not in calls:
+            break
+        answered.append(calls.pop(call_id))
+    return tuple(answered)

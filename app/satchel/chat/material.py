@@ -1,0 +1,25 @@
+"""Reference passages that ride with a question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    id: str
+    text: str
+    source: str = ""
+
+
+class MaterialSource(Protocol):
+    """Where a session's passages come from. Called on Satchel's threads."""
+
+    def search(self, question: str) -> Sequence[Chunk]:
+        """The passages for a question, best first; none where nothing is relevant."""
+
+    def resolve(self, ids: Sequence[str]) -> Sequence[Chunk]:
+        """Those of these passages that still exist.
+
+        Replies keep ids only, so a passage that is removed leaves every later prompt.
+        """

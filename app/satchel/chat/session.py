@@ -1,0 +1,323 @@
+"""`Chat`, an application's handle on one session."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from satchel.backends import backend_error
+from satchel.chat import budget, strategy
+from satchel.chat.history import METADATA, PIN, summary_of
+from satchel.chat.reply import ContextReport, Reply
+from satchel.chat.stream import ReplyStream
+from satchel.errors import BackendError, InvalidInput, NotFound
+from satchel.store import messages, sessions
+from satchel.store.limits import (
+    check_json,
+    check_message,
+    check_name,
+    check_text,
+)
+from satchel.store.messages import Node
+from satchel.store.records import Message
+from satchel.store.turns import Staged, TurnOptions
+from satchel.store.writer import Writer
+from satchel.text_files import read_text
+from satchel_models.errors import ModelError
+
+if TYPE_CHECKING:
+    from satchel.device import Device
+
+CHECKPOINT = "checkpoint."
+MAX_REPLY_TOKENS = 1_000_000
+
+
+class Chat:
+    """Holds no state of the session, so any number of handles and threads may share one."""
+
+    def __init__(
+        self, device: "Callable[[], Device]", id: str, fields: dict[str, str], local_only: bool
+    ) -> None:
+        self.id = id
+        self._device = device
+        self._fields = fields
+        self._local_only = local_only
+        if local_only:
+            # Marked at once, so that no other handle can make the first write a shared one.
+            with self._edit() as writer:
+                writer.set_field("local_only", True)
+
+    # Turns
+
+    def send(
+        self,
+        text: str,
+        *,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        backend: str | None = None,
+        context: str | None = None,
+    ) -> Reply:
+        """Store a question and wait for its reply. The arguments are those of `stream`."""
+        return self.stream(
+            text, max_tokens=max_tokens, temperature=temperature, backend=backend, context=context
+        ).reply()
+
+    def stream(
+        self,
+        text: str,
+        *,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        backend: str | None = None,
+        context: str | None = None,
+    ) -> ReplyStream:
+        """Store a question, which is on disk when this returns, and follow its reply.
+
+        `backend` allows only that one. `context` goes beside this question alone, and is never cut.
+        The last event is `done`, or else an `error` that `send` would have raised.
+        """
+        question = _question(text)
+        options = self._options(max_tokens, temperature, backend, context)
+        return self._ask(lambda writer: _follow_up(writer, question), options)
+
+    def edit(self, message_id: str, text: str, **options: Any) -> ReplyStream:
+        """Ask `text` in place of an earlier question, on a new branch."""
+        question = _question(text)
+
+        def rewrite(writer: Writer) -> Node:
+            original = self._message(writer, message_id)
+            if original.role != "user":
+                raise InvalidInput(f"Message {message_id} is no question. Use regenerate instead.")
+            writer.withdraw_queued(self._node(writer, message_id))
+            return writer.append(question, messages.node(writer.conn, self.id, original.parent_id))
+
+        return self._ask(rewrite, self._options(**options))
+
+    def regenerate(self, message_id: str | None = None, **options: Any) -> ReplyStream:
+        """Make another reply beside one (by default the last), or answer an open question."""
+
+        def question(writer: Writer) -> Node:
+            message = self._message(writer, message_id or (writer.leaf and writer.leaf.id))
+            asked = message.parent_id if message.role == "assistant" else message.id
+            if not any(m.role == "user" for m in messages.thread(writer.conn, asked)):
+                raise InvalidInput("There is no question here to answer. Send one first.")
+            return self._node(writer, asked)
+
+        return self._ask(question, self._options(**options))
+
+    def listen(self) -> ReplyStream | None:
+        """Follow the turn in progress from its first event, if there is one."""
+        return self._device().engine.listen(self.id)
+
+    def stop(self) -> None:
+        """End the turn in progress, keeping its text as interrupted."""
+        if stream := self.listen():
+            stream.stop()
+
+    def warm(self, *, wait: bool = True, backend: str | None = None) -> None:
+        """Do the idle work now: load the model, summarise, trim, and evaluate ahead."""
+        idle = self._device().engine.idle
+        (idle.run if wait else idle.schedule)(self.id, backend)
+
+    def context(self, *, backend: str | None = None) -> ContextReport:
+        """Where the window of the next turn goes, before its question is added."""
+        planner = self._device().engine.planner
+        failure = BackendError("No backend is in reach to ask for its window.", code="unavailable")
+        for name, candidate in planner.route(self.id, backend, last_resort=True):
+            try:
+                plan = planner.ahead(self.id, name, candidate)
+            except ModelError as error:
+                failure = backend_error(error, name)
+                continue
+            return ContextReport(
+                backend=name,
+                window=plan.window,
+                prompt_tokens=plan.prompt_tokens,
+                dropped_messages=plan.dropped_messages,
+                chunks=plan.chunks,
+                shares=budget.shares(plan, candidate.count),
+            )
+        raise failure
+
+    # Messages and branches
+
+    def append(
+        self, role: str, content: Any, created_at: datetime | None = None, **extra: Any
+    ) -> Message:
+        """Store one message, with any further keys such as `tool_calls`. Calls no model."""
+        plain = check_message("message", {"role": role, "content": content, **extra})
+        if created_at is not None and not (isinstance(created_at, datetime) and created_at.tzinfo):
+            raise InvalidInput("created_at must be an aware datetime, such as datetime.now(UTC).")
+        with self._edit() as writer:
+            if role == "assistant":
+                writer.withdraw_queued(writer.leaf)
+            added = writer.append(plain, writer.leaf, created_at=created_at)
+            return self._message(writer, added.id)
+
+    def messages(self, all_branches: bool = False) -> list[Message]:
+        """The active thread, oldest first; or every message of the tree."""
+        with self._device().store.db.read() as conn:
+            if all_branches:
+                return messages.tree(conn, self.id)
+            return messages.thread(conn, sessions.leaf_id(conn, self.id))
+
+    def branches(self) -> list[Message]:
+        """The last message of each branch, oldest first."""
+        tree = self.messages(all_branches=True)
+        parents = {message.parent_id for message in tree}
+        return [message for message in tree if message.id not in parents]
+
+    def branch(self, message_id: str) -> None:
+        """End the active thread at a message, so that the next one starts a branch there."""
+        with self._edit() as writer:
+            writer.move_leaf(self._node(writer, message_id))
+
+    def switch(self, message_id: str) -> None:
+        """Make active the newest branch that runs through a message."""
+        with self._edit() as writer:
+            below = [self._node(writer, message_id).id]
+            seen = set(below)
+            for message in messages.tree(writer.conn, self.id):
+                if message.parent_id in seen:
+                    below.append(message.id)
+                    seen.add(message.id)
+            writer.move_leaf(self._node(writer, below[-1]))
+
+    def checkpoint(self, name: str) -> None:
+        """Give a name to the end of the active thread."""
+        with self._edit() as writer:
+            if writer.leaf is None:
+                raise InvalidInput("There is nothing to checkpoint yet. Send a message first.")
+            writer.set_field(_key(CHECKPOINT, name), writer.leaf.id)
+
+    def checkpoints(self) -> dict[str, str]:
+        """Message ids by checkpoint name."""
+        return self._read(CHECKPOINT)
+
+    def restore(self, name: str) -> None:
+        """Go back to a checkpoint. What came after it stays, as a branch."""
+        known = self.checkpoints()
+        if name not in known:
+            raise NotFound(f"No checkpoint {name!r}. There are: {', '.join(known) or 'none'}.")
+        self.branch(known[name])
+
+    # Pins, metadata and memory
+
+    def pin(self, name: str, text: str) -> None:
+        """Keep a note in every prompt. Pinning a name again replaces it."""
+        self._set(_key(PIN, name), check_text("pin", text))
+
+    def pin_file(self, path: str | os.PathLike[str]) -> None:
+        """Pin a text file as it is now, under its name."""
+        self.pin(Path(path).name, read_text(Path(path).expanduser()))
+
+    def unpin(self, name: str) -> None:
+        known = self.pins()
+        if name not in known:
+            raise NotFound(f"No pin {name!r}. There are: {', '.join(known) or 'none'}.")
+        self._set(PIN + name, None)
+
+    def pins(self) -> dict[str, str]:
+        return self._read(PIN)
+
+    def rename(self, title: str) -> None:
+        self._set(sessions.TITLE, check_name("title", title))
+
+    def metadata(self) -> dict[str, Any]:
+        return self._read(METADATA)
+
+    def set_metadata(self, key: str, value: Any) -> None:
+        """Set one key to a JSON value, leaving the others alone. None removes it."""
+        check_json("metadata value", value)
+        if key == strategy.METADATA_KEY and value is not None:
+            strategy.parse(value)
+        self._set(_key(METADATA, key), value)
+
+    def memory_strategy(self) -> dict[str, Any]:
+        return strategy.stored(self.metadata().get(strategy.METADATA_KEY)).as_dict()
+
+    def set_memory_strategy(self, value: dict[str, Any]) -> None:
+        self._set(METADATA + strategy.METADATA_KEY, strategy.parse(value).as_dict())
+
+    def summary(self) -> str | None:
+        """The rolling summary of the active thread, if there is one."""
+        with self._device().store.db.read() as conn:
+            leaf = messages.node(conn, self.id, sessions.leaf_id(conn, self.id))
+            found = leaf and summary_of(conn, self.id, leaf)
+        return found.text if found else None
+
+    @contextmanager
+    def _edit(self) -> Iterator[Writer]:
+        with self._device().store.edit(self.id, local_only=self._local_only) as writer:
+            for key, value in self._fields.items():
+                writer.set_field(METADATA + key, value)
+            yield writer
+        self._fields = {}
+
+    def _ask(self, question: Callable[[Writer], Node], options: TurnOptions) -> ReplyStream:
+        engine = self._device().engine
+
+        def stage() -> Staged:
+            with self._edit() as writer:
+                return engine.turns.stage(writer, question(writer), options)
+
+        return engine.start(self.id, stage)
+
+    def _options(
+        self,
+        max_tokens: object = None,
+        temperature: object = None,
+        backend: object = None,
+        context: object = None,
+    ) -> TurnOptions:
+        if not (
+            max_tokens is None or (type(max_tokens) is int and 0 < max_tokens <= MAX_REPLY_TOKENS)
+        ):
+            raise InvalidInput(f"max_tokens must be a whole number from 1 to {MAX_REPLY_TOKENS:,}.")
+        if not (
+            temperature is None or (isinstance(temperature, int | float) and 0 <= temperature <= 2)
+        ):
+            raise InvalidInput("temperature must be a number from 0 to 2.")
+        known = self._device().config.order
+        if not (backend is None or (isinstance(backend, str) and backend in known)):
+            raise InvalidInput(f"There is no backend {backend!r}. Use one of: {', '.join(known)}.")
+        text = None if context is None else check_text("context", context)
+        return TurnOptions(max_tokens, temperature, backend, text)
+
+    def _read(self, prefix: str) -> dict[str, Any]:
+        with self._device().store.db.read() as conn:
+            return sessions.fields(conn, self.id, prefix)
+
+    def _set(self, key: str, value: object) -> None:
+        with self._edit() as writer:
+            writer.set_field(key, value)
+
+    def _node(self, writer: Writer, message_id: str | None) -> Node:
+        if found := messages.node(writer.conn, self.id, message_id):
+            return found
+        raise NotFound(f"Session {self.id!r} has no message {message_id or 'yet'}.")
+
+    def _message(self, writer: Writer, message_id: str | None) -> Message:
+        for found in messages.where(
+            writer.conn, "m.id = ? AND m.session_id = ?", message_id, self.id
+        ):
+            return found
+        raise NotFound(f"Session {self.id!r} has no message {message_id or 'yet'}.")
+
+
+def _question(text: object) -> dict[str, Any]:
+    if not check_text("message", text).strip():
+        raise InvalidInput("The message is empty. Type something to send.")
+    return {"role": "user", "content": text}
+
+
+def _follow_up(writer: Writer, question: dict[str, Any]) -> Node:
+    writer.withdraw_queued(writer.leaf)
+    return writer.append(question, writer.leaf)
+
+
+def _key(prefix: str, name: object) -> str:
+    return check_name("name", prefix + check_name("name", name))

@@ -1,0 +1,119 @@
+"""The rolling summary of a `summarized` session. The messages that it covers stay as they are."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict
+from threading import Event
+
+from satchel.chat import history
+from satchel.chat.history import Summary
+from satchel.chat.prompt import summary_request
+from satchel.store import messages, sessions
+from satchel.store.records import Message
+from satchel.store.store import Store
+from satchel_models.backend import Backend, Finish, Request, Text
+from satchel_models.errors import ContextOverflow, Rejected
+
+MAX_SUMMARY_TOKENS = 600
+MIN_STEP_MESSAGES = 4  # each new summary changes the prefix, so they come in steps
+MAX_OVERFLOWS = 3
+
+
+def summarise(
+    store: Store, session_id: str, backend: Backend, stop: Event, *, at_once: bool = False
+) -> None:
+    """Fold the messages that are due into the summary, saving it after each piece.
+
+    Raises `ModelError`, and the prompt is then trimmed instead.
+    """
+    with store.db.read() as conn:
+        keep = history.strategy_of(conn, session_id).recent_messages_to_keep
+        leaf = messages.node(conn, session_id, sessions.leaf_id(conn, session_id))
+        if not (keep and leaf):
+            return
+        summary = history.summary_of(conn, session_id, leaf)
+        thread = messages.thread(conn, leaf.id, from_depth=summary.depth + 1 if summary else 0)
+    due = _older_than(thread, keep + (thread[-1].role == "user" if thread else 0))
+    if len(due) < (1 if at_once else max(MIN_STEP_MESSAGES, keep // 2)):
+        return
+    text = summary.text if summary else ""
+    while due:
+        size = _piece_size(due, backend)
+        piece, due = due[:size], due[size:]
+        folded = _fold(text, _transcript(piece), backend, leaf.scope, stop)
+        if folded is None:
+            return
+        text = folded
+        with store.edit(session_id) as writer:
+            if not messages.node(writer.conn, session_id, piece[-1].id):
+                return  # deleted meanwhile, and its summary must not bring it back
+            writer.set_field(history.SUMMARY, asdict(Summary(text, piece[-1].id, piece[-1].depth)))
+
+
+def _older_than(thread: Sequence[Message], keep: int) -> Sequence[Message]:
+    """The whole turns that leave at least `keep` messages after them."""
+    starts = (i for i in range(len(thread) - keep, 0, -1) if thread[i].role == "user")
+    return thread[: next(starts, 0)]
+
+
+def _piece_size(due: Sequence[Message], backend: Backend) -> int:
+    """How many messages to take: whole turns, about half a window of them, and at least one."""
+    window = backend.window()
+    ends = [i for i, message in enumerate(due[:window]) if i and message.role == "user"]
+    ends.append(len(due))
+    fitting = bisect_right(
+        ends,
+        window // 2,
+        key=lambda end: backend.count(summary_request("", _transcript(due[:end]))),
+    )
+    return ends[max(fitting - 1, 0)]
+
+
+def _transcript(piece: Sequence[Message]) -> str:
+    return "\n".join(f"{m.role}: {m.content}" for m in piece if m.content and m.role != "system")
+
+
+def _fold(summary: str, transcript: str, backend: Backend, scope: str, stop: Event) -> str | None:
+    """The summary with a transcript folded in, in as many calls as the window needs."""
+    overflows = 0
+    while transcript:
+        room = min(backend.window() // 8, MAX_SUMMARY_TOKENS)
+        limit = backend.window() - room
+        # A summary from a backend with a larger window is itself summarised first.
+        if backend.count(summary_request(summary, "")) > limit // 2 and summary:
+            summary, transcript = "", f"{summary}\n{transcript}"
+        size = min(len(transcript), limit * history.BYTES_PER_TOKEN)
+        while size and backend.count(summary_request(summary, transcript[:size])) > limit:
+            size = size * 3 // 4
+        if not size:
+            raise Rejected("the window is too small to summarise in")
+        # On the device a scope would replace the session's KV cache; elsewhere it names its budget.
+        request = Request(
+            summary_request(summary, transcript[:size]),
+            room,
+            scope=None if backend.on_device else scope,
+        )
+        try:
+            answer = _complete(backend, request, stop)
+        except ContextOverflow:
+            if (overflows := overflows + 1) > MAX_OVERFLOWS:
+                raise
+            continue
+        if answer is None:
+            return None
+        summary, transcript = answer, transcript[size:]
+    return summary
+
+
+def _complete(backend: Backend, request: Request, stop: Event) -> str | None:
+    text = ""
+    with closing(backend.stream(request, stop)) as pieces:
+        for piece in pieces:
+            if isinstance(piece, Text):
+                text += piece.text
+            elif isinstance(piece, Finish):
+                if not text.strip():
+                    raise Rejected("the summary came back empty")
+                return text.strip()
+    return None

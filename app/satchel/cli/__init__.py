@@ -1,0 +1,69 @@
+"""The `satchel` command. A command imports what it needs when it runs, so that help is quick."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from satchel.cli import account, conversation, models, server, sessions
+from satchel.cli.output import report_warnings, say
+from satchel.errors import SatchelError
+
+INTERRUPTED = 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="satchel",
+        description="Chat that goes on, and loses nothing, when the network doesn't.",
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(metavar="COMMAND")
+    for group in (conversation, sessions, account, models, server):
+        group.register(commands)
+    _accept_home(parser)
+    parser.set_defaults(home=None, run=None)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"satchel {version('satchel')}")
+        return 0
+    if args.run is None:
+        parser.print_help()
+        return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a console may lack a character of the reply
+    report_warnings()
+    try:
+        return args.run(args) or 0
+    except SatchelError as error:
+        say(f"satchel: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or the last flush fails too
+        return 1
+
+
+def _accept_home(parser: argparse.ArgumentParser) -> None:
+    """Before or after any command."""
+    parser.add_argument(
+        "--home",
+        metavar="DIR",
+        default=argparse.SUPPRESS,
+        help="the folder of the store and config.toml (default: $SATCHEL_HOME)",
+    )
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for child in action.choices.values():
+                _accept_home(child)

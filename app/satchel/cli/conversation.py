@@ -1,0 +1,96 @@
+"""`satchel chat` and `satchel ask`."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from typing import TYPE_CHECKING, Any
+
+from satchel.cli.models import pull
+from satchel.cli.output import print_json, printable, say
+from satchel.cli.parsing import Commands, command, open_app
+from satchel.errors import BackendError
+
+if TYPE_CHECKING:
+    from satchel import Chat, Reply, ReplyStream, Satchel
+
+QUEUED = "No backend is in reach. The question is stored, and will be answered when one is."
+SYNC_SECONDS = 2.0  # how long leaving may wait for the outbox
+
+
+def register(commands: Commands) -> None:
+    chat = command(commands, "chat", _chat, "chat in the terminal")
+    ask = command(commands, "ask", _ask, "ask one question and print the reply", json=True)
+    ask.add_argument("text", help="the question, or - to read it from standard input")
+    for parser in (chat, ask):
+        parser.add_argument("--session", metavar="ID", help="continue or start this session")
+        parser.add_argument("--topic", help="recorded in the session's metadata")
+        parser.add_argument("--mode", help="recorded in the session's metadata")
+        parser.add_argument("--backend", help="use only this backend")
+        parser.add_argument("--local-only", action="store_true", help="never leave this device")
+        parser.add_argument("--max-tokens", type=int, metavar="N", help="of each reply")
+        parser.add_argument("--temperature", type=float, metavar="T", help="from 0 to 2")
+
+
+def _chat(args: Namespace) -> None:
+    from satchel.cli.terminal import Terminal
+
+    with open_app(args, background=True) as app:
+        chat = _session(app, args)
+        # Fetched now even behind a proxy: once the network has gone it is too late.
+        for name, model in app.local_models().items():
+            if args.backend in (None, name):
+                _fetch(app, name, model)
+        Terminal(app, chat, _options(args)).run()
+        app.sync.flush(SYNC_SECONDS)
+
+
+def _ask(args: Namespace) -> None:
+    text = sys.stdin.buffer.read().decode(errors="replace") if args.text == "-" else args.text
+    with open_app(args) as app:
+        chat = _session(app, args)
+        first = args.backend or next(iter(app.status().backends), "")
+        if model := app.local_models().get(first):
+            _fetch(app, first, model)
+        stream = chat.stream(text, **_options(args))
+        # A pipe cannot take back the words of a backend that fails midway.
+        live = sys.stdout.isatty() and not args.json
+        reply = print_live(stream) if live else stream.reply()
+        if args.json:
+            print_json(reply)
+        elif reply.text and not live:
+            print(printable(reply.text))
+        if reply.status == "queued":
+            say("\n".join([*reply.notices, f"{QUEUED} Run `satchel sync` to try again."]))
+        if not args.json:
+            say(f"[{reply.backend or 'no backend'} · {reply.status} · session {chat.id}]")
+        app.sync.flush(SYNC_SECONDS)
+
+
+def print_live(stream: ReplyStream) -> Reply:
+    printed = False
+    for event in stream:
+        if event.type == "token":
+            printed = True
+            print(printable(event.text), end="", flush=True)
+        elif event.type == "restart":
+            printed = False
+            say(f"\n[{event.backend} broke off; starting again]")
+    if printed:
+        print(flush=True)
+    return stream.reply()
+
+
+def _session(app: Satchel, args: Namespace) -> Chat:
+    return app.session(args.session, topic=args.topic, mode=args.mode, local_only=args.local_only)
+
+
+def _options(args: Namespace) -> dict[str, Any]:
+    return {"max_tokens": args.max_tokens, "temperature": args.temperature, "backend": args.backend}
+
+
+def _fetch(app: Satchel, backend: str, model: str) -> None:
+    try:
+        pull(app.models, model)
+    except BackendError as error:
+        say(f"The backend {backend} has no model yet. {error}")

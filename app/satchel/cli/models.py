@@ -1,0 +1,82 @@
+"""`satchel models`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+from satchel.cli.output import print_json, print_table, printable, say
+from satchel.cli.parsing import Commands, command, group
+from satchel.errors import NotFound
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from satchel.models import Models
+
+NAME_HELP = "a catalogue name, a hub repository or a .gguf path"
+
+
+def register(commands: Commands) -> None:
+    verbs = group(commands, "models", "fetch and manage local models")
+    command(verbs, "list", _list, "list the catalogue and what is on disk", json=True)
+    pulling = command(verbs, "pull", _pull, "download a model, converting it if need be")
+    pulling.add_argument("name", nargs="?", default="default", help=NAME_HELP)
+    command(verbs, "remove", _remove, "delete a model's file").add_argument("name", help=NAME_HELP)
+    path = command(verbs, "path", _path, "print the path of a model's file")
+    path.add_argument("name", nargs="?", default="default", help=NAME_HELP)
+
+
+def pull(models: Models, name: str) -> Path:
+    """Pull a model, with a progress bar on standard error."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
+    from rich.progress import TimeRemainingColumn as Remaining
+
+    console = Console(stderr=True)
+    label = TextColumn("{task.description}", markup=False)
+    bars = Progress(label, BarColumn(), TaskProgressColumn(), Remaining(), console=console)
+    tasks: dict[str, TaskID] = {}
+
+    def progress(step: str, done: int, total: int) -> None:
+        if step not in tasks:
+            bars.start()
+            tasks[step] = bars.add_task(printable(step))
+        bars.update(tasks[step], completed=done, total=total)
+
+    try:
+        return models.pull(name, progress=progress, notice=say)
+    finally:
+        if tasks:
+            bars.stop()
+
+
+def _models() -> Models:
+    from satchel.models import Models
+
+    return Models()
+
+
+def _list(args: Namespace) -> None:
+    entries = _models().list()
+    if args.json:
+        print_json(entries)
+    else:
+        print_table(
+            (e.name, f"{e.size / 1e6:,.0f} MB", "on disk" if e.path else "", e.description)
+            for e in entries
+        )
+
+
+def _pull(args: Namespace) -> None:
+    say(f"Ready: {pull(_models(), args.name)}")
+
+
+def _remove(args: Namespace) -> None:
+    if not _models().remove(args.name):
+        raise NotFound(f"{args.name} is not in the models folder. See: satchel models list")
+    say(f"Removed {args.name}.")
+
+
+def _path(args: Namespace) -> None:
+    print(_models().path(args.name))

@@ -1,0 +1,59 @@
+"""Results go to standard output and everything else to standard error, as harmless text."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+# Control characters could drive the terminal; overrides of direction could disguise text.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub("\ufffd", text.replace("\r", ""))
+
+
+def one_line(text: str, width: int = 70) -> str:
+    flat = " ".join(printable(text[: width * 20]).split())
+    return flat if len(flat) <= width else flat[: width - 1] + "…"
+
+
+def say(notice: str) -> None:
+    print(printable(notice), file=sys.stderr, flush=True)
+
+
+def print_json(result: object) -> None:
+    import json
+
+    print(json.dumps(result, default=_as_json))
+
+
+def print_table(rows: Iterable[Sequence[object]]) -> None:
+    lines = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def report_warnings() -> None:
+    """Show the library's warnings as notices, with no traceback."""
+    import logging
+
+    class Notices(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            cause = f": {record.exc_info[1]}" if record.exc_info else ""
+            say(f"{record.getMessage()}{cause}")
+
+    for package in ("satchel", "satchel_sync", "satchel_models"):
+        logger = logging.getLogger(package)
+        if not logger.handlers:
+            logger.addHandler(Notices(logging.WARNING))
+            logger.propagate = False
+
+
+def _as_json(value: object) -> object:
+    from dataclasses import fields, is_dataclass
+    from datetime import datetime
+
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return value.isoformat() if isinstance(value, datetime) else str(value)

@@ -1,0 +1,67 @@
+"""`satchel sessions`."""
+
+from argparse import Namespace
+
+from satchel.cli.output import one_line, print_json, print_table, printable, say
+from satchel.cli.parsing import Commands, command, group, open_app
+
+
+def register(commands: Commands) -> None:
+    verbs = group(commands, "sessions", "list, show, search and delete sessions")
+    command(verbs, "list", _list, "list sessions, the most recently changed first", json=True)
+    show = command(verbs, "show", _show, "print a session's messages", json=True)
+    show.add_argument("id")
+    show.add_argument("--all-branches", action="store_true", help="not just the active thread")
+    search = command(verbs, "search", _search, "find messages by their words", json=True)
+    search.add_argument("text")
+    search.add_argument("-k", type=int, default=10, help="how many (default: %(default)s)")
+    delete = command(verbs, "delete", _delete, "delete a session on every device", json=True)
+    delete.add_argument("id")
+
+
+def _list(args: Namespace) -> None:
+    with open_app(args) as app:
+        sessions = app.sessions.list()
+    if args.json:
+        print_json(sessions)
+    elif sessions:
+        print_table(
+            (s.id, f"{s.updated_at.astimezone():%Y-%m-%d %H:%M}", one_line(s.title))
+            for s in sessions
+        )
+    else:
+        say("No sessions yet. Start one with: satchel chat")
+
+
+def _show(args: Namespace) -> None:
+    with open_app(args) as app:
+        app.sessions.get(args.id)
+        messages = app.session(args.id).messages(args.all_branches)
+    if args.json:
+        print_json(messages)
+        return
+    for message in messages:
+        notes = [message.backend, message.status if message.status != "complete" else None]
+        label = " · ".join([message.role, *filter(None, notes)])
+        print(printable(f"[{label}]\n{message.content}\n"))
+
+
+def _search(args: Namespace) -> None:
+    with open_app(args) as app:
+        found = app.sessions.search(args.text, args.k)
+    if args.json:
+        print_json(found)
+    elif found:
+        print_table((m.session_id, m.role, one_line(m.content)) for m in found)
+    else:
+        say("No message has those words.")
+
+
+def _delete(args: Namespace) -> None:
+    with open_app(args) as app:
+        app.sessions.get(args.id)
+        app.sessions.clear(args.id)
+    if args.json:
+        print_json({"id": args.id, "deleted": True})
+    else:
+        say(f"Deleted {args.id}. Other devices follow at the next sync.")

@@ -1,0 +1,173 @@
+"""The commands of the chat screen."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from satchel import InvalidInput, Message
+from satchel.cli.output import one_line
+
+if TYPE_CHECKING:
+    from satchel.cli.terminal import Terminal
+
+Action = Callable[["Terminal", str], None]
+
+QUIT = ("/quit", "/exit")
+BAR_WIDTH = 30
+
+_COMMANDS: dict[str, tuple[str, Action]] = {}
+_STRATEGY_FIELDS = {"sliding_window": "window_size", "summarized": "recent_messages_to_keep"}
+
+
+def names() -> list[str]:
+    return list(_COMMANDS)
+
+
+def is_command(line: str) -> bool:
+    """A line that starts with a path, such as `/usr/bin`, is a message."""
+    return bool(re.match(r"/[a-z-]+(\s|$)", line))
+
+
+def run(terminal: Terminal, line: str) -> None:
+    name, *rest = line.split(maxsplit=1)
+    if name not in _COMMANDS:
+        raise InvalidInput(f"There is no {name}; see /help. To send it, put a space before it.")
+    _COMMANDS[name][1](terminal, rest[0].strip() if rest else "")
+
+
+def _command(usage: str) -> Callable[[Action], Action]:
+    def register(action: Action) -> Action:
+        _COMMANDS[usage.split()[0]] = (usage, action)
+        return action
+
+    return register
+
+
+@_command("/help")
+def _help(terminal: Terminal, _: str) -> None:
+    """List these commands"""
+    lines = [f"{usage:<22} {action.__doc__}" for usage, action in _COMMANDS.values()]
+    terminal.note("\n".join([*lines, f"{QUIT[0]:<22} Leave", "Alt-Enter starts a new line."]))
+
+
+@_command("/history")
+def _history(terminal: Terminal, _: str) -> None:
+    """Number the messages of this branch"""
+    terminal.note(_numbered(terminal.chat.messages()))
+
+
+@_command("/edit [#N] TEXT")
+def _edit(terminal: Terminal, rest: str) -> None:
+    """Ask TEXT in place of the last question, or of message N"""
+    thread = terminal.chat.messages()
+    if numbered := re.match(r"#(\S*)\s*", rest):
+        original, rest = _pick(thread, numbered[1], "/history"), rest[numbered.end() :]
+    else:
+        questions = [message for message in thread if message.role == "user"]
+        original = _pick(questions, str(len(questions)), "/history")
+    terminal.follow(terminal.chat.edit(original.id, rest, **terminal.options))
+
+
+@_command("/regenerate")
+def _regenerate(terminal: Terminal, _: str) -> None:
+    """Make another reply to the last question"""
+    terminal.follow(terminal.chat.regenerate(**terminal.options))
+
+
+@_command("/branch N")
+def _branch(terminal: Terminal, number: str) -> None:
+    """Go on from message N, on a new branch"""
+    terminal.chat.branch(_pick(terminal.chat.messages(), number, "/history").id)
+    terminal.show_thread()
+
+
+@_command("/branches")
+def _branches(terminal: Terminal, _: str) -> None:
+    """Number the branches, by their last messages"""
+    terminal.note(_numbered(terminal.chat.branches()))
+
+
+@_command("/switch N")
+def _switch(terminal: Terminal, number: str) -> None:
+    """Go to branch N"""
+    terminal.chat.switch(_pick(terminal.chat.branches(), number, "/branches").id)
+    terminal.show_thread()
+
+
+@_command("/checkpoint [NAME]")
+def _checkpoint(terminal: Terminal, name: str) -> None:
+    """Name this point, or list the names"""
+    if name:
+        terminal.chat.checkpoint(name)
+    terminal.note(f"Checkpoints: {', '.join(terminal.chat.checkpoints()) or 'none'}")
+
+
+@_command("/restore NAME")
+def _restore(terminal: Terminal, name: str) -> None:
+    """Go back to a checkpoint"""
+    terminal.chat.restore(name)
+    terminal.show_thread()
+
+
+@_command("/pin [TEXT]")
+def _pin(terminal: Terminal, text: str) -> None:
+    """Keep a note in every prompt, or list the pins"""
+    if text:
+        taken = terminal.chat.pins()
+        free = (f"note-{number}" for number in range(1, len(taken) + 2))
+        terminal.chat.pin(next(name for name in free if name not in taken), text)
+    pins = terminal.chat.pins().items()
+    terminal.note("\n".join(f"{name}: {one_line(text)}" for name, text in pins) or "No pins.")
+
+
+@_command("/pin-file PATH")
+def _pin_file(terminal: Terminal, path: str) -> None:
+    """Keep a text file in every prompt"""
+    terminal.chat.pin_file(path.strip("'\""))
+    _pin(terminal, "")
+
+
+@_command("/unpin NAME")
+def _unpin(terminal: Terminal, name: str) -> None:
+    """Remove a pin"""
+    terminal.chat.unpin(name)
+    _pin(terminal, "")
+
+
+@_command("/strategy [TYPE [N]]")
+def _strategy(terminal: Terminal, rest: str) -> None:
+    """Show or set: full, sliding_window N, summarized N"""
+    if rest:
+        kind, _, number = rest.partition(" ")
+        size = int(number) if re.fullmatch(r"\s*-?\d{1,9}", number) else number
+        field = {_STRATEGY_FIELDS[kind]: size} if kind in _STRATEGY_FIELDS else {}
+        terminal.chat.set_memory_strategy({"type": kind, **field})
+    terminal.note(" ".join(map(str, terminal.chat.memory_strategy().values())))
+
+
+@_command("/context")
+def _context(terminal: Terminal, _: str) -> None:
+    """Show where the window goes"""
+    report = terminal.chat.context(backend=terminal.options["backend"])
+    shares = {**report.shares, "free": report.window - report.prompt_tokens}
+    lines = [
+        f"{name:<9}{tokens:>8,}  {'█' * round(BAR_WIDTH * tokens / report.window)}"
+        for name, tokens in shares.items()
+    ]
+    heading = f"{report.backend}: {report.prompt_tokens:,} of {report.window:,} tokens"
+    terminal.note("\n".join([heading, *lines, f"{report.dropped_messages} messages left out"]))
+
+
+def _numbered(messages: Sequence[Message]) -> str:
+    lines = (f"{n:>3}  {m.role:<9} {one_line(m.content, 60)}" for n, m in enumerate(messages, 1))
+    return "\n".join(lines) or "No messages yet."
+
+
+def _pick(messages: Sequence[Message], number: str, listing: str) -> Message:
+    if not messages:
+        raise InvalidInput("There are no messages yet. Send one first.")
+    if not (re.fullmatch(r"\d{1,9}", number) and 1 <= int(number) <= len(messages)):
+        raise InvalidInput(f"Give a number from 1 to {len(messages)}, as {listing} shows them.")
+    return messages[int(number) - 1]

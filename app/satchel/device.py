@@ -1,0 +1,84 @@
+"""Everything that runs on one store: its syncer, its backends and its turns."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from satchel.backends import KV_FOLDER, LEARNED_FOLDER, configured_backends
+from satchel.chat.engine import Engine
+from satchel.chat.routing import Router
+from satchel.config import PROXY, Config
+from satchel.store.records import Change
+from satchel.store.store import Store
+from satchel_models.backend import Backend
+from satchel_models.llama import erase_saved
+from satchel_sync import Remote, Syncer, SyncStatus
+
+
+class Device:
+    def __init__(
+        self,
+        folder: Path,
+        config: Config,
+        remote: Remote | None,
+        *,
+        background: bool,
+        on_change: Callable[[Change], None],
+        on_status: Callable[[SyncStatus], None],
+    ) -> None:
+        self.folder = folder
+        self.config = config
+        self._cache = folder / "cache"
+        self._configured = configured_backends(config, self._cache)
+        self.store = Store(
+            folder / "satchel.db",
+            on_write=lambda: self.syncer.wake(),
+            on_change=on_change,
+            on_erase=self._forget,
+        )
+        self.syncer = Syncer(
+            self.store.replica,
+            folder / "sync.lock",
+            background=background and config.sync.background,
+        )
+        self.router = Router(
+            self._backends(remote),
+            outage_dir=self._cache / "outages",
+            on_return=lambda: self.engine.backends_changed(),
+        )
+        self.engine = Engine(
+            self.store, self.router, config.chat.system_prompt, background=background
+        )
+        self.syncer.subscribe(on_status)
+        self.store.replica.apply_deferred()
+        self.router.start()
+        self.engine.start_up()
+        if remote:
+            self.syncer.connect(remote)
+
+    def connect(self, remote: Remote | None) -> None:
+        """Use this server for sync and as the proxy, or use none."""
+        self.router.use(self._backends(remote))
+        if remote:
+            self.syncer.connect(remote)
+        else:
+            self.syncer.disconnect()
+
+    def close(self) -> None:
+        self.engine.close()
+        self.syncer.close()
+        self.router.close()
+        self.store.close()
+
+    def _backends(self, remote: Remote | None) -> dict[str, Backend]:
+        available = dict(self._configured)
+        if remote and PROXY in self.config.order:
+            from satchel_models.remote import ProxyBackend
+
+            learned = self._cache / LEARNED_FOLDER
+            available[PROXY] = ProxyBackend(remote.url, remote.token, learned_dir=learned)
+        return {name: available[name] for name in self.config.order if name in available}
+
+    def _forget(self, scopes: Sequence[str]) -> None:
+        self.engine.forget(scopes)
+        for scope in scopes:  # also those saved under settings that are no longer configured
+            erase_saved(self._cache / KV_FOLDER, scope)

@@ -1,0 +1,63 @@
+"""`app.sessions`: all sessions at once, and each as a plain list of messages."""
+
+import builtins
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from satchel.device import Device
+from satchel.errors import InvalidInput, NotFound
+from satchel.store import messages, search, sessions
+from satchel.store.limits import check_message, check_name, check_text
+from satchel.store.records import Change, Message, SessionInfo
+from satchel.subscribers import Subscribers
+
+MAX_SEARCH_RESULTS = 1000
+
+
+class Sessions:
+    def __init__(self, device: Callable[[], Device], changes: Subscribers[Change]) -> None:
+        self._device = device
+        self._changes = changes
+
+    def list(self) -> builtins.list[SessionInfo]:
+        """The most recently changed first."""
+        with self._device().store.db.read() as conn:
+            return sessions.listing(conn)
+
+    def get(self, id: str) -> SessionInfo:
+        with self._device().store.db.read() as conn:
+            for found in sessions.listing(conn, check_name("session id", id)):
+                return found
+        raise NotFound(
+            f"There is no session {id!r}. `satchel sessions list` shows those there are."
+        )
+
+    def load(self, id: str) -> builtins.list[dict[str, Any]]:
+        """The active thread, as the dicts that were saved. Empty if there is no such session."""
+        check_name("session id", id)
+        with self._device().store.db.read() as conn:
+            thread = messages.stored_thread(conn, sessions.leaf_id(conn, id))
+        return [stored.plain for stored in thread]
+
+    def save(self, id: str, thread: Iterable[Mapping[str, Any]]) -> None:
+        """Make this the active thread, writing only what is new. What it replaces stays a branch."""
+        check_name("session id", id)
+        if isinstance(thread, str | bytes | Mapping) or not isinstance(thread, Iterable):
+            raise InvalidInput("save takes a list of messages, each a dict with a role.")
+        plains = [check_message(f"message at index {i}", each) for i, each in enumerate(thread)]
+        with self._device().store.edit(id) as writer:
+            writer.replace_thread(plains)
+
+    def clear(self, id: str) -> bool:
+        """Delete a session on every device and the server. Returns whether it existed."""
+        return self._device().store.clear(check_name("session id", id))
+
+    def search(self, query: str, k: int = 10) -> builtins.list[Message]:
+        """Messages of any session and branch, best first. The query is plain words."""
+        if type(k) is not int or not 1 <= k <= MAX_SEARCH_RESULTS:
+            raise InvalidInput(f"k must be a whole number from 1 to {MAX_SEARCH_RESULTS:,}.")
+        return search.search(self._device().store.db, check_text("query", query), k)
+
+    def subscribe(self, callback: Callable[[Change], object]) -> Callable[[], None]:
+        """Hear of what this process writes or pulls. Returns the function that unsubscribes."""
+        return self._changes.add(callback)

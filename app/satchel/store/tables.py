@@ -1,0 +1,104 @@
+"""The chat tables. Times are microseconds since 1970, and only ever shown, never compared."""
+
+from sqlalchemy import Dialect, Index, Text, TypeDecorator
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+
+class AnyText(TypeDecorator[str]):
+    """Text that may hold half an emoji, which sqlite3 takes only as bytes."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | bytes | None:
+        if value is None or value.isascii():
+            return value
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            return value.encode(errors="surrogatepass")
+        return value
+
+    def process_result_value(self, value: str | bytes | None, dialect: Dialect) -> str | None:
+        return value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
+
+
+class Base(SQLModel, registry=registry()):
+    """A registry of our own, so that a host's tables may have the same names."""
+
+
+class SessionRow(Base, table=True):
+    """One generation of a session id. The live generations of an id show as one session."""
+
+    __tablename__ = "session"
+
+    scope: str = Field(primary_key=True)
+    id: str = Field(index=True)
+    local_only: bool
+    started_at: int
+    updated_at: int
+    counter: int  # the highest of its changes
+    leaf_id: str | None
+    leaf_rank: str  # of the change that chose the leaf; "" before any
+
+
+class MessageRow(Base, table=True):
+    __tablename__ = "message"
+    __table_args__ = (
+        Index("ix_message_session_depth", "session_id", "depth"),
+        {"sqlite_autoincrement": True},  # the search index remembers the last number it saw
+    )
+
+    number: int | None = Field(default=None, primary_key=True)
+    id: str = Field(unique=True)
+    scope: str
+    session_id: str
+    counter: int
+    parent_id: str | None
+    depth: int  # how many messages precede it in its thread
+    head_id: str | None  # see `HEAD_MESSAGES`
+    role: str
+    content: str | None = Field(sa_type=AnyText)  # None where it was not a string
+    status: str
+    created_at: int
+    extra: str | None  # JSON: the other keys of a plain message
+    reply: str | None  # JSON: backend, token counts, reasoning and chunk ids
+
+
+class FieldRow(Base, table=True):
+    """A title, pin, checkpoint, summary or metadata key. The highest rank wins."""
+
+    __tablename__ = "field"
+
+    scope: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    value: str  # JSON; null once removed
+    rank: str
+
+
+class TurnRow(Base, table=True):
+    """A question that this device owes an answer. Never synced, so no other device answers it."""
+
+    __tablename__ = "turn"
+
+    id: str = Field(primary_key=True)
+    scope: str
+    session_id: str
+    question_id: str
+    leaf_id: str | None  # the active leaf when the turn was staged
+    options: str  # JSON
+    owner: str | None  # the process answering it; None while queued
+    backend: str | None = None
+    partial: str = Field(default="", sa_type=AnyText)
+
+
+class TrimRow(Base, table=True):
+    """Where a backend's prompt for a session starts, so that its prefix stays put. Never synced."""
+
+    __tablename__ = "trim"
+
+    scope: str = Field(primary_key=True)
+    backend: str = Field(primary_key=True)
+    depth: int
+    max_tokens: int | None  # of the last turn, which idle work expects again
