@@ -17,6 +17,7 @@ _OPTIONAL = ("chat_template.jinja",)
 
 def fetch(hub: Hub, source: Source, staging: Path, progress: Progress) -> Path:
     listing = hub.files(source.repository)
+    staging.mkdir(exist_ok=True)
 
     def download(paths: Sequence[str], *, room: float = 1) -> dict[str, Path]:
         files = [listing[path] for path in paths]

@@ -122,7 +122,6 @@ class ModelFiles:
         staging = self._staging(path)
         with connect() as hub, self._locked(path, notice):
             if not path.exists():  # else the process that held the lock has pulled it
-                staging.mkdir(exist_ok=True)
                 finished = fetch(hub, source, staging, progress)
                 with finished.open("r+b") as content:
                     os.fsync(content.fileno())
