@@ -1,5 +1,6 @@
 """Puts the server together."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
@@ -23,6 +24,8 @@ from satchel.server.settings import ServerConfig
 from satchel.server.upstreams import Upstreams
 from satchel_sync.server import Log, routes
 
+SETTLING_SECONDS = 5
+
 logger = logging.getLogger(__name__)
 
 
@@ -38,9 +41,10 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
             RateLimit(config.limits.requests_per_minute),
         )
         upstreams = Upstreams(router, engine, config.proxy)
+        slots = CallSlots(config.limits.concurrent_calls)
         groups = [
             routes(Log(engine), authenticate),
-            proxy_routes(upstreams, CallSlots(config.limits.concurrent_calls), authenticate),
+            proxy_routes(upstreams, slots, authenticate),
             *([metrics_routes(config.metrics)] if config.metrics else []),
         ]
         resources = stack.pop_all()
@@ -49,6 +53,8 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with resources:
             yield
+            # Calls that the shutdown cut off are still writing their refunds.
+            await asyncio.to_thread(slots.wait_until_free, SETTLING_SECONDS)
 
     app = FastAPI(title="Satchel server", version=version("satchel"), lifespan=lifespan)
     app.add_middleware(TimeResponses)

@@ -40,12 +40,12 @@ class CallSlots:
 
     def __init__(self, per_account: int) -> None:
         self._limit = per_account
-        self._lock = threading.Lock()
+        self._changed = threading.Condition()
         self._open: Counter[str] = Counter()
 
     @contextmanager
     def hold(self, account: str) -> Iterator[None]:
-        with self._lock:
+        with self._changed:
             if self._open[account] >= self._limit:
                 raise Unavailable(
                     f"This account already has {self._limit} replies under way.", retry_after=1
@@ -54,5 +54,10 @@ class CallSlots:
         try:
             yield
         finally:
-            with self._lock:
+            with self._changed:
                 self._open -= Counter([account])
+                self._changed.notify_all()
+
+    def wait_until_free(self, timeout: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._open, timeout)

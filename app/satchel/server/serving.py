@@ -1,7 +1,9 @@
 """Runs the application on uvicorn, in one process or several."""
 
+import asyncio
 import contextlib
 import copy
+import logging
 import multiprocessing
 import os
 import socket
@@ -21,7 +23,7 @@ from satchel.server.app import create_app
 from satchel.server.metrics import SHARED_FOLDER_VARIABLE
 from satchel.server.settings import ServerConfig
 
-SHUTDOWN_SECONDS = 3  # devices fail over and retry, so no request is worth a long wait
+SHUTDOWN_SECONDS = 2  # devices fail over and retry, so no request is worth a long wait
 KEEP_ALIVE_SECONDS = 75  # longer than load balancers keep an idle connection
 WORKER_PING_SECONDS = 60  # a busy worker is not a dead one
 
@@ -64,13 +66,14 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _uvicorn_config(factory: Callable[[], FastAPI], workers: int) -> uvicorn.Config:
-    logging = copy.deepcopy(LOGGING_CONFIG)
-    logging["root"] = {"handlers": ["default"], "level": "WARNING"}
+    log_config = copy.deepcopy(LOGGING_CONFIG)
+    log_config["root"] = {"handlers": ["default"], "level": "WARNING"}
+    log_config["handlers"]["default"]["filters"] = [_is_news]
     return uvicorn.Config(
         factory,
         factory=True,
         workers=workers,
-        log_config=logging,
+        log_config=log_config,
         log_level="warning",
         access_log=False,
         server_header=False,
@@ -78,6 +81,12 @@ def _uvicorn_config(factory: Callable[[], FastAPI], workers: int) -> uvicorn.Con
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         timeout_worker_healthcheck=WORKER_PING_SECONDS,
     )
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Every shutdown cancels the long polls of connected devices, which is no error."""
+    cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
+    return not cancelled and "graceful shutdown exceeded" not in str(record.msg)
 
 
 def _worker_app(database_url: str, config: ServerConfig, cache_dir: Path) -> FastAPI:

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
 from threading import Event
 from typing import TypeVar
 
@@ -14,7 +13,7 @@ from satchel.chat.routing import Router
 from satchel.server import metrics
 from satchel.server.ledger import Tab, Usage
 from satchel.server.settings import Budgets
-from satchel_models.backend import Backend, Finish, PromptMessage, Request, Text
+from satchel_models.backend import Backend, Finish, PromptMessage, Request
 from satchel_models.errors import (
     BudgetSpent,
     ContextOverflow,
@@ -32,7 +31,7 @@ Emit = Callable[[wire.Frame], None]
 
 
 class _Final(Exception):
-    """Carries an error after which no other upstream is tried."""
+    """Carries an error that is no upstream's fault, so that no other is tried."""
 
     def __init__(self, error: ModelError) -> None:
         self.error = error
@@ -46,7 +45,13 @@ class Upstreams:
 
     def window(self) -> int:
         """The window of the upstream that would answer now."""
-        return self._with_failover(lambda _, backend: backend.window())
+
+        def attempt(name: str, backend: Backend) -> int:
+            if name in self._router.down():
+                backend.probe()  # a device takes this answer to mean that it can come back
+            return backend.window()
+
+        return self._with_failover(attempt)
 
     def chat(self, account: str, asked: wire.ChatRequest, emit: Emit, stop: Event) -> None:
         """Emit a reply's frames, or raise. The call is settled before its last frame."""
@@ -59,7 +64,8 @@ class Upstreams:
             return done
 
         try:
-            done = self._with_failover(attempt)
+            # Once the device has shown some text, another upstream's cannot follow it.
+            done = self._with_failover(attempt, may_go_on=lambda: not call.said)
             outcome = done.finish.reason if done else "disconnected"
         except ModelError as error:
             outcome = wire.Failure.of(error).kind
@@ -70,19 +76,22 @@ class Upstreams:
         if done:
             emit(done)
 
-    def _with_failover(self, attempt: Callable[[str, Backend], T]) -> T:
+    def _with_failover(
+        self, attempt: Callable[[str, Backend], T], may_go_on: Callable[[], bool] = lambda: True
+    ) -> T:
         failures: list[ModelError] = []
         for name, backend in self._router.route():
             began = time.monotonic()
             try:
                 return attempt(name, backend)
             except _Final as final:
-                self._router.failed(name, final.error, time.monotonic() - began)
                 raise final.error from None
             except ModelError as error:
                 self._router.failed(name, error, time.monotonic() - began)
                 if not isinstance(error, Rejected):  # whose text can quote the prompt
                     logger.warning("Upstream %s failed: %s", name, error)
+                if not may_go_on():
+                    raise _for_the_device(name, error) from None
                 failures.append(_for_the_device(name, error))
         if failures:
             raise failures[0]
@@ -95,6 +104,7 @@ class _Call:
     def __init__(self, tab: Tab, asked: wire.ChatRequest, emit: Emit, stop: Event) -> None:
         self.tab = tab
         self.usage = Usage()
+        self.said: list[str] = []
         self._asked = asked
         self._emit = emit
         self._stop = stop
@@ -121,39 +131,33 @@ class _Call:
         return wire.Done(finish=finish, window=backend.window()) if finish else None
 
     def _stream(self, backend: Backend, request: Request, prompt_tokens: int) -> Finish | None:
-        said: list[str] = []
         finish = None
-
-        def measure() -> Usage:
-            reply = backend.count([PromptMessage("assistant", "".join(said))]) - backend.count([])
-            guess = Usage(prompt_tokens, min(reply, request.max_tokens), estimated=True)
-            return _reported(finish, guess) if finish else guess
-
         try:
             with closing(backend.stream(request, self._stop)) as pieces:
                 for piece in pieces:
                     if isinstance(piece, Finish):
                         finish = piece
-                        continue
-                    said.append(piece.text)
-                    is_text = isinstance(piece, Text)
-                    self._emit(wire.Delta(type="text" if is_text else "reasoning", text=piece.text))
+                    else:
+                        self.said.append(piece.text)
+                        self._emit(wire.Delta.of(piece))
         except ContextOverflow as overflow:
             overflow.window = backend.window()
             raise _Final(overflow) from None
-        except ModelError as error:
-            if not said:
-                raise
-            self.usage = measure()
-            raise _Final(error) from None  # the device has text on its screen, and starts over
-        self.usage = measure()
+        finally:
+            if finish or self.said or self._stop.is_set():
+                self.usage = self._measure(
+                    backend, request, prompt_tokens, finish or Finish("stop")
+                )
         return finish
 
-
-def _reported(finish: Finish, guess: Usage) -> Usage:
-    if not finish.prompt_tokens or finish.completion_tokens is None:
-        return replace(guess, prompt_tokens=finish.prompt_tokens or guess.prompt_tokens)
-    return Usage(finish.prompt_tokens, finish.completion_tokens, finish.cached_tokens or 0)
+    def _measure(
+        self, backend: Backend, request: Request, prompt_tokens: int, reported: Finish
+    ) -> Usage:
+        if reported.prompt_tokens and reported.completion_tokens is not None:
+            cached = reported.cached_tokens or 0
+            return Usage(reported.prompt_tokens, reported.completion_tokens, cached)
+        reply = backend.count([PromptMessage("assistant", "".join(self.said))]) - backend.count([])
+        return Usage(prompt_tokens, min(reply, request.max_tokens), estimated=True)
 
 
 def _for_the_device(name: str, error: ModelError) -> ModelError:

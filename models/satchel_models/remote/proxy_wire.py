@@ -57,6 +57,10 @@ class Delta(BaseModel):
     type: Literal["text", "reasoning"]
     text: str
 
+    @classmethod
+    def of(cls, piece: Text | Reasoning) -> Self:
+        return cls(type="text" if isinstance(piece, Text) else "reasoning", text=piece.text)
+
     def piece(self) -> Piece:
         return Text(self.text) if self.type == "text" else Reasoning(self.text)
 
