@@ -17,6 +17,7 @@ _CODES: dict[type[errors.ModelError], BackendErrorCode] = {
     errors.BudgetSpent: "budget_spent",
     errors.ContextOverflow: "context_overflow",
     errors.ModelFileError: "model_file",
+    errors.ModelError: "rejected",
 }
 
 
@@ -58,6 +59,6 @@ def _backend(config: Config, name: str, cache_dir: Path) -> Backend:
 
 def backend_error(error: errors.ModelError, backend: str | None = None) -> BackendError:
     """The one place that translates the model package's errors."""
-    code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), "rejected")
+    code = next(code for kind, code in _CODES.items() if isinstance(error, kind))
     named = backend is not None and code != "context_overflow"  # whose prefix must stay first
     return BackendError(f"{backend}: {error}" if named else str(error), code=code, backend=backend)

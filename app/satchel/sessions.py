@@ -40,7 +40,7 @@ class Sessions:
         return [stored.plain for stored in thread]
 
     def save(self, id: str, thread: Iterable[Mapping[str, Any]]) -> None:
-        """Make this the active thread, writing only what is new. What it replaces stays a branch."""
+        """Make this the active thread, writing only what is new. The old one stays a branch."""
         check_name("session id", id)
         if isinstance(thread, str | bytes | Mapping) or not isinstance(thread, Iterable):
             raise InvalidInput("save takes a list of messages, each a dict with a role.")

@@ -1,4 +1,4 @@
-"""Running turns: one worker for each, one at a time in a session, and a queue for the unanswered."""
+"""Running turns: a worker each, one at a time in a session, and a queue for the unanswered."""
 
 import logging
 import threading

@@ -10,6 +10,8 @@ class Chunk:
     id: str
     text: str
     source: str = ""
+    location: str = ""  # page and heading
+    score: float = 0.0
 
 
 class MaterialSource(Protocol):

@@ -63,7 +63,8 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """One transaction, on disk when the block ends."""
         with self._exclusive():
-            self._after_commit = callbacks = []
+            self._after_commit = []
+            callbacks = self._after_commit
             try:
                 with self._writer.begin():
                     yield self._writer

@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 _SELECT = """
 SELECT m.id, m.session_id, m.parent_id, m.depth, m.created_at, CAST(m.role AS BLOB),
        CAST(m.content AS BLOB), CAST(m.extra AS BLOB), CAST(m.reply AS BLOB),
-       CAST(iif(m.id IN (SELECT question_id FROM turn WHERE owner IS NULL AND leaf_id = question_id),
-                'queued', m.status) AS BLOB)
+       CAST(iif(m.id IN (SELECT question_id FROM turn WHERE owner IS NULL), 'queued', m.status)
+            AS BLOB)
 """
 
 # Each message costs its bytes and some framing. One that could never fit costs only the framing,
