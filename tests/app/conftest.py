@@ -1,6 +1,8 @@
 import pytest
 
 from satchel import Satchel
+from satchel_models.files import ModelFiles
+from satchel_models.llama import LlamaBackend
 from tests.support.homes import cloud, configure
 from tests.support.provider import MockProvider
 
@@ -26,3 +28,11 @@ def home(tmp_path, provider):
 def app(home):
     with Satchel(home) as opened:
         yield opened
+
+
+@pytest.fixture(scope="module")
+def real_count(model_file):
+    backend = LlamaBackend(str(model_file), ModelFiles(model_file.parent), context_window=256)
+    backend.window()
+    yield backend.count
+    backend.close()

@@ -1,7 +1,6 @@
 from dataclasses import replace
 from itertools import pairwise
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -9,8 +8,6 @@ from satchel import Chunk
 from satchel.chat.budget import TooLarge, fit, shares
 from satchel.chat.prompt import Contents, Turn, lay_out
 from satchel_models.backend import PromptMessage
-from satchel_models.files import ModelFiles
-from satchel_models.llama import LlamaBackend
 
 PHRASES = [
     "The apple falls because the earth pulls on it. ",
@@ -47,14 +44,6 @@ def conversation(turns, question="And then?", **more):
 
 def numbered(n):
     return [(f"question {i} " + "word " * 20, f"answer {i} " + "word " * 40) for i in range(n)]
-
-
-@pytest.fixture(scope="module")
-def real_count(model_file):
-    backend = LlamaBackend(str(model_file), ModelFiles(model_file.parent), context_window=256)
-    backend.window()
-    yield backend.count
-    backend.close()
 
 
 @settings(max_examples=120)

@@ -79,12 +79,13 @@ def test_a_message_of_another_session_is_not_found(app):
 
 def test_pins_stay_in_every_prompt_and_count_against_the_budget(app, provider, tmp_path):
     chat = fill(app, 200, padding=30)
-    unpinned = chat.send("Hi").context.dropped_messages
-    (notes := tmp_path / "notes.txt").write_text("F = ma\r\n" * 300, encoding="utf-16", newline="")
+    unpinned = chat.context().dropped_messages
+    (notes := tmp_path / "notes.txt").write_text("F = ma\r\n" * 150, encoding="utf-16", newline="")
     chat.pin_file(notes)
-    assert chat.send("Hi").context.dropped_messages > unpinned + 2
+    assert chat.context().dropped_messages > unpinned
+    chat.send("Hi")
     assert "F = ma\nF = ma" in prompt(provider)[0]
-    assert chat.context().shares["pins"] > 600
+    assert chat.context().shares["pins"] > 300
     chat.unpin("notes.txt")
     chat.send("Hi")
     assert "F = ma" not in prompt(provider)[0]

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from satchel import BackendError, InputTooLarge, InvalidInput, NotFound, Satchel, SatchelError
+from satchel_models.backend import PromptMessage
 from tests.support.homes import cloud, command, configure
 from tests.support.waiting import eventually
 
@@ -286,3 +287,21 @@ def test_a_material_source_that_raises_loses_no_question(app):
 def test_a_bad_argument_is_named(app, text, options, cause):
     with pytest.raises(InvalidInput, match=cause):
         app.session().send(text, **options)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Why does the apple fall from that tree? ", "苹果为什么会落下来。", "xs[i] = f(x) + 1\n"],
+)
+def test_a_long_conversation_uses_about_half_of_an_estimated_window(
+    app, provider, real_count, line
+):
+    provider.window = 4096
+    framing = real_count([PromptMessage("user", "")])
+    provider.tokenize = lambda text: real_count([PromptMessage("user", text)]) - framing
+    app.sessions.save(
+        "s", [{"role": role, "content": line * 4} for role in ("user", "assistant") * 150]
+    )
+    used = [app.session("s").send(line * 4).context.prompt_tokens for _ in range(12)]
+    assert sum(used[4:]) / len(used[4:]) > 0.45 * 4096
+    assert len(provider.requests) == 12

@@ -11,6 +11,7 @@ from satchel_models.backend import Counter, PromptMessage
 
 TRIM_TO = 0.55  # of the window: a big step, so that trims and the work they cause are rare
 REFILL_BELOW = 0.45  # a trim point that leaves less than this belongs to another branch or window
+MAX_OVERCOUNT = 1.45  # beyond this, making up for a cautious counter would leave no step to trim by
 MAX_MATERIAL_TOKENS = 12_500
 MAX_DEFAULT_REPLY_TOKENS = 4096
 MIN_REPLY_TOKENS = 16
@@ -54,18 +55,22 @@ def fit(
     *,
     max_tokens: int | None = None,
     trim_point: int = 0,
+    overcount: float = 1.0,
 ) -> Plan:
     """The prompt for a question, or the start of the next one where there is no question yet.
 
     The system prompt, pins, context block and question are never cut. Then come, in order of
     claim: room for the reply, the question's material, the summary, the newest turn, the first
     exchange, and the other turns from the newest back.
+
+    `overcount` is how far `count` is thought to exceed the truth. It makes trims shallower, so
+    that half the real window stays in use, and never lets a prompt be larger.
     """
     budget = _Budget(window, count, max_tokens)
     kept = budget.essentials(contents)
     if contents.question is None:
         budget.limit -= budget.next_question_size(contents.recent or contents.first)
-    kept, trim_point = budget.add_history(kept, contents, trim_point)
+    kept, trim_point = budget.add_history(kept, contents, trim_point, overcount)
     messages = lay_out(kept)
     tokens = count(messages)
     wanted = max_tokens or min(window // 4, MAX_DEFAULT_REPLY_TOKENS)
@@ -146,7 +151,7 @@ class _Budget:
         return min(largest * 3 // 2, self.window // 4)
 
     def add_history(
-        self, kept: Contents, contents: Contents, trim_point: int
+        self, kept: Contents, contents: Contents, trim_point: int, overcount: float
     ) -> tuple[Contents, int]:
         free = self.limit - self.size(kept)
         turns = [turn for turn in contents.recent if self._could_fit(turn, kept, free)]
@@ -164,15 +169,16 @@ class _Budget:
         def size_from(index: int) -> int:
             return self.size(starting_at(index))
 
+        full = self.window * min(max(overcount, 1), MAX_OVERCOUNT)
         start = bisect_left(turns, trim_point, key=lambda turn: turn.depth)
-        if start and size_from(start) < self.window * REFILL_BELOW:
+        if start and size_from(start) < min(full * REFILL_BELOW, self.limit * 0.9):
             start = 0
         if size_from(start) > self.limit:
-            target = min(self.window * TRIM_TO, self.limit)
+            target = min(full * TRIM_TO, self.limit)
             start = bisect_left(range(len(turns)), True, key=lambda i: size_from(i) <= target)
             while start and size_from(start - 1) <= self.limit:
                 messages = sum(len(turn.messages) for turn in turns[start:])
-                if messages >= contents.keep_messages and size_from(start) >= self.window / 2:
+                if messages >= contents.keep_messages and size_from(start) >= full / 2:
                     break
                 start -= 1
         if start == 0:

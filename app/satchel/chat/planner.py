@@ -6,6 +6,7 @@ from dataclasses import replace
 from satchel.chat import budget, history
 from satchel.chat.budget import Plan
 from satchel.chat.material import MaterialSource
+from satchel.chat.overcount import Overcounts
 from satchel.chat.routing import Router
 from satchel.errors import InputTooLarge, NotFound
 from satchel.store import messages, sessions, trims
@@ -17,6 +18,7 @@ from satchel_models.backend import Backend
 class Planner:
     def __init__(self, store: Store, router: Router, system_prompt: str) -> None:
         self.materials: dict[str, MaterialSource] = {}
+        self.overcounts = Overcounts()
         self._db = store.db
         self._router = router
         self._system_prompt = system_prompt
@@ -78,7 +80,12 @@ class Planner:
             contents = history.with_material(contents, material)
         try:
             plan = budget.fit(
-                contents, window, backend.count, max_tokens=max_tokens, trim_point=last.depth
+                contents,
+                window,
+                backend.count,
+                max_tokens=max_tokens,
+                trim_point=last.depth,
+                overcount=self.overcounts.of(name, backend),
             )
         except budget.TooLarge as error:
             raise InputTooLarge(tokens=error.tokens, window=error.window, backend=name) from None

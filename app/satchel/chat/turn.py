@@ -89,6 +89,7 @@ class Answering:
                     case Reasoning(text):
                         self.draft.emit(Event("reasoning", text, name))
                     case Finish():
+                        self.planner.overcounts.learn(name, backend, plan, piece)
                         return piece
         return None
 

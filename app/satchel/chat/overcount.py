@@ -1,0 +1,17 @@
+"""How far each backend's cautious estimates exceed the counts that it then reports."""
+
+from satchel.chat.budget import MAX_OVERCOUNT, Plan
+from satchel_models.backend import Backend, Finish
+
+
+class Overcounts:
+    def __init__(self) -> None:
+        self._ratios: dict[str, float] = {}
+
+    def of(self, name: str, backend: Backend) -> float:
+        return 1.0 if backend.on_device else self._ratios.get(name, MAX_OVERCOUNT)
+
+    def learn(self, name: str, backend: Backend, plan: Plan, finish: Finish) -> None:
+        """Counts afresh, since the backend has just calibrated itself on this very answer."""
+        if finish.prompt_tokens and not backend.on_device:
+            self._ratios[name] = backend.count(plan.messages) / finish.prompt_tokens
