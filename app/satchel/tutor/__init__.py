@@ -1,0 +1,1 @@
+"""The tutor: course material, retrieval, teaching and progress."""
