@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from tokenizers import Tokenizer
 
@@ -24,10 +25,7 @@ _MAX_TOKENS = 48
 
 
 def verify(converted: Path, tokenizer_file: Path) -> None:
-    try:
-        original = Tokenizer.from_file(str(tokenizer_file)).compile()
-    except Exception as error:  # the library raises nothing more specific
-        raise unconvertible(f"its tokenizer.json is malformed ({error})") from error
+    original = _original_tokenizer(tokenizer_file)
     settings = Settings(context_window=512)
     with closing(Model(converted, settings)) as model:
         for text in _SAMPLES:
@@ -43,3 +41,12 @@ def verify(converted: Path, tokenizer_file: Path) -> None:
                 if _ANSWER in answer:
                     return
     raise unconvertible(f"asked {_QUESTION!r}, the result answers {answer!r}")
+
+
+def _original_tokenizer(file: Path) -> Any:
+    try:
+        tokenizer: Any = Tokenizer.from_file(str(file))
+        # tokenizers 1.0 encodes only once compiled; earlier versions have no such step.
+        return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    except Exception as error:  # the library raises nothing more specific
+        raise unconvertible(f"its tokenizer.json is malformed ({error})") from error
