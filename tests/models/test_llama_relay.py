@@ -52,8 +52,10 @@ def test_the_cache_keeps_its_meaning_when_handed_over_and_back(model, relay):
     assert "purple elephant" in answer(model, relay)[0]
 
 
-def test_a_snapshot_from_either_context_restores_into_a_new_relay(model, relay):
-    answer(model, relay)
+@pytest.mark.parametrize("generated", [0, 4], ids=["flash", "plain"])
+def test_a_snapshot_from_either_context_restores_into_a_new_relay(model, relay, generated):
+    relay.evaluate(model.prompts.encode(QUESTION).tokens)
+    list(relay.generate(generated, 0))
     with closing(Relay(model, Settings(512), Interruption())) as fresh:
         fresh.restore(relay.snapshot())
         text, reused = answer(model, fresh)

@@ -39,7 +39,8 @@ class Relay:
             and model.cache_bytes <= MAX_SECOND_CACHE_BYTES
         )
         self._contexts: dict[bool | None, Context] = {}  # by flash_attention, made when needed
-        self._flash = True if self._relays else settings.flash_attention
+        # Plain attention is also the faster for a short question after a restored cache.
+        self._flash = False if self._relays else settings.flash_attention
         self._active = self._context(self._flash)
         # Snapshots fit any relay with the same identity.
         self.identity = f"{model.identity} {model.window} {model.on_gpu} {settings.flash_attention}"
