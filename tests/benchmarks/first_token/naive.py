@@ -1,5 +1,7 @@
 """The usual layout: material in the system prompt, and the oldest messages dropped to fit."""
 
+from bisect import bisect_left
+
 from tests.benchmarks.first_token.workload import REPLY_TOKENS, SYSTEM_PROMPT, Corpus
 
 
@@ -17,10 +19,14 @@ class NaiveChat:
         paragraphs = [corpus.paragraphs[i] for i in corpus.search(question)] if corpus else []
         while self._count([_system(paragraphs), self._history[-1]]) > self._limit:
             paragraphs.pop()
-        prompt = [_system(paragraphs), *self._history]
-        while self._count(prompt) > self._limit:
-            del prompt[1]
-        return prompt
+
+        def without(oldest: int):
+            return [_system(paragraphs), *self._history[oldest:]]
+
+        def fits(oldest: int) -> bool:
+            return self._count(without(oldest)) <= self._limit
+
+        return without(bisect_left(range(len(self._history)), True, key=fits))
 
     def record(self, answer: str) -> None:
         self._history.append({"role": "assistant", "content": answer})
