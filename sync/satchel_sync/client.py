@@ -7,7 +7,7 @@ from typing import TypeVar
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from satchel_sync import wire
-from satchel_sync.errors import BatchRefused, Offline, Unauthorized
+from satchel_sync.errors import BatchRefused, Offline, SyncError, Unauthorized
 from satchel_sync.link import MIN_BYTES_PER_SECOND, Link, Response
 from satchel_sync.wire import Cursor, Message
 
@@ -70,6 +70,8 @@ class Client:
     def _current_token(self) -> str:
         try:
             token = self._token().strip()
+        except SyncError:
+            raise
         except Exception as error:
             # Refreshing a token needs the network too. The error's text may hold a secret.
             raise Offline(f"Getting the token failed with {type(error).__name__}.") from error

@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, delete, false, func, insert, select, true, update
 
 from satchel_sync import wire
 from satchel_sync.op import OWN_STREAM
 from satchel_sync.replica import Replica
 from satchel_sync.status import Health, SyncStatus
-from satchel_sync.tables import State, cursors, health, ops
+from satchel_sync.tables import cursors, health, ops, parked
 from satchel_sync.wire import Cursor, Exchanged, WireOp
 
 _CURSOR = select(cursors.c.sequence, cursors.c.chain, cursors.c.head).where(
     cursors.c.stream == OWN_STREAM
 )
 _HEALTH = select(health.c.online, health.c.paused, health.c.last_error)
-_ANY_PENDING = select(ops.c.position).where(ops.c.state == State.PENDING).limit(1)
-_OUTBOX_COUNTS = (
-    select(ops.c.state, func.count()).where(ops.c.state.is_not(None)).group_by(ops.c.state)
-)
+_IS_PENDING = (ops.c.outbox == true()) & ops.c.id.not_in(select(parked.c.id))
+_ANY_PENDING = select(ops.c.position).where(_IS_PENDING).limit(1)
+_COUNT_OUTBOX = select(func.count()).where(ops.c.outbox == true())
+_COUNT_PARKED = select(func.count()).select_from(parked)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,7 @@ class Ledger:
     def next_batch(self, after_position: int, max_bytes: int) -> Batch:
         query = (
             select(ops.c.position, ops.c.id, ops.c.kind, ops.c.scope, ops.c.counter, ops.c.payload)
-            .where(ops.c.state == State.PENDING, ops.c.position > after_position)
+            .where(_IS_PENDING, ops.c.position > after_position)
             .order_by(ops.c.position)
             .limit(wire.MAX_BATCH_OPS)
         )
@@ -89,8 +89,7 @@ class Ledger:
                 erased = self._replica.receive(conn, list(pulled.values()))
             for index, reason in answer.reasons.items():
                 if answer.verdicts[index] == "rejected":
-                    rejected = update(ops).where(ops.c.id == batch.ops[index][0])
-                    conn.execute(rejected.values(state=State.PARKED, error=reason))
+                    _park(conn, batch.ops[index][0], reason)
             _release(conn, covered)  # even if rejected: an earlier push may have got it through
             if (cursor, head) != (answer.cursor, answer.head):
                 _write_cursor(conn, answer.cursor, answer.head)
@@ -102,7 +101,7 @@ class Ledger:
         """Rewind the cursor, which puts everything that the device holds back in the outbox."""
         with self._db.write() as conn:
             if _read_cursor(conn)[0] == stale:
-                conn.execute(update(ops).where(ops.c.state.is_(None)).values(state=State.PENDING))
+                conn.execute(update(ops).where(ops.c.outbox == false()).values(outbox=True))
                 _write_cursor(conn, wire.START, head)
 
     def save_health(self, latest: Health) -> None:
@@ -114,13 +113,14 @@ class Ledger:
 
     def status(self) -> SyncStatus:
         with self._db.read() as conn:
-            counts = dict(conn.execute(_OUTBOX_COUNTS).all())
+            outbox_count = conn.execute(_COUNT_OUTBOX).scalar_one()
+            parked_count = conn.execute(_COUNT_PARKED).scalar_one()
             cursor, head = _read_cursor(conn)
             latest = _read_health(conn)
         return SyncStatus(
             online=latest.online,
-            pending=counts.get(State.PENDING, 0),
-            parked=counts.get(State.PARKED, 0),
+            pending=outbox_count - parked_count,
+            parked=parked_count,
             last_error=latest.last_error,
             paused=latest.paused,
             pulled=cursor.sequence,
@@ -128,9 +128,14 @@ class Ledger:
         )
 
 
+def _park(conn: Connection, op_id: str, reason: str) -> None:
+    conn.execute(insert(parked).prefix_with("OR REPLACE").values(id=op_id, reason=reason))
+
+
 def _release(conn: Connection, op_ids: list[str]) -> None:
     if op_ids:
-        conn.execute(update(ops).where(ops.c.id.in_(op_ids)).values(state=None, error=None))
+        conn.execute(update(ops).where(ops.c.id.in_(op_ids)).values(outbox=False))
+        conn.execute(delete(parked).where(parked.c.id.in_(op_ids)))
 
 
 def _read_cursor(conn: Connection) -> tuple[Cursor, int]:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, insert, select, true, update
+from sqlalchemy import Connection, delete, func, insert, select, true, update
 
 from satchel_sync.errors import SyncError
 from satchel_sync.host import Applier, Database
 from satchel_sync.op import OWN_STREAM, TOMBSTONE, Op, find_flaw, new_id
-from satchel_sync.tables import State, erased, ops
+from satchel_sync.tables import erased, ops, parked
 from satchel_sync.wire import WireOp
 
 _DEFERRED_PAGE = 200
@@ -16,14 +16,14 @@ _DEFERRED_PAGE = 200
 # Driver SQL, because these two run for every change. SQLite gives a new row the highest position
 # plus one, so the row id that `_RECORD` reports is also the op's counter.
 _RECORD = f"""
-    INSERT INTO sync_ops (stream, state, deferred, id, kind, scope, counter, payload)
-    VALUES ('{OWN_STREAM}', '{State.PENDING}', 0, :id, :kind, :scope,
+    INSERT INTO sync_ops (stream, outbox, deferred, id, kind, scope, counter, payload)
+    VALUES ('{OWN_STREAM}', 1, 0, :id, :kind, :scope,
             (SELECT coalesce(max(position), 0) + 1 FROM sync_ops),
             (SELECT :payload WHERE NOT EXISTS (SELECT 1 FROM sync_erased WHERE scope = :scope)))
 """
 _KEEP = f"""
-    INSERT INTO sync_ops (stream, position, id, kind, scope, counter, deferred, payload)
-    VALUES ('{OWN_STREAM}', ?, ?, ?, ?, ?, ?, ?)
+    INSERT INTO sync_ops (stream, outbox, position, id, kind, scope, counter, deferred, payload)
+    VALUES ('{OWN_STREAM}', 0, ?, ?, ?, ?, ?, ?, ?)
 """
 
 
@@ -101,10 +101,12 @@ class Replica:
 
     def outbox(self, limit: int = 100) -> list[OutboxEntry]:
         """List parked ops, then pending ones, oldest first."""
+        is_parked = parked.c.id.is_not(None)
         query = (
-            select(ops.c.id, ops.c.kind, ops.c.scope, ops.c.state == State.PARKED, ops.c.error)
-            .where(ops.c.state.is_not(None))
-            .order_by(ops.c.state, ops.c.position)
+            select(ops.c.id, ops.c.kind, ops.c.scope, is_parked, parked.c.reason)
+            .outerjoin(parked, parked.c.id == ops.c.id)
+            .where(ops.c.outbox == true())
+            .order_by(is_parked.desc(), ops.c.position)
             .limit(limit)
         )
         with self.db.read() as conn:
@@ -113,8 +115,7 @@ class Replica:
     def retry_parked(self) -> int:
         """Offer every parked op again at the next sync, and return how many there were."""
         with self.db.write() as conn:
-            parked = update(ops).where(ops.c.state == State.PARKED)
-            return conn.execute(parked.values(state=State.PENDING, error=None)).rowcount
+            return conn.execute(delete(parked)).rowcount
 
     def _blank(self, conn: Connection, scopes: Iterable[str]) -> bool:
         wanted = set(scopes)
@@ -122,11 +123,10 @@ class Replica:
         if not fresh:
             return False
         conn.execute(insert(erased), [{"scope": scope} for scope in fresh])
-        inside = update(ops).where(ops.c.scope.in_(fresh))
-        conn.execute(inside.values(payload=None, deferred=False))
+        inside = ops.c.scope.in_(fresh)
+        conn.execute(update(ops).where(inside).values(payload=None, deferred=False))
         # Whatever the server held against a payload is gone with it.
-        parked = inside.where(ops.c.state == State.PARKED)
-        conn.execute(parked.values(state=State.PENDING, error=None))
+        conn.execute(delete(parked).where(parked.c.id.in_(select(ops.c.id).where(inside))))
         self._applier.erase(conn, fresh)
         return True
 

@@ -1,17 +1,8 @@
 """Replication's tables in the device's database."""
 
-from enum import StrEnum
-
 from sqlalchemy import Index, text
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
-
-
-class State(StrEnum):
-    """Why an op is in the outbox. One that the cursor covers has no state."""
-
-    PENDING = "pending"
-    PARKED = "parked"
 
 
 class _Table(SQLModel, registry=registry()):
@@ -19,13 +10,17 @@ class _Table(SQLModel, registry=registry()):
 
 
 class OpRow(_Table, table=True):
-    """Every op that the device holds, for good: a restored server is refilled from here."""
+    """Every op that the device holds, for good: a restored server is refilled from here.
+
+    A row must never grow or be deleted. Either makes SQLite move its neighbours, and the stale
+    copies that this leaves are out of the reach of `secure_delete`.
+    """
 
     __tablename__ = "sync_ops"
     __table_args__ = (
         Index("sync_ops_id", "id", unique=True),
         Index("sync_ops_scope", "scope"),
-        Index("sync_ops_outbox", "state", sqlite_where=text("state IS NOT NULL")),
+        Index("sync_ops_outbox", "position", sqlite_where=text("outbox = 1")),
         Index("sync_ops_deferred", "kind", sqlite_where=text("deferred = 1")),
     )
 
@@ -36,10 +31,18 @@ class OpRow(_Table, table=True):
     kind: str
     scope: str
     counter: int
-    state: str | None
-    error: str | None
+    outbox: bool  # the cursor does not cover it
     deferred: bool  # not applied yet, because its kind was unknown
     payload: str | None  # None in a tombstone and in every op of an erased scope
+
+
+class ParkedRow(_Table, table=True):
+    """An op in the outbox that the server rejected, which is not offered until it is retried."""
+
+    __tablename__ = "sync_parked"
+
+    id: str = Field(primary_key=True)
+    reason: str
 
 
 class ErasedRow(_Table, table=True):
@@ -72,6 +75,7 @@ class HealthRow(_Table, table=True):
 
 metadata = _Table.metadata
 ops = metadata.tables["sync_ops"]
+parked = metadata.tables["sync_parked"]
 erased = metadata.tables["sync_erased"]
 cursors = metadata.tables["sync_cursors"]
 health = metadata.tables["sync_health"]

@@ -1,10 +1,12 @@
+import random
 import subprocess
 import sys
 from contextlib import closing
 
 import pytest
 
-from satchel_sync import SyncError, new_id
+from satchel_sync import SyncError, new_id, wire
+from satchel_sync.ledger import Ledger
 from satchel_sync.op import MAX_PAYLOAD_BYTES, TOMBSTONE
 from tests.sync.notebook import NOTE, Notebook, files_hold
 
@@ -76,3 +78,15 @@ def test_unknown_kinds_are_applied_once_after_an_upgrade_unless_erased(notebook)
 def test_a_device_without_a_server_loads_no_network_library():
     code = "import sys, satchel_sync; print({'httpx', 'fastapi', 'apscheduler'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_rewinding_leaves_no_copy_of_a_payload_that_erasure_would_miss(notebook):
+    rng = random.Random(0)
+    scopes = [f"scope-{rng.randrange(40):02}" for _ in range(4000)]
+    pulled = [(new_id(), NOTE, s, 1, f"secret of {s} " * rng.randint(1, 40)) for s in scopes]
+    notebook.kinds = frozenset()  # keeps the text out of the notebook's own table
+    receive(notebook, *pulled)
+    Ledger(notebook.replica).start_over(wire.START, head=0)
+    for scope in sorted(set(scopes)):
+        notebook.delete(scope)
+        assert not files_hold(notebook.folder, f"secret of {scope}")

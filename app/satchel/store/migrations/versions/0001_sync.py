@@ -1,4 +1,4 @@
-"""Create replication's tables: ops, erased scopes, cursors and the health of the last sync."""
+"""Create replication's tables: ops, parked ops, erased scopes, cursors and health."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,17 +16,19 @@ def upgrade() -> None:
         sa.Column("kind", sa.String, nullable=False),
         sa.Column("scope", sa.String, nullable=False),
         sa.Column("counter", sa.Integer, nullable=False),
-        sa.Column("state", sa.String),
-        sa.Column("error", sa.String),
+        sa.Column("outbox", sa.Boolean, nullable=False),
         sa.Column("deferred", sa.Boolean, nullable=False),
         sa.Column("payload", sa.String),
     )
     op.create_index("sync_ops_id", "sync_ops", ["id"], unique=True)
     op.create_index("sync_ops_scope", "sync_ops", ["scope"])
-    op.create_index(
-        "sync_ops_outbox", "sync_ops", ["state"], sqlite_where=sa.text("state IS NOT NULL")
-    )
+    op.create_index("sync_ops_outbox", "sync_ops", ["position"], sqlite_where=sa.text("outbox = 1"))
     op.create_index("sync_ops_deferred", "sync_ops", ["kind"], sqlite_where=sa.text("deferred = 1"))
+    op.create_table(
+        "sync_parked",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("reason", sa.String, nullable=False),
+    )
     op.create_table("sync_erased", sa.Column("scope", sa.String, primary_key=True))
     op.create_table(
         "sync_cursors",
