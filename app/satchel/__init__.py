@@ -22,10 +22,13 @@ if TYPE_CHECKING:
         StoreTooNew,
     )
     from satchel.store.records import Change, Message, SessionInfo
+    from satchel.tutor.extraction import UnreadableFile
+    from satchel.tutor.topics import AddReport, RefusedFile, Source, Topic
     from satchel_models.files import ModelEntry
     from satchel_sync import OutboxEntry, SyncStatus
 
 __all__ = [
+    "AddReport",
     "BackendError",
     "Change",
     "Chat",
@@ -41,16 +44,20 @@ __all__ = [
     "ModelEntry",
     "NotFound",
     "OutboxEntry",
+    "RefusedFile",
     "Reply",
     "ReplyStream",
     "Satchel",
     "SatchelError",
     "SessionInfo",
     "SignInError",
+    "Source",
     "Status",
     "StoreError",
     "StoreTooNew",
     "SyncStatus",
+    "Topic",
+    "UnreadableFile",
 ]
 
 # Searched in this order on first use, so that `satchel --help` loads none of them.
@@ -60,6 +67,8 @@ _HOMES = (
     "satchel.chat.reply",
     "satchel.chat.stream",
     "satchel.store.records",
+    "satchel.tutor.extraction",
+    "satchel.tutor.topics",
     "satchel_models.files",
     "satchel_sync",
 )

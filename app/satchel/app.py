@@ -25,6 +25,7 @@ from satchel.store.limits import check_name, check_text
 from satchel.store.records import Change
 from satchel.subscribers import Subscribers
 from satchel.syncing import Sync
+from satchel.tutor.topics import Topics
 from satchel_sync import Remote, SyncStatus
 
 
@@ -58,6 +59,7 @@ class Satchel:
         self._closed = False
         self.sessions = Sessions(self._current, self._changes)
         self.sync = Sync(self._current, self._statuses)
+        self.topics = Topics(self._current)
         self.models = Models()
         with self._switching:
             self._version = self._registry.version()
@@ -144,6 +146,13 @@ class Satchel:
     def answer_queued(self) -> list[Reply]:
         """Answer this device's queued questions now, as the background would in time."""
         return self._current().engine.answer_queued()
+
+    def wait_indexed(self, *, progress: Callable[[int], None] | None = None) -> bool:
+        """Return when indexing has caught up, and say whether search has vectors to use.
+
+        This fetches the embedding model if need be. `progress` gets the number of texts left.
+        """
+        return self._current().indexer.catch_up(progress)
 
     def close(self) -> None:
         """Stop the work in progress. A reply that is cut short is kept as interrupted."""

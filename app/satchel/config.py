@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal, Self, TypeVar, overload
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from satchel.errors import ConfigError, InvalidInput
-from satchel.places import home_dir
+from satchel.places import home_dir, models_dir
 from satchel.text_files import read_text
+from satchel_models.embedder import DEFAULT_MODEL, Embedder, installed
 
 __all__ = ["PROXY", "Config", "LlamaSettings", "Table", "home_dir", "load_config"]
 
@@ -65,6 +66,11 @@ class SyncSettings(Table):
 
 class RetrievalSettings(Table):
     vectors: bool = True
+    model: Annotated[str, Field(min_length=1, max_length=1000)] = DEFAULT_MODEL
+
+    def embedder(self) -> Embedder | None:
+        """None where vectors are off or their extra is not installed."""
+        return Embedder(self.model, models_dir()) if self.vectors and installed() else None
 
 
 class ProxySettings(Table):

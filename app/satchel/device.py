@@ -1,14 +1,18 @@
-"""Everything that runs on one store: its syncer, its backends and its turns."""
+"""Everything that runs on one store: its syncer, its index, its backends and its turns."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from satchel.backends import KV_FOLDER, LEARNED_FOLDER, configured_backends
 from satchel.chat.engine import Engine
 from satchel.chat.routing import Router
 from satchel.config import PROXY, Config
+from satchel.retrieval import Indexer, Retriever
+from satchel.store import search
 from satchel.store.records import Change
 from satchel.store.store import Store
+from satchel.tutor.topics import Library
 from satchel_models.backend import Backend
 from satchel_models.llama import erase_saved
 from satchel_sync import Remote, Syncer, SyncStatus
@@ -27,13 +31,24 @@ class Device:
     ) -> None:
         self.folder = folder
         self.config = config
+        self._on_change = on_change
         self._cache = folder / "cache"
         self._configured = configured_backends(config, self._cache)
         self.store = Store(
             folder / "satchel.db",
             on_write=lambda: self.syncer.wake(),
-            on_change=on_change,
+            on_change=self._changed,
             on_erase=self._forget,
+            on_index=lambda: self.indexer.wake(),
+        )
+        embedder = config.retrieval.embedder()
+        self.library = Library(self.store, embedder)
+        self.retriever = Retriever(embedder)
+        self.indexer = Indexer(
+            self.store.db,
+            embedder,
+            feed=partial(search.index_some, self.store.db),
+            background=background,
         )
         self.syncer = Syncer(
             self.store.replica,
@@ -52,6 +67,7 @@ class Device:
         self.store.replica.apply_deferred()
         self.router.start()
         self.engine.start_up()
+        self.indexer.wake()
         if remote:
             self.syncer.connect(remote)
 
@@ -64,6 +80,7 @@ class Device:
             self.syncer.disconnect()
 
     def close(self) -> None:
+        self.indexer.close()
         self.engine.close()
         self.syncer.close()
         self.router.close()
@@ -77,6 +94,10 @@ class Device:
             learned = self._cache / LEARNED_FOLDER
             available[PROXY] = ProxyBackend(remote.url, remote.token, learned_dir=learned)
         return {name: available[name] for name in self.config.order if name in available}
+
+    def _changed(self, change: Change) -> None:
+        self.indexer.wake()
+        self._on_change(change)
 
     def _forget(self, scopes: Sequence[str]) -> None:
         self.engine.forget(scopes)

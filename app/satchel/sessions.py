@@ -6,12 +6,11 @@ from typing import Any
 
 from satchel.device import Device
 from satchel.errors import InvalidInput, NotFound
+from satchel.retrieval import check_query
 from satchel.store import messages, search, sessions
-from satchel.store.limits import check_message, check_name, check_text
+from satchel.store.limits import check_message, check_name
 from satchel.store.records import Change, Message, SessionInfo
 from satchel.subscribers import Subscribers
-
-MAX_SEARCH_RESULTS = 1000
 
 
 class Sessions:
@@ -54,9 +53,9 @@ class Sessions:
 
     def search(self, query: str, k: int = 10) -> builtins.list[Message]:
         """Messages of any session and branch, best first. The query is plain words."""
-        if type(k) is not int or not 1 <= k <= MAX_SEARCH_RESULTS:
-            raise InvalidInput(f"k must be a whole number from 1 to {MAX_SEARCH_RESULTS:,}.")
-        return search.search(self._device().store.db, check_text("query", query), k)
+        check_query(query, k)
+        device = self._device()
+        return search.search(device.store.db, device.retriever, query, k)
 
     def subscribe(self, callback: Callable[[Change], object]) -> Callable[[], None]:
         """Hear of what this process writes or pulls. Returns the function that unsubscribes."""

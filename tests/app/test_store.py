@@ -160,7 +160,7 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(home):
 
 def test_the_migrations_give_the_declared_tables_on_durable_settings(tmp_path):
     with closing(Database(tmp_path / "new.db")) as db, db.read() as conn:
-        options = {"include_name": lambda name, *_: not str(name).startswith("message_search")}
+        options = {"include_name": lambda name, *_: not str(name).startswith("search_fts")}
         context = MigrationContext.configure(conn, opts=options)
         assert compare_metadata(context, [Base.metadata, satchel_sync.metadata]) == []
         assert conn.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"

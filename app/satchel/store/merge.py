@@ -90,7 +90,7 @@ class Merger:
             if session_id is None:
                 continue
             mine = (col(MessageRow.session_id) == session_id) & (col(MessageRow.scope) == scope)
-            search.unindex(conn, conn.scalars(select(MessageRow.number).where(mine)).all())
+            search.unindex(conn, conn.scalars(select(MessageRow.id).where(mine)).all())
             conn.execute(delete(MessageRow).where(mine))
             for table in (FieldRow, TurnRow, TrimRow, SessionRow):
                 conn.execute(delete(table).where(col(table.scope) == scope))

@@ -1,62 +1,61 @@
-"""Full-text search of messages. The index catches up when it is searched, so writes stay cheap."""
+"""Messages in the search engine. The index catches up later, so that writes stay cheap."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 
 from sqlalchemy import Connection
 
+from satchel import retrieval
 from satchel.store import messages
 from satchel.store.database import Database
-from satchel.store.records import Message
+from satchel.store.records import Message, from_micros
 
-BATCH = 500
-MAX_QUERY_TERMS = 64
+COLLECTION = "messages"
+BATCH = 200
 
-# Scripts written without spaces, which FTS5 would take as one long word.
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
-_SEPARATOR = re.compile(r"[\x00-/:-@\[-`{-\x7f\s\ud800-\udfff]+")
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July"),
+    *("August", "September", "October", "November", "December"),
+)
+_UNINDEXED = """
+SELECT id, parent_id, created_at, CAST(coalesce(content, '') AS BLOB) FROM message
+WHERE number > coalesce((SELECT number FROM message WHERE id = ?), 0) ORDER BY number LIMIT ?
+"""
 
 
-def search(db: Database, query: str, k: int) -> list[Message]:
-    terms = list(dict.fromkeys(_words(query).split()))[:MAX_QUERY_TERMS]
-    if not terms:
-        return []
-    while _index_some(db):
+def search(db: Database, retriever: retrieval.Retriever, query: str, k: int) -> list[Message]:
+    while index_some(db):
         pass
     with db.read() as conn:
-        numbers = conn.exec_driver_sql(
-            "SELECT rowid FROM message_search WHERE words MATCH ? ORDER BY rank LIMIT ?",
-            # Quoted, so that nothing a user types is read as FTS5 syntax.
-            (" OR ".join(f'"{term}"' for term in terms), k),
-        ).scalars()
-        return [m for number in numbers.all() for m in messages.where(conn, "m.number = ?", number)]
+        hits = retriever.search(conn, COLLECTION, query, k)
+        return [found for hit in hits for found in messages.where(conn, "m.id = ?", hit.key)]
 
 
-def unindex(conn: Connection, numbers: Sequence[int | None]) -> None:
-    rows = [(number,) for number in numbers]
-    if rows and conn.exec_driver_sql("DELETE FROM message_search WHERE rowid = ?", rows).rowcount:
-        # Until segments are merged, FTS5 only marks the words as deleted.
-        conn.exec_driver_sql("INSERT INTO message_search(message_search) VALUES ('optimize')")
-
-
-def _index_some(db: Database) -> bool:
+def index_some(db: Database) -> bool:
+    """Index the next messages, and say whether there may be more."""
+    with db.read() as conn:
+        if not _unindexed(conn, 1):
+            return False
     with db.write() as conn:
-        fresh = conn.exec_driver_sql(
-            "SELECT number, CAST(coalesce(content, '') AS BLOB) FROM message WHERE number >"
-            " coalesce((SELECT rowid FROM message_search ORDER BY rowid DESC LIMIT 1), 0)"
-            " ORDER BY number LIMIT ?",
-            (BATCH,),
-        ).all()
-        rows = [(number, _words(text.decode(errors="replace"))) for number, text in fresh]
-        if rows:
-            conn.exec_driver_sql("INSERT INTO message_search(rowid, words) VALUES (?, ?)", rows)
-    return len(rows) == BATCH
+        fresh = _unindexed(conn, BATCH)
+        retrieval.add(conn, COLLECTION, fresh)
+    return len(fresh) == BATCH
 
 
-def _words(text: str) -> str:
-    return _UNSPACED.sub(_characters_and_pairs, _SEPARATOR.sub(" ", text))
+def unindex(conn: Connection, ids: Iterable[str]) -> None:
+    retrieval.remove(conn, COLLECTION, ids)
 
 
-def _characters_and_pairs(run: re.Match[str]) -> str:
-    text = run.group()
-    return f" {' '.join([*text, *(text[i : i + 2] for i in range(len(text) - 1))])} "
+def _unindexed(conn: Connection, limit: int) -> list[retrieval.Document]:
+    rows = conn.exec_driver_sql(_UNINDEXED, (retrieval.last_key(conn, COLLECTION), limit))
+    return [
+        retrieval.Document(id, text.decode(errors="replace"), _date(created_at), parent_id)
+        for id, parent_id, created_at, text in rows.all()
+    ]
+
+
+def _date(micros: int) -> str:
+    with suppress(TypeError, OverflowError):  # a damaged row must not stop the index
+        day = from_micros(micros)
+        return f"{day.day} {_MONTHS[day.month - 1]} {day.year}"
+    return ""

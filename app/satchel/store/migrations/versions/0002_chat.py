@@ -1,4 +1,4 @@
-"""Sessions, messages, fields, staged turns, trim points and the search index."""
+"""Sessions, messages, fields, staged turns and trim points."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -63,8 +63,4 @@ def upgrade() -> None:
         sa.Column("backend", sa.String, primary_key=True),
         sa.Column("depth", sa.Integer, nullable=False),
         sa.Column("max_tokens", sa.Integer),
-    )
-    op.execute(
-        "CREATE VIRTUAL TABLE message_search "
-        "USING fts5(words, tokenize='porter unicode61 remove_diacritics 2')"
     )

@@ -1,0 +1,147 @@
+"""`satchel topics`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+from satchel.cli.output import one_line, print_json, print_table, printable, say
+from satchel.cli.parsing import Commands, command, group, open_app
+from satchel.errors import InvalidInput, NotFound
+
+if TYPE_CHECKING:
+    from satchel import AddReport, Chunk, Satchel, Topic
+
+
+def register(commands: Commands) -> None:
+    verbs = group(commands, "topics", "add, search and remove course material")
+    add = command(verbs, "add", _add, "add files or folders to a topic", json=True)
+    add.add_argument("topic")
+    add.add_argument("paths", nargs="*", metavar="FILE")
+    add.add_argument("--sample", action="store_true", help="add the sample course")
+    add.add_argument("--password", help="for locked PDFs")
+    add.add_argument("--encoding", help="of text files, where it is detected wrongly")
+    add.add_argument("--no-wait", action="store_true", help="leave embedding to a later run")
+    command(verbs, "list", _list, "list topics", json=True)
+    show = command(verbs, "show", _show, "print a topic's rubric and sources", json=True)
+    show.add_argument("topic")
+    show.add_argument("--text", action="store_true", help="print its chunks instead")
+    search = command(verbs, "search", _search, "find passages in a topic", json=True)
+    search.add_argument("topic")
+    search.add_argument("query")
+    search.add_argument("-k", type=int, default=8, help="how many (default: %(default)s)")
+    remove = command(verbs, "remove", _remove, "erase a source or a topic everywhere", json=True)
+    remove.add_argument("topic")
+    remove.add_argument("source", nargs="?", help="without one, the whole topic")
+    describe = command(verbs, "describe", _describe, "set a topic's title or rubric", json=True)
+    describe.add_argument("topic")
+    describe.add_argument("--title")
+    describe.add_argument("--rubric", nargs="*", metavar="STEP", help="all the steps, in order")
+
+
+def _add(args: Namespace) -> int:
+    from satchel.tutor.topics import sample
+
+    if not (args.paths or args.sample):
+        raise InvalidInput("Name the files or folders to add, or use --sample.")
+    with open_app(args) as app:
+        report = _read(app, args, [*args.paths, *([str(sample.FOLDER)] if args.sample else [])])
+        if args.sample:
+            title, rubric = sample.description()
+            app.topics.describe(args.topic, title=title, rubric=rubric)
+        for refused in report.refused:
+            say(f"Refused {refused.message}")
+        if args.json:
+            print_json(report)
+        else:
+            outcomes = ("added", "replaced", "unchanged")
+            print_table((what, name) for what in outcomes for name in getattr(report, what))
+        if not args.no_wait and (report.added or report.replaced):
+            app.wait_indexed(progress=lambda left: say(f"Embedding: {left:,} to go"))
+    return 1 if report.refused else 0
+
+
+def _read(app: Satchel, args: Namespace, paths: list[str]) -> AddReport:
+    from satchel.tutor.extraction import UnreadableFile
+
+    try:
+        return app.topics.add(
+            args.topic,
+            *paths,
+            password=args.password,
+            encoding=args.encoding,
+            progress=lambda path, done, total: say(f"[{done + 1}/{total}] {path}"),
+        )
+    except UnreadableFile as error:
+        raise InvalidInput("\n".join([str(error), *getattr(error, "__notes__", ())])) from None
+
+
+def _list(args: Namespace) -> None:
+    with open_app(args) as app:
+        topics = app.topics.list()
+    if args.json:
+        print_json(topics)
+    elif topics:
+        print_table((each.name, _count(len(each.sources), "source"), each.title) for each in topics)
+    else:
+        say("No topics yet. Try: satchel topics add sample --sample")
+
+
+def _show(args: Namespace) -> None:
+    with open_app(args) as app:
+        if args.text:
+            _print_chunks(app.topics.chunks(args.topic), args)
+        else:
+            _print_topic(app.topics.get(args.topic), args)
+
+
+def _search(args: Namespace) -> None:
+    with open_app(args) as app:
+        found = app.topics.search(args.topic, args.query, args.k)
+    _print_chunks(found, args)
+    if not found:
+        say("No passage has those words.")
+
+
+def _remove(args: Namespace) -> None:
+    with open_app(args) as app:
+        if not app.topics.remove(args.topic, args.source):
+            app.topics.get(args.topic)
+            raise NotFound(
+                f"Topic {args.topic!r} has no source {args.source!r}. "
+                "`satchel topics show` lists those it has."
+            )
+    if args.json:
+        print_json({"topic": args.topic, "source": args.source, "removed": True})
+    else:
+        say(f"Removed {args.source or args.topic}. Other devices follow at the next sync.")
+
+
+def _describe(args: Namespace) -> None:
+    if args.title is None and args.rubric is None:
+        raise InvalidInput("Give --title, --rubric or both.")
+    with open_app(args) as app:
+        _print_topic(app.topics.describe(args.topic, title=args.title, rubric=args.rubric), args)
+
+
+def _print_topic(topic: Topic, args: Namespace) -> None:
+    if args.json:
+        print_json(topic)
+        return
+    print(printable(topic.title))
+    for number, step in enumerate(topic.rubric, 1):
+        print(printable(f"  {number}. {step}"))
+    print_table((source.name, _count(source.chunks, "chunk")) for source in topic.sources)
+
+
+def _print_chunks(chunks: list[Chunk], args: Namespace) -> None:
+    if args.json:
+        print_json(chunks)
+        return
+    for chunk in chunks:
+        label = " · ".join(filter(None, [chunk.source, chunk.location]))
+        print(f"[{one_line(label, 200)}]\n{printable(chunk.text)}\n")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

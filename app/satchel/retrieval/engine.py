@@ -1,0 +1,88 @@
+"""Answering a query: terms, postings, vectors where they can be trusted, and fusion."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from satchel.errors import InvalidInput
+from satchel.retrieval import analysis, index, ranking
+from satchel.retrieval.ranking import Hit, Match
+from satchel.store.limits import check_text
+from satchel_models.embedder import Embedder
+from satchel_models.errors import ModelError
+
+if TYPE_CHECKING:
+    from satchel.retrieval.vectors import Matrix
+
+log = logging.getLogger(__name__)
+
+MAX_RESULTS = 1000
+MAX_QUERY_CHARS = 10_000  # of a longer query, the start is used
+_WITNESSES = 10
+
+_STATE = "SELECT count(*), max(number) FROM search_vector WHERE model = ? AND collection = ?"
+_VECTORS = """
+SELECT e.key, v.vector FROM search_vector v JOIN search_entry e ON e.number = v.entry
+WHERE v.model = ? AND v.collection = ? AND v.vector IS NOT NULL
+"""
+
+
+def check_query(query: object, k: object) -> None:
+    check_text("query", query)
+    if type(k) is not int or not 1 <= k <= MAX_RESULTS:
+        raise InvalidInput(f"k must be a whole number from 1 to {MAX_RESULTS:,}.")
+
+
+class Retriever:
+    """Searches the collections of one database, and keeps their vectors in memory."""
+
+    def __init__(self, embedder: Embedder | None) -> None:
+        self._embedder = embedder
+        self._matrices: dict[str, tuple[object, Matrix | None]] = {}
+
+    def search(self, conn: Connection, collection: str, query: str, k: int) -> list[Hit]:
+        """The best first. Any query is plain text."""
+        query = query[:MAX_QUERY_CHARS]
+        totals = index.totals(conn, collection)
+        if not totals.entries:
+            return []
+        terms = analysis.query_terms(query, totals.languages)
+        matches = ranking.match([index.postings(conn, collection, t.stems) for t in terms], totals)
+        return ranking.fuse(matches, self._similarities(conn, collection, query, matches, k), k)
+
+    def _similarities(
+        self, conn: Connection, collection: str, query: str, matches: Mapping[str, Match], k: int
+    ) -> dict[str, float]:
+        """None unless the embedder knows the language of the query and of its best matches."""
+        embedder = self._embedder
+        if not embedder or not (matrix := self._matrix(conn, collection, embedder.name)):
+            return {}
+        witnesses = ranking.fuse(matches, {}, _WITNESSES)
+        if 2 * sum(hit.key in matrix.rows for hit in witnesses) < len(witnesses):
+            return {}
+        from satchel.retrieval.vectors import pack
+
+        try:
+            if not (embedder.on_disk() and embedder.knows(gist := index.gist(query))):
+                return {}
+            return matrix.similarities(pack(embedder.embed(gist)), matches, nearest=k)
+        except ModelError as error:
+            log.warning("Searching by text alone. %s", error)
+            return {}
+
+    def _matrix(self, conn: Connection, collection: str, model: str) -> Matrix | None:
+        which = (model, index.tag(collection))
+        state = conn.exec_driver_sql(_STATE, which).one()
+        cached_state, matrix = self._matrices.get(collection, (None, None))
+        if cached_state != state:
+            matrix = None
+            if rows := conn.exec_driver_sql(_VECTORS, which).all():
+                from satchel.retrieval.vectors import Matrix
+
+                matrix = Matrix([row.key for row in rows], [row.vector for row in rows])
+            self._matrices[collection] = (state, matrix)
+        return matrix

@@ -1,0 +1,51 @@
+"""The commonest function words of each language that shares its script with others."""
+
+# Keys are the names of Snowball stemmers. Where languages tie, the earlier one is taken.
+STOP_WORDS = {
+    "english": """
+        a about after all also am an and any are as at be because been before being but by can
+        could d did didn do does doesn don for from had has have he her here hers him his how i if
+        in into is isn it its just ll m many me much my no not of on or our re s she should so some
+        such t than that the their them then there these they this those to too us ve very was wasn
+        we were what when where which while who whom whose why will with would you your
+    """,
+    "spanish": """
+        a al algo como con cual cuales cuando cuanta cuantas cuanto cuantos de del desde donde e el
+        ella ellos en entre era eran es esa ese eso esta estaba estan estas este esto estos fue
+        fueron ha habia han hasta hay la las le les lo los mas me mi muy ni no nos o para pero por
+        porque que quien quienes se ser si sin sobre son su sus tambien te tu un una unas uno unos
+        y ya yo
+    """,
+    "french": """
+        a au aux avec c ce ces cet cette combien comme comment d dans de des du elle elles en est et
+        etait ete etre il ils j je l la le les leur lui mais me mon n ne nous on ont ou par pas plus
+        pour pourquoi qu quand que quel quelle quelles quels qui quoi s sa se ses si son sont sur t
+        tu un une vous y
+    """,
+    "german": """
+        aber als am an auch auf aus bei das dass dem den der des die diese dieser du durch ein eine
+        einem einen einer eines er es fur hat haben ich im in ist man mit nach nicht noch oder sein
+        sich sie sind uber um und vom von wann war warum was welche welcher welches wenn wer werden
+        wie wir wird wo wurde zu zum zur
+    """,
+    "italian": """
+        a ai al alla anche che chi ci come con cosa da dal dei del della delle di dove e era gli ha
+        hanno i il in io l la le lo ma mi ne nel nella non o per perche piu qual quale quando quanto
+        questa questo se si sono su sua suo un una uno
+    """,
+    "portuguese": """
+        a ao aos as com como da das de do dos e ela ele eles em era esta este eu foi foram isso mais
+        mas na nao nas no nos o onde os ou para pela pelo por qual quando quanto que quem sao se sem
+        ser seu sua tem um uma voce
+    """,
+    "dutch": """
+        aan als bij dat de deze die dit door een en er had heeft het hij hoe ik in is je maar met
+        naar niet of om ook op te tot uit van voor waar waarom wanneer was wat welke werd wie wordt
+        ze zich zijn
+    """,
+    "russian": """
+        а без бы был была были было в во вы где да для до его ее если же за и из или их к как какая
+        какие какой когда кто ли мы на не нет но о об он она они от по почему при с сколько со так
+        такое то ты у что это я
+    """,  # noqa: RUF001
+}

@@ -1,0 +1,49 @@
+"""The engine's tables, all derived from other rows and never synced.
+
+Beside them stand the FTS5 table `search_fts` and `search_fts_postings`, which lists its terms.
+"""
+
+from sqlalchemy import Index
+from sqlmodel import Field
+
+from satchel.store.tables import Base
+
+
+class EntryRow(Base, table=True):
+    __tablename__ = "search_entry"
+    __table_args__ = (Index("ix_search_entry_key", "collection", "key", unique=True),)
+
+    number: int | None = Field(default=None, primary_key=True)  # its row in `search_fts`
+    collection: str = Field(index=True)
+    key: str
+    follows: str | None
+    language: str
+    length: int  # in terms
+    terms: str  # as indexed: FTS5 needs them again to delete them
+    context: str
+    gist: str  # what the embedder reads
+
+
+class TotalsRow(Base, table=True):
+    """What BM25 needs to know of a collection, for each language in it."""
+
+    __tablename__ = "search_totals"
+
+    collection: str = Field(primary_key=True)
+    language: str = Field(primary_key=True)
+    entries: int
+    length: int
+
+
+class VectorRow(Base, table=True):
+    __tablename__ = "search_vector"
+    __table_args__ = (
+        Index("ix_search_vector_model", "model", "collection"),
+        {"sqlite_autoincrement": True},  # so that the highest number tells of any addition
+    )
+
+    number: int | None = Field(default=None, primary_key=True)
+    entry: int = Field(unique=True)
+    collection: str
+    model: str
+    vector: bytes | None  # None where the model does not know the text's language

@@ -1,0 +1,64 @@
+"""Looking things up in a store's topics, alike on a device and on the server."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from satchel.chat.material import Chunk, MaterialSource
+from satchel.retrieval import Hit, Indexer, Retriever
+from satchel.tutor.topics import reading
+from satchel.tutor.topics.merge import collection
+from satchel.tutor.topics.records import Topic
+from satchel.tutor.topics.selection import Selection
+from satchel_models.embedder import Embedder
+
+if TYPE_CHECKING:  # the store imports this package for its applier
+    from satchel.store.store import Store
+
+
+class Library:
+    """Read-only. A topic that does not exist is an empty one."""
+
+    def __init__(self, store: Store, embedder: Embedder | None) -> None:
+        self._db = store.db
+        self._embedder = embedder
+        self._retriever = Retriever(embedder)
+
+    def names(self) -> list[str]:
+        with self._db.read() as conn:
+            return reading.names(conn)
+
+    def find(self, topic: str) -> Topic | None:
+        with self._db.read() as conn:
+            return reading.topic(conn, topic)
+
+    def chunks(self, topic: str, *, start: int = 0, limit: int = -1) -> list[Chunk]:
+        with self._db.read() as conn:
+            return reading.chunks(conn, topic, start=start, limit=limit)
+
+    def resolve(self, topic: str, ids: Sequence[str]) -> list[Chunk]:
+        with self._db.read() as conn:
+            return reading.resolve(conn, topic, ids)
+
+    def search(self, topic: str, query: str, k: int) -> list[tuple[Chunk, Hit]]:
+        with self._db.read() as conn:
+            hits = self._retriever.search(conn, collection(topic), query, k)
+            chunks = reading.resolve(conn, topic, [hit.key for hit in hits])
+        by_id = {hit.key: hit for hit in hits}
+        return [(replace(each, score=by_id[each.id].score), by_id[each.id]) for each in chunks]
+
+    def material(
+        self, topic: str, *, mode: str, earlier: Sequence[str], focus: str | None, limit: int
+    ) -> MaterialSource:
+        """The passages for one turn: at most `limit` chunks.
+
+        `earlier` is the texts of the last few messages, newest last, and `focus` the rubric step or
+        validation target in hand.
+        """
+        return Selection(self, topic, mode, tuple(earlier), focus, limit)
+
+    def embed_pending(self) -> None:
+        """For a store that no device runs on: embed what is new, on this thread."""
+        Indexer(self._db, self._embedder).catch_up()

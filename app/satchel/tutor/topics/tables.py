@@ -1,0 +1,56 @@
+"""The topic tables. `topic_source` is derived: the version of each source that is in force."""
+
+from sqlalchemy import Index
+from sqlmodel import Field
+
+from satchel.store.tables import Base
+
+
+class PartRow(Base, table=True):
+    """One op of one version of a source. The version is its scope."""
+
+    __tablename__ = "topic_part"
+    __table_args__ = (Index("ix_topic_part_source", "topic", "source"),)
+
+    scope: str = Field(primary_key=True)
+    part: int = Field(primary_key=True)
+    parts: int
+    topic: str
+    source: str
+    origin: str | None
+    rank: str
+
+
+class PassageRow(Base, table=True):
+    __tablename__ = "topic_passage"
+
+    scope: str = Field(primary_key=True)
+    part: int = Field(primary_key=True)
+    position: int = Field(primary_key=True)
+    id: str = Field(index=True)
+    text: str
+    page: int | None
+    heading: str
+
+
+class SourceRow(Base, table=True):
+    __tablename__ = "topic_source"
+
+    topic: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    scope: str = Field(index=True)
+    origin: str | None
+    digest: str
+    chunks: int
+
+
+class DescriptionRow(Base, table=True):
+    """One value that a title or rubric was given. The highest rank wins."""
+
+    __tablename__ = "topic_field"
+
+    rank: str = Field(primary_key=True)
+    scope: str = Field(index=True)
+    topic: str = Field(index=True)
+    key: str
+    value: str  # JSON

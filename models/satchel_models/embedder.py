@@ -1,0 +1,184 @@
+"""A sentence-embedding model on the CPU, and its own account of which texts it can read."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import threading
+import uuid
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from satchel_models.errors import ModelFileError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MAX_TOKENS = 256  # what small sentence models are trained on
+
+_WEIGHTS = "onnx/model.onnx"
+_NEEDED = (
+    _WEIGHTS,
+    "config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+)
+_POOLING = "1_Pooling/config.json"
+_REPOSITORY = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
+
+# Short Latin words are in every vocabulary, so they are no evidence.
+_TELLING_WORD = re.compile(r"[^\W\d_]{4,}|[^\W\d_\x00-\u024f]+")
+_MIN_WHOLE_WORDS = 0.6
+
+_SENTENCE = "The children are eating bread in the kitchen."
+_UNRELATED = "Interest rates fell sharply last year."
+_TRANSLATIONS = (
+    "Los niños están comiendo pan en la cocina.",
+    "Die Kinder essen Brot in der Küche.",
+    "Дети едят хлеб на кухне.",
+    "孩子们正在厨房里吃面包。",
+    "बच्चे रसोई में रोटी खा रहे हैं।",
+)
+
+
+def installed() -> bool:
+    """Whether the `vectors` extra is there."""
+    return find_spec("fastembed") is not None
+
+
+class Embedder:
+    """`model` is a hub repository or a folder, with `onnx/model.onnx` and a tokenizer.
+
+    Only `fetch` uses the network. The model loads on first use, and any thread may call.
+    """
+
+    def __init__(self, model: str, models_dir: Path) -> None:
+        self.name = model
+        self._from_hub = _REPOSITORY.fullmatch(model) is not None
+        pulled = models_dir / "embedders" / model.replace("/", "--")
+        self._folder = pulled if self._from_hub else Path(model).expanduser()
+        self._loading = threading.Lock()
+        self._model: _Model | None = None
+
+    def on_disk(self) -> bool:
+        return all((self._folder / path).is_file() for path in _NEEDED)
+
+    def fetch(self) -> None:
+        """Download the model unless it is on disk. Raises `Unavailable` or `ModelFileError`."""
+        if self.on_disk():
+            return
+        if not self._from_hub:
+            raise self._incomplete()
+        try:
+            self._download()
+        except OSError as error:
+            raise ModelFileError(
+                f"Cannot write to {self._folder.parent}: {error.strerror or error}. Check its "
+                "space and permissions, or set SATCHEL_MODELS_DIR to another folder."
+            ) from error
+
+    def knows(self, text: str) -> bool:
+        """Whether a vector of this text would mean anything."""
+        return self._loaded().knows(text)
+
+    def embed(self, text: str) -> NDArray[np.float32]:
+        """A unit vector. Texts go one at a time, since a batch's padding changes the last bits."""
+        return self._loaded().embed(text)
+
+    def _loaded(self) -> _Model:
+        with self._loading:
+            if self._model is None:
+                try:
+                    self._model = _Model(self._folder)
+                except Exception as error:  # onnxruntime and tokenizers raise no narrower class
+                    raise ModelFileError(
+                        f"Cannot load the embedding model in {self._folder} ({error}). Delete "
+                        "that folder to fetch it again, or set another [retrieval] model."
+                    ) from error
+            return self._model
+
+    def _download(self) -> None:
+        from filelock import FileLock
+
+        from satchel_models.files.hub import connect
+
+        staging = self._folder.with_name(f".{self._folder.name}.partial")
+        with connect() as hub:
+            listing = hub.files(self.name)
+            if not listing.keys() >= set(_NEEDED):
+                raise self._incomplete()
+            staging.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(staging.with_suffix(".lock")):
+                if self.on_disk():  # the process that held the lock has fetched it
+                    return
+                staging.mkdir(exist_ok=True)
+                for path in filter(listing.__contains__, (_POOLING, *_NEEDED)):
+                    place = self._folder / path
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    hub.download(listing[path], staging, lambda done: None).replace(place)
+                shutil.rmtree(staging, ignore_errors=True)
+
+    def _incomplete(self) -> ModelFileError:
+        return ModelFileError(
+            f"{self.name} is no embedding model: it needs {', '.join(_NEEDED)}. "
+            f"Set [retrieval] model to one that has them, such as {DEFAULT_MODEL}."
+        )
+
+
+class _Model:
+    def __init__(self, folder: Path) -> None:
+        from fastembed import TextEmbedding
+        from fastembed.common.model_description import ModelSource, PoolingType
+        from tokenizers import Tokenizer
+
+        name = f"satchel/{uuid.uuid4().hex}"  # fastembed's registry is global and refuses repeats
+        first_token = _read_json(folder / _POOLING).get("pooling_mode_cls_token")
+        TextEmbedding.add_custom_model(
+            name,
+            pooling=PoolingType.CLS if first_token else PoolingType.MEAN,
+            normalization=True,
+            sources=ModelSource(hf=name),
+            dim=_read_json(folder / "config.json")["hidden_size"],
+        )
+        self._encoder = TextEmbedding(
+            name,
+            cache_dir=str(folder),
+            specific_model_path=str(folder),
+            local_files_only=True,
+            threads=1,
+            providers=["CPUExecutionProvider"],
+        )
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS)
+        self._multilingual = self._matches_translations()
+
+    def embed(self, text: str) -> NDArray[np.float32]:
+        end = max(end for _, end in self._tokenizer.encode(text).offsets)
+        (vector,) = self._encoder.embed([text[:end]])
+        return vector.astype("float32")
+
+    def knows(self, text: str) -> bool:
+        """A one-language model has that language's words whole, and spells out all others."""
+        words = _TELLING_WORD.findall(text)
+        if not words:
+            return False
+        pieces = [self._tokenizer.encode(word, add_special_tokens=False).tokens for word in words]
+        read = [each for each in pieces if not {"[UNK]", "<unk>"} & set(each)]
+        whole = read if self._multilingual else [each for each in read if len(each) == 1]
+        return len(whole) >= _MIN_WHOLE_WORDS * len(words)
+
+    def _matches_translations(self) -> bool:
+        """Whether each translation lies nearer to its original than halfway to unrelated text."""
+        original = self.embed(_SENTENCE)
+        halfway = (1 + original @ self.embed(_UNRELATED)) / 2
+        return all(original @ self.embed(each) > halfway for each in _TRANSLATIONS)
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_bytes()) if path.is_file() else {}
