@@ -8,7 +8,7 @@ from typing import Literal
 _INVISIBLE = re.compile(
     r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]"
 )
-_LINE_END = re.compile(r"\r+\n|[\r\v\f\x85\u2028\u2029]")
+_LINE_END = re.compile(r"\r{1,2}\n|[\r\v\f\x85\u2028\u2029]")
 # Chinese and Japanese put no space between words, so a wrapped line must not gain one.
 _UNSPACED = r"[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
 _WRAP_WITHOUT_SPACE = re.compile(rf"(?<={_UNSPACED})[ \t]*\n[ \t]*(?={_UNSPACED})")

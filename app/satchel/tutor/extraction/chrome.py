@@ -44,6 +44,8 @@ def content_of(page: Element) -> Element:
 
 def _is_chrome(element: Element) -> bool:
     tag = name(element)
+    if tag == "ul" and next(element.iterancestors("header", "footer"), None) is not None:
+        return _mostly_links(element)
     if tag in ("header", "footer", "aside"):
         within = next(element.iterancestors("main", "article", "section", "blockquote"), None)
         return (

@@ -139,7 +139,9 @@ def _table(table: Element) -> Iterator[Block]:
                 covered_until[column] = index + _number(cell, "rowspan")
             cells += [_seen_blocks(cell), *[[]] * (width - 1)]
         rows.append(cells if own else [_blocks(row)])
-    return table_blocks(rows)
+    first = next((row for row in _rows(table) if len(row) > 1), table)
+    labelled = first.find("td") is not None and (first.findtext("th") or "").strip()
+    return table_blocks(rows, headed=not labelled)  # labels down the side head nothing
 
 
 def _rows(parent: Element) -> Iterator[Element]:

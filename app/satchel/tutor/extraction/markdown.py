@@ -18,7 +18,9 @@ _SPECIAL = re.compile(
     r"""
     (?P<code> ^[ ]{0,12}(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+) .*? (?:\n[ ]*(?P=fence)|\Z)
             | (?P<ticks>`{1,3}+) [^\n]{1,1000}? (?P=ticks) | \\[$\\] )
-    | (?P<mathml> <(?P<tag>(?:\w+:)?math)[\s>] (?:(?!<(?P=tag)[\s>]).)*? </(?P=tag)> )
+    | (?P<mathml> <(?P<tag>(?:\w+:)?math)[\s>] (?:(?!<(?P=tag)[\s>]).)*? </(?P=tag)>
+                (?P<gap> \s*\n[ ]*\n[ ]* (?=[a-z,.;]) )? )
+    | (?P<image> !\[ (?P<alt>[^\[\]]{0,5000}) \]\( [^()"\n]{1,500} (?:"[^"]{0,5000}")? \) )
     | (?P<tex> \$\$ [^$`]{1,5000} \$\$
              | \$ (?!\s) [^$`\n]{1,1000} (?<![\s\\]) \$ (?!\d)
              | \\\( [^\n]{1,1000}? \\\)
@@ -57,8 +59,12 @@ def _render(text: str) -> str:
 
     def prepare(match: re.Match[str]) -> str:
         match match.lastgroup:
-            case "mathml":
-                return hold(mathml_text(parse_html(match[0])))
+            case "mathml":  # converters leave blank lines in the middle of its sentence
+                space = " " if match["gap"] and text[match.end()].isalpha() else ""
+                formula = match[0].removesuffix(match["gap"] or "")
+                return hold(mathml_text(parse_html(formula))) + space
+            case "image":  # CommonMark rejects a file name with spaces
+                return f"![{hold(match['alt'])}]()"
             case "tex" | "footnote":
                 return hold(match[0])
             case "attributes":
@@ -85,15 +91,12 @@ def _is_html(tag: str, rest: str) -> bool:
 def _keep_products(state: StateCore) -> None:
     """CommonMark reads `2*3*4` as emphasis, which would leave 234."""
     for block in state.tokens:
-        before, literal = "", []
+        before, opened_in_word = "", []
         for token in block.children or ():
-            if token.type in ("em_open", "strong_open"):
-                literal.append(bool(re.fullmatch(r"[A-Za-z0-9)]", before[-1:])))
-            closes = token.type in ("em_close", "strong_close")
-            if (
-                literal.pop()
-                if closes
-                else token.type in ("em_open", "strong_open") and literal[-1]
-            ):
-                token.type, token.content = "text", token.markup
+            if token.tag in ("em", "strong"):
+                if token.nesting > 0:
+                    term = r"[A-Za-z0-9)]" if token.tag == "em" else r"[0-9]"
+                    opened_in_word.append(bool(re.fullmatch(term, before[-1:])))
+                if opened_in_word[-1] if token.nesting > 0 else opened_in_word.pop():
+                    token.type, token.content = "text", token.markup
             before = token.content if token.type == "text" else ""

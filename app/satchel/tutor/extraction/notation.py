@@ -48,9 +48,10 @@ def _script(text: str, sign: str, digits: dict[int, int]) -> str:
 
 
 def scripted(base: str, below: str = "", above: str = "") -> str:
-    base = base.strip().removesuffix(_END)
-    if above and re.search(r"[-+\u2212/^]", base[1:]) and base[-1] not in ")]}|":
-        base = f"({base})"
+    base = base.strip()
+    if above and base.endswith(_END):  # a power of a fraction or root, not of its last term
+        base = _grouped(base)
+    base = base.removesuffix(_END)
     return base + lowered(below.strip()).removesuffix(_END * bool(above)) + raised(above.strip())
 
 

@@ -8,6 +8,7 @@ from satchel.tutor.extraction.blocks import Block, clean, unwrap
 from satchel.tutor.extraction.sentences import cut
 from satchel.tutor.extraction.sizes import LARGEST, SMALL, TARGET, size
 
+_SCRAP = 30  # tokens
 _LONGEST_HEADING = 80  # tokens; anything longer is a paragraph in a heading's style
 
 
@@ -68,7 +69,7 @@ def _fill(blocks: Iterable[Block]) -> Iterator[str]:
         gap = "\n" if block.kind == previous and block.kind in ("item", "row") else "\n\n"
         first, *rest = cut(block.text, LARGEST - lead, code=block.kind == "code")
         joined = text + gap + first if text else header + first
-        if text and size(joined) > (LARGEST if size(text) < SMALL else TARGET):
+        if text and size(joined) > _capacity(text, first):
             yield text
             joined = header + first
         text, previous = joined, block.kind
@@ -77,3 +78,10 @@ def _fill(blocks: Iterable[Block]) -> Iterator[str]:
             text = header + part
     if text:
         yield text
+
+
+def _capacity(text: str, addition: str) -> float:
+    """Running over the target is better than leaving a scrap on its own."""
+    if size(text) < SMALL:
+        return LARGEST
+    return TARGET + _SCRAP if size(addition) < _SCRAP else TARGET

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from satchel.tutor.extraction.sizes import TARGET, size
 
-_CLOSERS = r"[\"'”’»)\]」』\uff09]{0,3}"
+_CLOSERS = r"[\"'”\u2019»)\]」』\uff09]{0,3}"
 _SENTENCE_END = re.compile(
-    rf"[.!?…।؟։።]{_CLOSERS}(?:\[\w{{1,4}}\]){{0,9}}\s+|[。\uff01\uff1f]+{_CLOSERS}\s*"
+    rf"[.!?…।؟\u0589።]{_CLOSERS}(?:\[\w{{1,4}}\]){{0,9}}\s+|[。\uff01\uff1f]+{_CLOSERS}\s*"
 )
 _ABBREVIATION = re.compile(r"\b(?:[^\W\d]|Mrs?|Ms|Dr|Prof|St|Figs?|Eqs?|No|vs|cf|pp|al)\Z")
 _FORMULA = re.compile(r"\$\$[^$]{1,1200}\$\$|\$[^\s$][^$]{0,300}(?<!\s)\$(?!\d)")

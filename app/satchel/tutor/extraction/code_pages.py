@@ -1,0 +1,99 @@
+"""Guessing the code page of text that is not Unicode.
+
+charset-normalizer tells scripts apart well but misreads short Latin text, so a Latin code page is
+chosen here: the one under which the accented letters belong to a single language.
+"""
+
+import re
+from collections import Counter
+from contextlib import suppress
+
+from charset_normalizer import from_bytes
+
+from satchel.tutor.extraction.refusals import Refusal
+
+_WESTERN = (
+    "àâæçéèêëîïôœùûü",  # French
+    "áéíñóúüªº",  # Spanish
+    "àáâãçéêíóôõúªº",  # Portuguese
+    "àçèéìíïòóùúü",  # Italian, Catalan
+    "äåéöüß",  # German, Swedish, Finnish
+    "åæéø",  # Danish, Norwegian
+    "áæðéíóöúýþ",  # Icelandic
+)
+_CENTRAL = ("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "áéíóöőúüű", "čćđšž", "ăâîşţ")
+_ALPHABETS = {
+    "cp1252": _WESTERN,
+    "cp1250": _CENTRAL,
+    "iso8859_2": _CENTRAL,
+    "cp1254": ("âçğ\u0131İîöşûü",),
+    "cp1257": ("ąčęėįšųūž", "āčēģīķļņšūž"),
+    "mac_roman": _WESTERN,
+    "cp850": _WESTERN,
+}
+_OTHER_SCRIPTS = (
+    "cp1251 koi8_r cp866 iso8859_5 cp1253 cp1255 cp1256 cp874 gb18030 cp950 cp932 euc_jp cp949"
+)
+_SIGNS = "\xa0¡¿«»°±²³µ·¼½¾\xd7÷§©®™£¥€•…\u2013—\u2018\u2019“”„"
+_MISPLACED = re.compile(
+    r"(?<=[a-z])[À-ÖØ-ÞŒŠŽŸ]"  # a capital inside a word
+    r"|(?<=[^\W\d])[¡¿«»±³¼½¾§©®™£¥€•„](?=[^\W\d])"
+    r"|(?<=[^\x00-\x7f]{3})[^\x00-\x7f]"
+)
+_SAMPLE_BYTES = 1 << 16
+
+
+def guess_code_page(data: bytes) -> str:
+    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())[:_SAMPLE_BYTES]
+    candidates = _latin(data, sample) or _other_scripts(data, sample)
+    if len({data.decode(name) for name in candidates}) == 1:
+        return candidates[0]
+    options = " or ".join(f"--encoding {name}" for name in candidates[:3] or ["cp1252"])
+    raise Refusal(
+        "encoding",
+        f"the text is not UTF-8 and its encoding is ambiguous. Name it, as in {options}, or save "
+        "the file as UTF-8.",
+    )
+
+
+def _latin(data: bytes, sample: bytes) -> list[str]:
+    high = sum(byte > 127 for byte in sample)
+    if high > 2 and high > len(re.findall(rb"[A-Za-z]", sample)):
+        return []
+    oddities: dict[str, int] = {}
+    for name, alphabets in _ALPHABETS.items():
+        with suppress(UnicodeDecodeError):
+            data.decode(name)
+            oddities[name] = _oddities(sample.decode(name), alphabets)
+    fewest = min(oddities.values())
+    if fewest > high / 4:
+        return []
+    # Windows-1252 is the commonest by far, so a few foreign names do not unseat it.
+    if oddities.get("cp1252", high + 1) <= fewest + high // 50:
+        return ["cp1252"]
+    return [name for name, count in oddities.items() if count == fewest]
+
+
+def _oddities(text: str, alphabets: tuple[str, ...]) -> int:
+    seen = Counter(each for each in text if not each.isascii() and each not in _SIGNS)
+    foreign = min(
+        sum(count for each, count in seen.items() if each not in alphabet + alphabet.upper())
+        for alphabet in alphabets
+    )
+    return foreign + len(_MISPLACED.findall(text))
+
+
+def _other_scripts(data: bytes, sample: bytes) -> list[str]:
+    """The best match, with those that are too close to rule out."""
+    if len(sample) == _SAMPLE_BYTES:
+        sample = sample.rpartition(b"\n")[0] or data  # not cut inside a character
+    matches = []
+    for match in from_bytes(sample, cp_isolation=_OTHER_SCRIPTS.split()):
+        with suppress(UnicodeDecodeError):
+            data.decode(match.encoding)
+            matches.append(match)
+    return [
+        match.encoding
+        for match in matches
+        if match.chaos <= matches[0].chaos + 0.01 and match.coherence >= matches[0].coherence - 0.02
+    ]
