@@ -8,6 +8,8 @@ from typing import Literal
 _INVISIBLE = re.compile(
     r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u2060\ufeff\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]"
 )
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[mK]")
+_NO_BREAK_SPACE = re.compile(r"[\xa0\u202f]")
 _LINE_END = re.compile(r"\r{1,2}\n|[\r\v\f\x85\u2028\u2029]")
 # Chinese and Japanese put no space between words, so a wrapped line must not gain one.
 _UNSPACED = r"[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]"
@@ -26,7 +28,8 @@ class Block:
 
 
 def clean(text: str) -> str:
-    """Unify line ends and drop invisible characters. Nothing visible is normalised."""
+    """Unify line ends and spaces, and drop what is invisible. Nothing visible is normalised."""
+    text = _NO_BREAK_SPACE.sub(" ", _TERMINAL_COLOUR.sub("", text))
     return _INVISIBLE.sub("", _LINE_END.sub("\n", text))
 
 

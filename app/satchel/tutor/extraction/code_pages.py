@@ -40,6 +40,7 @@ _MISPLACED = re.compile(
     r"|(?<=[^\W\d])[¡¿«»±³¼½¾§©®™£¥€•„](?=[^\W\d])"
     r"|(?<=[^\x00-\x7f]{3})[^\x00-\x7f]"
 )
+_ENOUGH_LETTERS = 4  # fewer distinct ones fit some language by chance
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -66,12 +67,17 @@ def _latin(data: bytes, sample: bytes) -> list[str]:
             data.decode(name)
             oddities[name] = _oddities(sample.decode(name), alphabets)
     fewest = min(oddities.values())
-    if fewest > high / 4:
-        return []
-    # Windows-1252 is the commonest by far, so a few foreign names do not unseat it.
-    if oddities.get("cp1252", high + 1) <= fewest + high // 50:
-        return ["cp1252"]
-    return [name for name, count in oddities.items() if count == fewest]
+    best = [name for name, count in oddities.items() if count == fewest]
+    # Windows-1252 is the commonest by far, so it wins ties, and may hold names from anywhere.
+    if "cp1252" in oddities:
+        if oddities["cp1252"] <= min(fewest + high // 50, high / 4):
+            return ["cp1252"]
+        if not _oddities(sample.decode("cp1252"), ("".join(_WESTERN),)):
+            if fewest > high // 20:
+                return ["cp1252"]
+            if len({byte for byte in sample if byte > 127}) < _ENOUGH_LETTERS:
+                return ["cp1252", *best]
+    return best if fewest <= high / 4 else []
 
 
 def _oddities(text: str, alphabets: tuple[str, ...]) -> int:
