@@ -22,13 +22,16 @@ if TYPE_CHECKING:
         StoreTooNew,
     )
     from satchel.store.records import Change, Message, SessionInfo
-    from satchel.tutor.extraction import UnreadableFile
+    from satchel.tutor.grading import Grade
+    from satchel.tutor.mastery import Attempt
+    from satchel.tutor.progress import StepProgress, TopicProgress
     from satchel.tutor.topics import AddReport, RefusedFile, Source, Topic
     from satchel_models.files import ModelEntry
     from satchel_sync import OutboxEntry, SyncStatus
 
 __all__ = [
     "AddReport",
+    "Attempt",
     "BackendError",
     "Change",
     "Chat",
@@ -37,6 +40,7 @@ __all__ = [
     "Context",
     "ContextReport",
     "Event",
+    "Grade",
     "InputTooLarge",
     "InvalidInput",
     "MaterialSource",
@@ -53,11 +57,12 @@ __all__ = [
     "SignInError",
     "Source",
     "Status",
+    "StepProgress",
     "StoreError",
     "StoreTooNew",
     "SyncStatus",
     "Topic",
-    "UnreadableFile",
+    "TopicProgress",
 ]
 
 # Searched in this order on first use, so that `satchel --help` loads none of them.
@@ -67,7 +72,7 @@ _HOMES = (
     "satchel.chat.reply",
     "satchel.chat.stream",
     "satchel.store.records",
-    "satchel.tutor.extraction",
+    "satchel.tutor.progress",
     "satchel.tutor.topics",
     "satchel_models.files",
     "satchel_sync",
