@@ -4,7 +4,7 @@ import atexit
 import os
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Self
 
@@ -17,15 +17,18 @@ from satchel.device import Device
 from satchel.errors import SignInError, StoreError
 from satchel.models import Models
 from satchel.places import home_dir
+from satchel.prompts import Prompts
 from satchel.sessions import Sessions
 from satchel.signin import tokens
 from satchel.signin.registry import Registry, State
 from satchel.signin.urls import check_server_url
-from satchel.store.limits import check_name, check_text
+from satchel.store.limits import check_name
 from satchel.store.records import Change
 from satchel.subscribers import Subscribers
 from satchel.syncing import Sync
+from satchel.tutor.progress import Progress
 from satchel.tutor.topics import Topics
+from satchel.tutor.tutor import lesson_fields
 from satchel_sync import Remote, SyncStatus
 
 
@@ -46,10 +49,15 @@ class Satchel:
     """
 
     def __init__(
-        self, home: str | os.PathLike[str] | None = None, *, background: bool = True
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        background: bool = True,
+        prompts: Mapping[str, str] | None = None,
     ) -> None:
         self.home = home_dir(home)
         self._config = load_config(self.home / "config.toml")
+        self._prompts = Prompts().replacing({**self._config.prompts, **(prompts or {})})
         self._background = background
         self._registry = Registry(self.home)
         self._token_source: tuple[str, Callable[[], str]] | None = None  # with its store's folder
@@ -60,6 +68,7 @@ class Satchel:
         self.sessions = Sessions(self._current, self._changes)
         self.sync = Sync(self._current, self._statuses)
         self.topics = Topics(self._current)
+        self.progress = Progress(self._current)
         self.models = Models()
         with self._switching:
             self._version = self._registry.version()
@@ -79,8 +88,7 @@ class Satchel:
     ) -> Chat:
         """A handle on a session, which its first write creates. With no id, on a new one."""
         id = uuid.uuid4().hex[:12] if id is None else check_name("session id", id)
-        given = {"topic": topic, "mode": mode, "validation_target": validation_target}
-        fields = {key: check_text(key, value) for key, value in given.items() if value is not None}
+        fields = lesson_fields(topic, mode, validation_target)
         if material is not None:
             self._current().engine.planner.materials[id] = material
         return Chat(self._current, id, fields, local_only)
@@ -192,6 +200,7 @@ class Satchel:
         return Device(
             self.home / self._state.folder,
             self._config,
+            self._prompts,
             self._remote(self._state),
             background=self._background,
             on_change=self._changes.tell,

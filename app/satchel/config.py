@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from satchel.errors import ConfigError, InvalidInput
 from satchel.places import home_dir, models_dir
+from satchel.prompts import Prompts
 from satchel.text_files import read_text
 from satchel_models.embedder import DEFAULT_MODEL, Embedder, installed
 
@@ -38,7 +39,6 @@ class Table(BaseModel):
 
 class ChatSettings(Table):
     backends: Annotated[list[str], Field(min_length=1)] | None = None
-    system_prompt: str = "You are a helpful assistant."
 
 
 class ProviderSettings(Table):
@@ -83,6 +83,7 @@ BackendSettings = Annotated[ProviderSettings | LlamaSettings, Field(discriminato
 class Config(Table):
     chat: ChatSettings = Field(default_factory=ChatSettings)
     backends: dict[str, BackendSettings] = Field(default_factory=dict)
+    prompts: dict[str, str] = Field(default_factory=dict)
     sync: SyncSettings = Field(default_factory=SyncSettings)
     retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
     proxy: ProxySettings = Field(default_factory=ProxySettings)
@@ -94,6 +95,11 @@ class Config(Table):
         for name in self.order:
             if name not in (PROXY, "local", *self.backends):
                 raise ValueError(f"chat.backends names {name!r}; add a [backends.{name}] table")
+        return self
+
+    @model_validator(mode="after")
+    def _check_prompts(self) -> Self:
+        Prompts().replacing(self.prompts)
         return self
 
     @property

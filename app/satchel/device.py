@@ -8,11 +8,13 @@ from satchel.backends import KV_FOLDER, LEARNED_FOLDER, configured_backends
 from satchel.chat.engine import Engine
 from satchel.chat.routing import Router
 from satchel.config import PROXY, Config
+from satchel.prompts import Prompts
 from satchel.retrieval import Indexer, Retriever
 from satchel.store import search
 from satchel.store.records import Change
 from satchel.store.store import Store
 from satchel.tutor.topics import Library
+from satchel.tutor.tutor import Tutor
 from satchel_models.backend import Backend
 from satchel_models.llama import erase_saved
 from satchel_sync import Remote, Syncer, SyncStatus
@@ -23,6 +25,7 @@ class Device:
         self,
         folder: Path,
         config: Config,
+        prompts: Prompts,
         remote: Remote | None,
         *,
         background: bool,
@@ -61,7 +64,12 @@ class Device:
             on_return=lambda: self.engine.backends_changed(),
         )
         self.engine = Engine(
-            self.store, self.router, config.chat.system_prompt, background=background
+            self.store,
+            self.router,
+            Tutor(self.store, self.library, prompts),
+            self.indexer,
+            prompts,
+            background=background,
         )
         self.syncer.subscribe(on_status)
         self.store.replica.apply_deferred()

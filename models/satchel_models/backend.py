@@ -1,9 +1,9 @@
 """The one protocol that every backend follows."""
 
-from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
 from threading import Event
-from typing import Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -32,6 +32,8 @@ class Request:
     temperature: float | None = None  # None leaves it to the backend
     # The session's opaque scope: it keys the proxy's token budget and the saved KV cache.
     scope: str | None = None
+    # GBNF that an on-device model is held to. Other backends go by the prompt alone.
+    grammar: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,14 @@ class Finish:
     prompt_tokens: int | None = None  # cached ones included
     cached_tokens: int | None = None
     completion_tokens: int | None = None
+    model: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What a server says about a prompt that it built. Only the application can read it."""
+
+    fields: Mapping[str, Any]
 
 
 Piece = Text | Reasoning | Finish
@@ -101,3 +111,13 @@ class Caching(Protocol):
 
     def forget(self, scope: str) -> None:
         """Erase a scope's cache from memory and disk, without loading a model."""
+
+
+@runtime_checkable
+class Delegating(Backend, Protocol):
+    """A backend whose server can build the prompt itself."""
+
+    def delegate(
+        self, path: str, body: Mapping[str, Any], stop: Event
+    ) -> Generator[Piece | Report, None, None]:
+        """Like `stream`, for a request that only the application and its server understand."""

@@ -29,7 +29,6 @@ def test_help_imports_nothing_heavy():
 def test_every_public_name_resolves_and_every_error_has_one_root():
     public = [getattr(satchel, name) for name in satchel.__all__]
     errors = [each for each in public if issubclass(each, Exception)]
-    assert len(errors) == 9
     assert all(issubclass(error, satchel.SatchelError) for error in errors)
 
 

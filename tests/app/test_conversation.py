@@ -5,7 +5,7 @@ import re
 import pytest
 
 from satchel import Chunk, InvalidInput, NotFound, Satchel
-from satchel.chat.prompt import SUMMARY_INSTRUCTIONS
+from satchel.prompts import Prompts
 from tests.support.homes import cloud, configure
 
 
@@ -28,7 +28,7 @@ def fill(app, turns, padding=0):
 
 
 def is_summary(request):
-    return request["messages"][0]["content"] == SUMMARY_INSTRUCTIONS
+    return request["messages"][0]["content"] == Prompts().summary
 
 
 def summarising(request):

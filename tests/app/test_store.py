@@ -1,3 +1,4 @@
+import random
 import sqlite3
 import subprocess
 import sys
@@ -75,7 +76,7 @@ def test_a_session_is_created_by_its_first_write(app):
     assert chat.append("user", "Why does\nit fall?", created_at=moment).created_at == moment
     [info] = app.sessions.list()
     assert (info.id, info.title, info.started_at) == ("s", "Why does it fall?", moment)
-    assert chat.metadata() == {"topic": "physics"}
+    assert (info.topic, info.type) == ("physics", "explain")
 
 
 def test_messages_keep_their_order_whatever_their_times(app):
@@ -120,6 +121,19 @@ def test_a_cleared_id_can_be_used_again_and_its_text_is_gone_from_disk(app, home
     assert holds(home, "xylophon") == []
     app.sessions.save("s", THREAD)
     assert (app.sessions.load("s"), app.session("s").pins()) == (THREAD, {})
+
+
+@pytest.mark.parametrize("quick_bytes", [1 << 30, 0])
+def test_erasing_interleaved_sessions_leaves_no_copy_in_moved_pages(home, monkeypatch, quick_bytes):
+    monkeypatch.setattr("satchel.store.database.QUICK_REBUILD_BYTES", quick_bytes)
+    chance = random.Random(1)
+    with Satchel(home, background=False) as app:
+        for _ in range(1500):
+            n = chance.randrange(30)
+            app.session(str(n)).append("user", f"zebra{n:02} " * chance.randint(1, 90))
+        for n in range(20):
+            app.sessions.clear(str(n))
+    assert [n for n in range(30) if holds(home, f"zebra{n:02}")] == list(range(20, 30))
 
 
 @pytest.mark.parametrize(

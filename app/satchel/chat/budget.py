@@ -7,6 +7,7 @@ from functools import cache
 
 from satchel.chat.material import Chunk
 from satchel.chat.prompt import Contents, Turn, lay_out, material_text
+from satchel.chat.reply import Context, Fitted
 from satchel_models.backend import Counter, PromptMessage
 
 TRIM_TO = 0.55  # of the window: a big step, so that trims and the work they cause are rare
@@ -32,11 +33,16 @@ class Plan:
         held = len(self.kept.opening) + sum(len(turn.messages) for turn in turns)
         return self.kept.earlier_messages - held
 
-    @property
-    def chunks(self) -> list[Chunk]:
-        """All the material in the prompt, that of earlier turns included."""
-        turns = (*self.kept.first, *self.kept.recent, self.kept.question)
-        return list({chunk.id: chunk for turn in turns if turn for chunk in turn.chunks}.values())
+    def fitted(self) -> Fitted:
+        chunks = {chunk.id: chunk for turn in self.kept.turns for chunk in turn.chunks}
+        context = Context(
+            window=self.window,
+            prompt_tokens=self.prompt_tokens,
+            dropped_messages=self.dropped_messages,
+            chunks=list(chunks.values()),
+        )
+        citations = list(self.kept.question.chunks) if self.kept.question else []
+        return Fitted(context=context, citations=citations, trim_point=self.trim_point)
 
 
 class TooLarge(Exception):
@@ -84,10 +90,15 @@ def fit(
     )
 
 
+def material_share(window: int) -> int:
+    """The most tokens that one question's material may take."""
+    return min(window // 4, MAX_MATERIAL_TOKENS)
+
+
 def shares(plan: Plan, count: Counter) -> dict[str, int]:
     """Where the prompt's tokens went: what each part adds to those before it."""
     kept = plan.kept
-    empty = Contents(system="")
+    empty = Contents()
     stages = {"system": replace(empty, system=kept.system, opening=kept.opening)}
     stages["pins"] = replace(stages["system"], pins=kept.pins)
     stages["summary"] = replace(stages["pins"], summary=kept.summary)
@@ -111,7 +122,7 @@ class _Budget:
         self.least_reply = min(max_tokens or MIN_REPLY_TOKENS, MIN_REPLY_TOKENS)
         default_room = max(min(window // 8, MAX_DEFAULT_REPLY_TOKENS), MIN_REPLY_TOKENS)
         self.limit = window - max(min(max_tokens or default_room, window // 2), self.least_reply)
-        self.material_share = min(window // 4, MAX_MATERIAL_TOKENS)
+        self.material_share = material_share(window)
         self.framing = count([PromptMessage("user", "")])
         self.pack = cache(self._pack)
 
@@ -147,7 +158,7 @@ class _Budget:
     def next_question_size(self, turns: Sequence[Turn]) -> int:
         """Room to leave, so that a trim happens while the user reads and not when they ask."""
         asked = [replace(self.packed(turn), messages=turn.messages[:1]) for turn in turns[-4:]]
-        largest = max((self.size(Contents(system="", question=turn)) for turn in asked), default=0)
+        largest = max((self.size(Contents(question=turn)) for turn in asked), default=0)
         return min(largest * 3 // 2, self.window // 4)
 
     def add_history(

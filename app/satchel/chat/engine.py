@@ -13,9 +13,12 @@ from satchel.chat.routing import Router
 from satchel.chat.stream import POLL_SECONDS, Draft, ReplyStream
 from satchel.chat.turn import Answering
 from satchel.errors import NotFound, SatchelError, StoreError
+from satchel.prompts import Prompts
+from satchel.retrieval import Indexer
 from satchel.store import sessions
 from satchel.store.store import Store
 from satchel.store.turns import Staged, Turns
+from satchel.tutor.tutor import Tutor
 from satchel.worker import Worker
 from satchel_models.backend import Caching
 
@@ -28,13 +31,22 @@ MAX_QUEUE_BACKOFF_SECONDS = 600.0
 
 class Engine:
     def __init__(
-        self, store: Store, router: Router, system_prompt: str, *, background: bool
+        self,
+        store: Store,
+        router: Router,
+        tutor: Tutor,
+        indexer: Indexer,
+        prompts: Prompts,
+        *,
+        background: bool,
     ) -> None:
         self.turns = Turns(store)
-        self.planner = Planner(store, router, system_prompt)
-        self.idle = IdleWork(store, router, self.planner)
+        self.planner = Planner(store, router, tutor, prompts)
+        self.idle = IdleWork(store, router, self.planner, indexer)
         self._store = store
         self._router = router
+        self._tutor = tutor
+        self._indexer = indexer
         self._background = background
         self._running: dict[str, Answering] = {}
         self._changed = threading.Condition()
@@ -138,6 +150,7 @@ class Engine:
             self.turns,
             self._router,
             self.planner,
+            self._tutor,
             staged,
             Draft(),
             on_text=self._saver.wake if watched else lambda: None,
@@ -153,7 +166,8 @@ class Engine:
 
     def _run(self, answering: Answering) -> None:
         staged = answering.staged
-        outcome = self._outcome(answering)
+        with self._indexer.paused():  # embedding would take a core from the model
+            outcome = self._outcome(answering)
         if isinstance(outcome, NotFound):
             self.forget([staged.scope])  # the turn may have cached it again after the erasure
         with self._changed:

@@ -1,14 +1,13 @@
 """From the store to a prompt's contents, in time that does not grow with the thread."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection
 
 from satchel.chat import strategy
-from satchel.chat.material import Chunk, MaterialSource
 from satchel.chat.prompt import TOOL_RESULT_LEAD, Contents, Turn
 from satchel.store import messages, sessions
 from satchel.store.changes import HEAD_MESSAGES
@@ -52,14 +51,16 @@ def gather(
     *,
     asked: bool,
     window: int,
-    system: str,
-    material: MaterialSource | None,
+    raw: Mapping[str, str],
 ) -> Contents:
-    """What the session's strategy allows in a prompt. If `asked`, its last turn is the question."""
+    """What the session's strategy allows in a prompt. If `asked`, its last turn is the question.
+
+    `raw` holds replies as the model wrote them, by id, where the stored text differs.
+    """
     pinned = sessions.fields(conn, session_id, PIN).items()
     pins = {name: text for name, text in pinned if isinstance(text, str)}
     if leaf is None:
-        return Contents(system=system, pins=pins)
+        return Contents(pins=pins)
     rule = strategy_of(conn, session_id)
     summary = summary_of(conn, session_id, leaf) if rule.recent_messages_to_keep else None
     opening, early = _split(messages.thread(conn, leaf.head_id or leaf.id))
@@ -81,28 +82,19 @@ def gather(
         opening = [m for m in opening if m.role in _SYSTEM_ROLES or m.depth >= after]
     recent = [turn for turn in turns if turn[0].depth >= after]
 
-    chunks = _resolve(material, [*first, *recent])
     return Contents(
-        system=system,
         pins=pins,
         summary=summary.text if summary else "",
         opening=[
             PromptMessage("system" if m.role in _SYSTEM_ROLES else "assistant", m.content)
             for m in opening
         ],
-        first=[_turn(turn, chunks) for turn in first],
-        recent=[_turn(turn, chunks) for turn in recent],
-        question=_turn(question, {}) if question else None,
+        first=[_turn(turn, raw) for turn in first],
+        recent=[_turn(turn, raw) for turn in recent],
+        question=replace(_turn(question, raw), chunk_ids=()) if question else None,
         earlier_messages=end,
         keep_messages=rule.recent_messages_to_keep or 1,
     )
-
-
-def with_material(contents: Contents, material: MaterialSource | None) -> Contents:
-    if not (material and contents.question):
-        return contents
-    found = tuple(material.search(contents.question.messages[0].content))
-    return replace(contents, question=replace(contents.question, chunks=found))
 
 
 def _split(thread: Sequence[Message]) -> tuple[list[Message], list[list[Message]]]:
@@ -122,14 +114,10 @@ def _first_exchange(turns: Sequence[list[Message]], end: int) -> list[list[Messa
     return earlier[: answered + 1]
 
 
-def _resolve(material: MaterialSource | None, turns: Sequence[list[Message]]) -> dict[str, Chunk]:
-    ids = list(dict.fromkeys(id for turn in turns for message in turn for id in message.chunk_ids))
-    return {chunk.id: chunk for chunk in material.resolve(ids)} if material and ids else {}
-
-
-def _turn(group: Sequence[Message], chunks: dict[str, Chunk]) -> Turn:
-    ids = [id for message in group for id in message.chunk_ids if id in chunks]
-    return Turn(group[0].depth, tuple(_replay(group)), tuple(chunks[id] for id in ids))
+def _turn(group: Sequence[Message], raw: Mapping[str, str]) -> Turn:
+    said = [replace(m, content=text) if (text := raw.get(m.id)) else m for m in group]
+    ids = tuple(id for message in group for id in message.chunk_ids)
+    return Turn(group[0].depth, tuple(_replay(said)), chunk_ids=ids)
 
 
 def _replay(group: Sequence[Message]) -> Iterator[PromptMessage]:

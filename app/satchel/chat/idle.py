@@ -8,6 +8,7 @@ from satchel.chat.planner import Planner
 from satchel.chat.routing import Router
 from satchel.chat.summary import summarise
 from satchel.errors import InputTooLarge
+from satchel.retrieval import Indexer
 from satchel.store import sessions
 from satchel.store.store import Store
 from satchel.worker import Worker
@@ -20,10 +21,11 @@ log = logging.getLogger(__name__)
 class IdleWork:
     """Work on the device gives way to any turn. A summary made elsewhere goes on beside it."""
 
-    def __init__(self, store: Store, router: Router, planner: Planner) -> None:
+    def __init__(self, store: Store, router: Router, planner: Planner, indexer: Indexer) -> None:
         self._store = store
         self._router = router
         self._planner = planner
+        self._indexer = indexer
         self._closing = threading.Event()
         self._busy = threading.Event()
         self._wanted: dict[str, str | None] = {}  # session id: the backend it was told to use
@@ -46,7 +48,7 @@ class IdleWork:
         self._worker.wake()
 
     def run(self, session_id: str, only: str | None) -> None:
-        with self._one_at_a_time:
+        with self._one_at_a_time, self._indexer.paused():
             self._summarise(session_id, only)
             self._evaluate_ahead(session_id, only)
 
@@ -70,7 +72,8 @@ class IdleWork:
             started = time.monotonic()
             try:
                 if not stop.is_set():
-                    summarise(self._store, session_id, backend, stop)
+                    instructions = self._planner.prompts.summary
+                    summarise(self._store, session_id, instructions, backend, stop)
             except ModelError as error:
                 self._router.failed(name, error, time.monotonic() - started)
                 log.info("%s could not summarise: %s", name, error)

@@ -1,7 +1,9 @@
 """How far each backend's cautious estimates exceed the counts that it then reports."""
 
-from satchel.chat.budget import MAX_OVERCOUNT, Plan
-from satchel_models.backend import Backend, Finish
+from collections.abc import Sequence
+
+from satchel.chat.budget import MAX_OVERCOUNT
+from satchel_models.backend import Backend, Finish, PromptMessage
 
 
 class Overcounts:
@@ -11,7 +13,9 @@ class Overcounts:
     def of(self, name: str, backend: Backend) -> float:
         return 1.0 if backend.on_device else self._ratios.get(name, MAX_OVERCOUNT)
 
-    def learn(self, name: str, backend: Backend, plan: Plan, finish: Finish) -> None:
+    def learn(
+        self, name: str, backend: Backend, prompt: Sequence[PromptMessage], finish: Finish
+    ) -> None:
         """Counts afresh, since the backend has just calibrated itself on this very answer."""
         if finish.prompt_tokens and not backend.on_device:
-            self._ratios[name] = backend.count(plan.messages) / finish.prompt_tokens
+            self._ratios[name] = backend.count(prompt) / finish.prompt_tokens

@@ -1,27 +1,48 @@
 """Building a session's prompt for one backend: the store's contents through the budget."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from satchel.chat import budget, history
 from satchel.chat.budget import Plan
 from satchel.chat.material import MaterialSource
 from satchel.chat.overcount import Overcounts
+from satchel.chat.prompt import Contents, with_material
 from satchel.chat.routing import Router
 from satchel.errors import InputTooLarge, NotFound
+from satchel.prompts import Prompts
 from satchel.store import messages, sessions, trims
 from satchel.store.store import Store
+from satchel.store.trims import Trim
 from satchel.store.turns import Staged
+from satchel.tutor.lesson import Lesson, material_for, teach
+from satchel.tutor.tutor import Tutor
 from satchel_models.backend import Backend
+
+MAX_RAW_REPLIES = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Gathered:
+    """What the store holds for one prompt, before any material is looked up."""
+
+    session_id: str
+    scope: str | None  # None while the session has no message
+    contents: Contents
+    lesson: Lesson | None
+    trim: Trim
+    max_tokens: int | None
 
 
 class Planner:
-    def __init__(self, store: Store, router: Router, system_prompt: str) -> None:
+    def __init__(self, store: Store, router: Router, tutor: Tutor, prompts: Prompts) -> None:
         self.materials: dict[str, MaterialSource] = {}
         self.overcounts = Overcounts()
+        self.prompts = prompts
         self._db = store.db
         self._router = router
-        self._system_prompt = system_prompt
+        self._tutor = tutor
+        self._raw_replies: dict[str, str] = {}
 
     def allowed(self, session_id: str, only: str | None = None) -> list[str]:
         """The backends that may see a session. A local-only one never leaves the process."""
@@ -40,55 +61,64 @@ class Planner:
         allowed = self.allowed(session_id, only)
         return (pair for pair in self._router.route(last_resort=last_resort) if pair[0] in allowed)
 
-    def for_turn(self, staged: Staged, name: str, backend: Backend) -> Plan:
-        return self._plan(staged.session_id, staged.question_id, name, backend, staged)
-
     def ahead(self, session_id: str, name: str, backend: Backend) -> Plan:
         """The start of the next prompt, already trimmed if the next question would force that."""
-        with self._db.read() as conn:
-            leaf_id = sessions.leaf_id(conn, session_id)
-        return self._plan(session_id, leaf_id, name, backend, None)
+        return self.fit(self.gather(session_id, name, backend), name, backend)
 
-    def _plan(
-        self,
-        session_id: str,
-        leaf_id: str | None,
-        name: str,
-        backend: Backend,
-        staged: Staged | None,
-    ) -> Plan:
+    def gather(
+        self, session_id: str, name: str, backend: Backend, staged: Staged | None = None
+    ) -> Gathered:
         window = backend.window()
-        material = self.materials.get(session_id)
         with self._db.read() as conn:
+            leaf_id = staged.question_id if staged else sessions.leaf_id(conn, session_id)
             leaf = messages.node(conn, session_id, leaf_id)
             if staged and not leaf:
                 raise NotFound(f"Session {session_id!r} was deleted before it was answered.")
-            last = trims.load(conn, leaf.scope, name) if leaf else trims.Trim()
+            trim = trims.load(conn, leaf.scope, name) if leaf else Trim()
             contents = history.gather(
-                conn,
-                session_id,
-                leaf,
-                asked=staged is not None,
-                window=window,
-                system=self._system_prompt,
-                material=material,
+                conn, session_id, leaf, asked=bool(staged), window=window, raw=self._raw_replies
             )
-        max_tokens = last.max_tokens
+            lesson = self._tutor.lesson(conn, session_id, on_device=backend.on_device)
         if staged:
-            max_tokens = staged.options.max_tokens
             contents = replace(contents, context_block=staged.options.context or "")
-            contents = history.with_material(contents, material)
+        max_tokens = staged.options.max_tokens if staged else trim.max_tokens
+        return Gathered(
+            session_id, leaf.scope if leaf else None, contents, lesson, trim, max_tokens
+        )
+
+    def furnish(self, gathered: Gathered, window: int) -> Contents:
+        """Look up the material. An application's own source takes the place of the topic's."""
+        source = self.materials.get(gathered.session_id)
+        if source is None and gathered.lesson:
+            source = material_for(gathered.contents, gathered.lesson, self._tutor.library, window)
+        return with_material(gathered.contents, source)
+
+    def fit(self, gathered: Gathered, name: str, backend: Backend) -> Plan:
+        contents = self.furnish(gathered, backend.window())
+        if gathered.lesson:
+            contents = teach(contents, gathered.lesson, self.prompts)
+        else:
+            contents = replace(contents, system=self.prompts.system)
         try:
             plan = budget.fit(
                 contents,
-                window,
+                backend.window(),
                 backend.count,
-                max_tokens=max_tokens,
-                trim_point=last.depth,
+                max_tokens=gathered.max_tokens,
+                trim_point=gathered.trim.depth,
                 overcount=self.overcounts.of(name, backend),
             )
         except budget.TooLarge as error:
             raise InputTooLarge(tokens=error.tokens, window=error.window, backend=name) from None
-        if leaf and (trim := trims.Trim(plan.trim_point, max_tokens)) != last:
-            trims.save(self._db, leaf.scope, name, trim)
+        self.keep_trim(gathered, name, plan.trim_point)
         return plan
+
+    def keep_trim(self, gathered: Gathered, name: str, trim_point: int) -> None:
+        if gathered.scope and (trim := Trim(trim_point, gathered.max_tokens)) != gathered.trim:
+            trims.save(self._db, gathered.scope, name, trim)
+
+    def keep_raw(self, reply_id: str, text: str) -> None:
+        """Show the model its own gap tags again, for as long as this process lives."""
+        self._raw_replies[reply_id] = text
+        for stale in list(self._raw_replies)[:-MAX_RAW_REPLIES]:
+            self._raw_replies.pop(stale, None)

@@ -1,4 +1,4 @@
-"""The layout of a prompt, and all the words that Satchel itself says to a model.
+"""The layout of a prompt.
 
 What changes least comes first, so that each prompt starts with the one before it.
 """
@@ -7,17 +7,15 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from satchel.chat.material import Chunk
+from satchel.chat.material import Chunk, MaterialSource
 from satchel_models.backend import PromptMessage
 
-SUMMARY_INSTRUCTIONS = (
-    "You keep a running summary of a conversation. Rewrite the summary so that it also covers the "
-    "new messages. Keep names, facts, decisions and open questions. Reply with the summary alone."
-)
 GREETING_LEAD = "You opened the conversation with:"
 TOOL_RESULT_LEAD = "Tool result:"
 
-_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:reference_material|ctx|pinned|summary)\b)", re.IGNORECASE)
+_OUR_TAG = re.compile(
+    r"<(?=\s*/?\s*(?:reference_material|ctx|pinned|summary|answer)\b)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +25,14 @@ class Turn:
     depth: int  # of its first message
     messages: tuple[PromptMessage, ...]  # one for each stored message
     chunks: tuple[Chunk, ...] = ()
+    chunk_ids: tuple[str, ...] = ()  # what its reply recorded, to be resolved into `chunks`
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Contents:
     """All that a prompt could hold."""
 
-    system: str
+    system: str = ""
     question: Turn | None = None  # None when looking ahead to a question not yet asked
     pins: Mapping[str, str] = field(default_factory=dict)
     summary: str = ""
@@ -43,6 +42,29 @@ class Contents:
     context_block: str = ""
     earlier_messages: int = 0  # in the whole thread before the question, loaded or not
     keep_messages: int = 1  # a trim leaves at least this many of the newest, if they fit
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [*self.first, *self.recent, *([self.question] if self.question else [])]
+
+
+def with_material(contents: Contents, source: MaterialSource | None) -> Contents:
+    """Find the question's chunks, and those of earlier turns that still exist."""
+    if source is None:
+        return contents
+    ids = list(dict.fromkeys(id for turn in contents.turns for id in turn.chunk_ids))
+    known = {chunk.id: chunk for chunk in source.resolve(ids)} if ids else {}
+
+    def resolved(turn: Turn) -> Turn:
+        return replace(turn, chunks=tuple(known[id] for id in turn.chunk_ids if id in known))
+
+    asked = contents.question
+    return replace(
+        contents,
+        first=[resolved(turn) for turn in contents.first],
+        recent=[resolved(turn) for turn in contents.recent],
+        question=asked and replace(asked, chunks=tuple(source.search(asked.messages[0].content))),
+    )
 
 
 def lay_out(contents: Contents) -> list[PromptMessage]:
@@ -56,7 +78,7 @@ def lay_out(contents: Contents) -> list[PromptMessage]:
         fresh = [chunk for chunk in turn.chunks if chunk.id not in sent]
         sent.update(chunk.id for chunk in fresh)
         asked, *rest = turn.messages
-        ctx = _tagged("ctx", context_block)
+        ctx = tagged("ctx", context_block)
         text = _join([material_text(fresh), ctx, _escape(asked.content)])
         for message in (replace(asked, content=text), *rest):
             _add(prompt, message)
@@ -67,14 +89,12 @@ def material_text(chunks: Iterable[Chunk]) -> str:
     passages = (
         f"[{chunk.source}] {chunk.text}" if chunk.source else chunk.text for chunk in chunks
     )
-    return _tagged("reference_material", _join(passages))
+    return tagged("reference_material", _join(passages))
 
 
-def summary_request(previous: str, transcript: str) -> list[PromptMessage]:
-    task = _join(
-        [_tagged("summary", previous), f"New messages:\n{_escape(transcript)}", "Summary:"]
-    )
-    return [PromptMessage("system", SUMMARY_INSTRUCTIONS), PromptMessage("user", task)]
+def summary_request(instructions: str, previous: str, transcript: str) -> list[PromptMessage]:
+    task = _join([tagged("summary", previous), f"New messages:\n{_escape(transcript)}", "Summary:"])
+    return [PromptMessage("system", instructions), PromptMessage("user", task)]
 
 
 def _system_text(contents: Contents) -> str:
@@ -84,9 +104,9 @@ def _system_text(contents: Contents) -> str:
     return _join(
         [
             *(own or [contents.system]),
-            *(_tagged("pinned", f"{name}:\n{text}") for name, text in contents.pins.items()),
+            *(tagged("pinned", f"{name}:\n{text}") for name, text in contents.pins.items()),
             *(f"{GREETING_LEAD} {_escape(greeting)}" for greeting in greetings),
-            _tagged("summary", contents.summary),
+            tagged("summary", contents.summary),
         ]
     )
 
@@ -101,7 +121,7 @@ def _add(prompt: list[PromptMessage], message: PromptMessage) -> None:
         prompt.append(message)
 
 
-def _tagged(tag: str, text: str) -> str:
+def tagged(tag: str, text: str) -> str:
     return f"<{tag}>\n{_escape(text)}\n</{tag}>" if text else ""
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from satchel.chat.material import Chunk
 from satchel.errors import SatchelError
 from satchel.store.records import Status
+from satchel.tutor.grading import Grade
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,6 +29,15 @@ class ContextReport(Context):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Fitted:
+    """What a turn keeps of its prompt, whether the device or the proxy built it."""
+
+    context: Context
+    citations: list[Chunk]
+    trim_point: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Reply:
     session_id: str
     status: Status
@@ -38,6 +48,7 @@ class Reply:
     completion_tokens: int | None = None
     citations: list[Chunk] = field(default_factory=list)
     prerequisite_gaps: list[str] = field(default_factory=list)
+    grade: Grade | None = None  # of the answer that this replies to, in a validation session
     context: Context = field(default_factory=Context)
     notices: list[str] = field(default_factory=list)  # why preferred backends did not answer
 

@@ -25,6 +25,7 @@ from satchel.store.records import Message
 from satchel.store.turns import Staged, TurnOptions
 from satchel.store.writer import Writer
 from satchel.text_files import read_text
+from satchel.tutor import gaps
 from satchel_models.errors import ModelError
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Chat:
     """Holds no state of the session, so any number of handles and threads may share one."""
 
     def __init__(
-        self, device: "Callable[[], Device]", id: str, fields: dict[str, str], local_only: bool
+        self, device: "Callable[[], Device]", id: str, fields: dict[str, object], local_only: bool
     ) -> None:
         self.id = id
         self._device = device
@@ -137,7 +138,7 @@ class Chat:
                 window=plan.window,
                 prompt_tokens=plan.prompt_tokens,
                 dropped_messages=plan.dropped_messages,
-                chunks=plan.chunks,
+                chunks=plan.fitted().context.chunks,
                 shares=budget.shares(plan, candidate.count),
             )
         raise failure
@@ -242,6 +243,11 @@ class Chat:
     def set_memory_strategy(self, value: dict[str, Any]) -> None:
         self._set(METADATA + strategy.METADATA_KEY, strategy.parse(value).as_dict())
 
+    def prerequisite_gaps(self) -> list[str]:
+        """The concepts that replies have found missing, each once, in the order found."""
+        with self._device().store.db.read() as conn:
+            return gaps.of_session(conn, self.id)
+
     def summary(self) -> str | None:
         """The rolling summary of the active thread, if there is one."""
         with self._device().store.db.read() as conn:
@@ -253,7 +259,7 @@ class Chat:
     def _edit(self) -> Iterator[Writer]:
         with self._device().store.edit(self.id, local_only=self._local_only) as writer:
             for key, value in self._fields.items():
-                writer.set_field(METADATA + key, value)
+                writer.set_field(key, value)
             yield writer
         self._fields = {}
 

@@ -1,27 +1,36 @@
 """The rolling summary of a `summarized` session. The messages that it covers stay as they are."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 from threading import Event
 
 from satchel.chat import history
+from satchel.chat.completion import complete
 from satchel.chat.history import Summary
 from satchel.chat.prompt import summary_request
 from satchel.store import messages, sessions
 from satchel.store.records import Message
 from satchel.store.store import Store
-from satchel_models.backend import Backend, Finish, Request, Text
+from satchel_models.backend import Backend, PromptMessage, Request
 from satchel_models.errors import ContextOverflow, Rejected
 
 MAX_SUMMARY_TOKENS = 600
 MIN_STEP_MESSAGES = 4  # each new summary changes the prefix, so they come in steps
 MAX_OVERFLOWS = 3
 
+Ask = Callable[[str, str], list[PromptMessage]]  # from a summary and a transcript
+
 
 def summarise(
-    store: Store, session_id: str, backend: Backend, stop: Event, *, at_once: bool = False
+    store: Store,
+    session_id: str,
+    instructions: str,
+    backend: Backend,
+    stop: Event,
+    *,
+    at_once: bool = False,
 ) -> None:
     """Fold the messages that are due into the summary, saving it after each piece.
 
@@ -38,10 +47,11 @@ def summarise(
     if len(due) < (1 if at_once else max(MIN_STEP_MESSAGES, keep // 2)):
         return
     text = summary.text if summary else ""
+    ask = partial(summary_request, instructions)
     while due:
-        size = _piece_size(due, backend)
+        size = _piece_size(due, ask, backend)
         piece, due = due[:size], due[size:]
-        folded = _fold(text, _transcript(piece), backend, leaf.scope, stop)
+        folded = _fold(text, _transcript(piece), ask, backend, leaf.scope, stop)
         if folded is None:
             return
         text = folded
@@ -57,15 +67,13 @@ def _older_than(thread: Sequence[Message], keep: int) -> Sequence[Message]:
     return thread[: next(starts, 0)]
 
 
-def _piece_size(due: Sequence[Message], backend: Backend) -> int:
+def _piece_size(due: Sequence[Message], ask: Ask, backend: Backend) -> int:
     """How many messages to take: whole turns, about half a window of them, and at least one."""
     window = backend.window()
     ends = [i for i, message in enumerate(due[:window]) if i and message.role == "user"]
     ends.append(len(due))
     fitting = bisect_right(
-        ends,
-        window // 2,
-        key=lambda end: backend.count(summary_request("", _transcript(due[:end]))),
+        ends, window // 2, key=lambda end: backend.count(ask("", _transcript(due[:end])))
     )
     return ends[max(fitting - 1, 0)]
 
@@ -74,46 +82,29 @@ def _transcript(piece: Sequence[Message]) -> str:
     return "\n".join(f"{m.role}: {m.content}" for m in piece if m.content and m.role != "system")
 
 
-def _fold(summary: str, transcript: str, backend: Backend, scope: str, stop: Event) -> str | None:
+def _fold(
+    summary: str, transcript: str, ask: Ask, backend: Backend, scope: str, stop: Event
+) -> str | None:
     """The summary with a transcript folded in, in as many calls as the window needs."""
     overflows = 0
     while transcript:
         room = min(backend.window() // 8, MAX_SUMMARY_TOKENS)
         limit = backend.window() - room
-        # A summary from a backend with a larger window is itself summarised first.
-        if backend.count(summary_request(summary, "")) > limit // 2 and summary:
-            summary, transcript = "", f"{summary}\n{transcript}"
         size = min(len(transcript), limit * history.BYTES_PER_TOKEN)
-        while size and backend.count(summary_request(summary, transcript[:size])) > limit:
+        while size and backend.count(ask(summary, transcript[:size])) > limit:
             size = size * 3 // 4
-        if not size:
-            raise Rejected("the window is too small to summarise in")
-        # On the device a scope would replace the session's KV cache; elsewhere it names its budget.
-        request = Request(
-            summary_request(summary, transcript[:size]),
-            room,
-            scope=None if backend.on_device else scope,
-        )
+        if size < min(len(transcript), room):
+            raise Rejected("the summary so far leaves too little of the window")
         try:
-            answer = _complete(backend, request, stop)
+            request = Request(ask(summary, transcript[:size]), room, scope=scope)
+            answer = complete(backend, request, stop)
         except ContextOverflow:
             if (overflows := overflows + 1) > MAX_OVERFLOWS:
                 raise
             continue
         if answer is None:
             return None
-        summary, transcript = answer, transcript[size:]
+        if not answer.text:
+            raise Rejected("the summary came back empty")
+        summary, transcript = answer.text, transcript[size:]
     return summary
-
-
-def _complete(backend: Backend, request: Request, stop: Event) -> str | None:
-    text = ""
-    with closing(backend.stream(request, stop)) as pieces:
-        for piece in pieces:
-            if isinstance(piece, Text):
-                text += piece.text
-            elif isinstance(piece, Finish):
-                if not text.strip():
-                    raise Rejected("the summary came back empty")
-                return text.strip()
-    return None

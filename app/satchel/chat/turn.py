@@ -4,12 +4,13 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
 
 from satchel.backends import backend_error
-from satchel.chat.budget import Plan
+from satchel.chat.asking import ask
 from satchel.chat.planner import Planner
-from satchel.chat.reply import Context, Event, Reply
+from satchel.chat.reply import Context, Event, Fitted, Reply
 from satchel.chat.routing import Router
 from satchel.chat.stream import Draft
 from satchel.chat.summary import summarise
@@ -18,7 +19,9 @@ from satchel.store.changes import ReplyDetails
 from satchel.store.records import Status
 from satchel.store.store import Store
 from satchel.store.turns import Staged, Turns
-from satchel_models.backend import Backend, Finish, Reasoning, Request, Text
+from satchel.tutor import gaps
+from satchel.tutor.tutor import Tutor
+from satchel_models.backend import Backend, Finish, Reasoning, Text
 from satchel_models.errors import ContextOverflow, ModelError
 
 log = logging.getLogger(__name__)
@@ -32,12 +35,14 @@ class Answering:
     turns: Turns
     router: Router
     planner: Planner
+    tutor: Tutor
     staged: Staged
     draft: Draft
     on_text: Callable[[], None]
     # Nobody watches a queued question being answered, so stopping it only puts it back.
     watched: bool = True
-    plan: Plan | None = None
+    fitted: Fitted | None = None
+    gap_filter: gaps.GapFilter = field(default_factory=gaps.GapFilter)
     heard_at: float = 0.0  # the backend's last sign of life
     failures: list[BackendError] = field(default_factory=list)
 
@@ -54,9 +59,10 @@ class Answering:
                 self.router.failed(name, error, time.monotonic() - self.heard_at)
                 self._fail_over(backend_error(error, name))
             else:
-                if finish:
-                    self.router.succeeded(name)
-                return self._commit(finish)
+                if finish is None:
+                    return self._commit(None)
+                self.router.succeeded(name)
+                return self._graded(self._commit(finish), name, backend)
         return self._give_up()
 
     def _generate(self, name: str, backend: Backend) -> Finish | None:
@@ -67,36 +73,38 @@ class Answering:
             except ContextOverflow:
                 self._discard_text()
                 with suppress(ModelError):  # the refit then trims instead
-                    session_id = self.staged.session_id
-                    summarise(self.store, session_id, backend, self.draft.stop, at_once=True)
+                    id, instructions = self.staged.session_id, self.planner.prompts.summary
+                    summarise(self.store, id, instructions, backend, self.draft.stop, at_once=True)
         return self._stream(name, backend)
 
     def _stream(self, name: str, backend: Backend) -> Finish | None:
         if self.draft.stop.is_set():
             return None
-        self.plan = plan = self.planner.for_turn(self.staged, name, backend)
-        if self.draft.backend != name:
-            self.draft.emit(Event("backend", backend=name))
-        temperature = self.staged.options.temperature
-        request = Request(plan.messages, plan.max_tokens, temperature, self.staged.scope)
-        with closing(backend.stream(request, self.draft.stop)) as pieces:
+        with closing(ask(self.planner, self.staged, name, backend, self.draft.stop)) as pieces:
             for piece in pieces:
                 self.heard_at = time.monotonic()
                 match piece:
+                    case Fitted():
+                        self.fitted = piece
+                        if self.draft.backend != name:
+                            self.draft.emit(Event("backend", backend=name))
                     case Text(text):
-                        self.draft.emit(Event("token", text, name))
-                        self.on_text()
+                        self._say(self.gap_filter.feed(text))
                     case Reasoning(text):
                         self.draft.emit(Event("reasoning", text, name))
                     case Finish():
-                        self.planner.overcounts.learn(name, backend, plan, piece)
                         return piece
         return None
+
+    def _say(self, text: str) -> None:
+        if text:
+            self.draft.emit(Event("token", text, self.draft.backend))
+            self.on_text()
 
     def _fail_over(self, failure: BackendError) -> None:
         self._discard_text()
         self.failures.append(failure)
-        self.plan = self.draft.backend = None
+        self.fitted = self.draft.backend = None
         # An outage needs nothing from the user. A wrong key or a spent budget does.
         if failure.code in ("unavailable", "context_overflow"):
             log.info("%s", failure)
@@ -105,44 +113,48 @@ class Answering:
             self.draft.emit(Event("error", backend=failure.backend, exception=failure))
 
     def _discard_text(self) -> None:
+        self.gap_filter = gaps.GapFilter()
         if self.draft.text or self.draft.reasoning:
             self.draft.emit(Event("restart", backend=self.draft.backend))
             self.on_text()
 
     def _commit(self, finish: Finish | None) -> Reply:
-        draft, plan = self.draft, self.plan
         status: Status = "interrupted"
         if finish:
             status = "truncated" if finish.reason == "length" else "complete"
         elif not self.watched:
             return self._queue()
+        self._say(self.gap_filter.finish(whole=status == "complete"))
         usage = finish or Finish("stop")
-        citations = list(plan.kept.question.chunks) if plan and plan.kept.question else []
-        context = _context(plan, usage) if plan else Context()
-        details = ReplyDetails(backend=draft.backend) if draft.backend else ReplyDetails()
-        if plan:
-            details["prompt_tokens"] = context.prompt_tokens
-        if usage.completion_tokens is not None:
-            details["completion_tokens"] = usage.completion_tokens
-        if draft.reasoning:
-            details["reasoning"] = draft.reasoning
-        if citations:
-            details["chunk_ids"] = [chunk.id for chunk in citations]
-        reply_id = self.turns.commit(self.staged, draft.text, status, details)
-        if reply_id is None:
-            raise NotFound(f"Session {self.staged.session_id!r} was deleted while being answered.")
-        return Reply(
+        context = self.fitted.context if self.fitted else Context()
+        reply = Reply(
             session_id=self.staged.session_id,
-            id=reply_id,
             status=status,
-            text=draft.text,
-            reasoning=draft.reasoning,
-            backend=draft.backend,
+            text=self.draft.text,
+            reasoning=self.draft.reasoning,
+            backend=self.draft.backend,
             completion_tokens=usage.completion_tokens,
-            citations=citations,
-            context=context,
+            citations=self.fitted.citations if self.fitted else [],
+            prerequisite_gaps=self.gap_filter.concepts,
+            context=replace(
+                context,
+                prompt_tokens=usage.prompt_tokens or context.prompt_tokens,
+                cached_tokens=usage.cached_tokens or 0,
+            ),
             notices=self._notices(),
         )
+        with self.store.edit(reply.session_id) as writer:
+            reply_id = self.turns.commit(writer, self.staged, reply.text, status, _details(reply))
+            if reply_id is None:
+                raise NotFound(f"Session {reply.session_id!r} was deleted while being answered.")
+            gaps.remember(writer, reply.prerequisite_gaps)
+        if self.gap_filter.raw != reply.text:
+            self.planner.keep_raw(reply_id, self.gap_filter.raw)
+        return replace(reply, id=reply_id)
+
+    def _graded(self, reply: Reply, name: str, backend: Backend) -> Reply:
+        grade = self.tutor.grade(self.staged, reply.citations, name, backend, self.draft.stop)
+        return replace(reply, grade=grade)
 
     def _give_up(self) -> Reply:
         """No backend answered. Wait for one, unless none ever could."""
@@ -164,11 +176,12 @@ class Answering:
         return [str(failure) for failure in self.failures]
 
 
-def _context(plan: Plan, usage: Finish) -> Context:
-    return Context(
-        window=plan.window,
-        prompt_tokens=usage.prompt_tokens or plan.prompt_tokens,
-        cached_tokens=usage.cached_tokens or 0,
-        dropped_messages=plan.dropped_messages,
-        chunks=plan.chunks,
-    )
+def _details(reply: Reply) -> ReplyDetails:
+    known: dict[str, Any] = {
+        "backend": reply.backend,
+        "prompt_tokens": reply.context.prompt_tokens,
+        "completion_tokens": reply.completion_tokens,
+        "reasoning": reply.reasoning,
+        "chunk_ids": [chunk.id for chunk in reply.citations],
+    }
+    return cast(ReplyDetails, {key: value for key, value in known.items() if value})

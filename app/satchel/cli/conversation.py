@@ -24,8 +24,9 @@ def register(commands: Commands) -> None:
     ask.add_argument("text", help="the question, or - to read it from standard input")
     for parser in (chat, ask):
         parser.add_argument("--session", metavar="ID", help="continue or start this session")
-        parser.add_argument("--topic", help="recorded in the session's metadata")
-        parser.add_argument("--mode", help="recorded in the session's metadata")
+        parser.add_argument("--topic", help="teach from this topic's material")
+        parser.add_argument("--mode", help="explain, socratic, quiz or review")
+        parser.add_argument("--target", help="grade each answer against this validation target")
         parser.add_argument("--backend", help="use only this backend")
         parser.add_argument("--local-only", action="store_true", help="never leave this device")
         parser.add_argument("--max-tokens", type=int, metavar="N", help="of each reply")
@@ -63,6 +64,8 @@ def _ask(args: Namespace) -> None:
         if reply.status == "queued":
             say("\n".join([*reply.notices, f"{QUEUED} Run `satchel sync` to try again."]))
         if not args.json:
+            for note in lesson_notes(reply):
+                say(note)
             say(f"[{reply.backend or 'no backend'} · {reply.status} · session {chat.id}]")
         app.sync.flush(SYNC_SECONDS)
 
@@ -81,8 +84,26 @@ def print_live(stream: ReplyStream) -> Reply:
     return stream.reply()
 
 
+def lesson_notes(reply: Reply) -> list[str]:
+    places = (", ".join(filter(None, [chunk.source, chunk.location])) for chunk in reply.citations)
+    notes = [f"Source: {place}" for place in dict.fromkeys(places)]
+    if reply.prerequisite_gaps:
+        notes.append(f"It may help to look at this first: {', '.join(reply.prerequisite_gaps)}")
+    if grade := reply.grade:
+        notes.append(f"Graded {grade.verdict} by {grade.grader}. {grade.feedback}")
+    return notes
+
+
 def _session(app: Satchel, args: Namespace) -> Chat:
-    return app.session(args.session, topic=args.topic, mode=args.mode, local_only=args.local_only)
+    if args.topic is not None:
+        app.topics.get(args.topic)  # a mistyped one would teach from no material
+    return app.session(
+        args.session,
+        topic=args.topic,
+        mode=args.mode,
+        validation_target=args.target,
+        local_only=args.local_only,
+    )
 
 
 def _options(args: Namespace) -> dict[str, Any]:

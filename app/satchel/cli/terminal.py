@@ -16,7 +16,7 @@ from rich.spinner import Spinner
 from satchel import Change, Chat, Context, Message, Reply, ReplyStream, Satchel, SatchelError
 from satchel.cli import slash
 from satchel.cli.account import connection
-from satchel.cli.conversation import QUEUED, print_live
+from satchel.cli.conversation import QUEUED, lesson_notes, print_live
 from satchel.cli.markdown import last_screen, render
 from satchel.cli.output import one_line, printable, say
 
@@ -69,6 +69,8 @@ class Terminal:
             self.note("\n".join([*reply.notices, QUEUED]))
             return
         self._backend, self._context = reply.backend, reply.context
+        for note in lesson_notes(reply):
+            self.note(note)
         dropped = reply.context.dropped_messages
         self._sign(reply, f"{dropped} earlier messages left out" if dropped else None)
 

@@ -13,10 +13,13 @@ from sqlalchemy import exc
 
 from satchel.backends import configured_backends
 from satchel.chat.routing import Router
+from satchel.prompts import Prompts
 from satchel.server.accounts import Accounts
 from satchel.server.authentication import Authenticator
 from satchel.server.database import open_database
 from satchel.server.jwts import JwtVerifier
+from satchel.server.lessons import Lessons
+from satchel.server.libraries import Libraries
 from satchel.server.limits import CallSlots, RateLimit
 from satchel.server.metrics import TimeResponses, metrics_routes
 from satchel.server.proxy import proxy_routes
@@ -42,9 +45,13 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
         )
         upstreams = Upstreams(router, engine, config.proxy)
         slots = CallSlots(config.limits.concurrent_calls)
+        log = Log(engine)
+        libraries = Libraries(log, cache_dir, config.retrieval.embedder())
+        stack.callback(libraries.close)
+        lessons = Lessons(upstreams, libraries, Prompts().replacing(config.prompts))
         groups = [
-            routes(Log(engine), authenticate),
-            proxy_routes(upstreams, slots, authenticate),
+            routes(log, authenticate),
+            proxy_routes(upstreams, lessons, slots, authenticate),
             *([metrics_routes(config.metrics)] if config.metrics else []),
         ]
         resources = stack.pop_all()

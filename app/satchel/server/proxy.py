@@ -3,17 +3,19 @@
 import json
 from collections.abc import Callable, Coroutine
 from threading import Event
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from satchel.server.authentication import Authenticator
 from satchel.server.frames import FrameStream
+from satchel.server.lessons import Lessons
 from satchel.server.limits import CallSlots
 from satchel.server.upstreams import Emit, Upstreams
+from satchel.tutor import wire as lesson_wire
 from satchel_models.remote import proxy_wire as wire
 from satchel_sync.server.bodies import read_body
 
@@ -22,10 +24,13 @@ MAX_NONCE_LENGTH = 64
 
 _FAILURE_KINDS = {401: "unauthorized", 429: "unavailable", 503: "unavailable"}
 
+Body = TypeVar("Body", bound=BaseModel)
 Nonce = Annotated[str, Query(max_length=MAX_NONCE_LENGTH)]
 
 
-def proxy_routes(upstreams: Upstreams, slots: CallSlots, authenticate: Authenticator) -> APIRouter:
+def proxy_routes(
+    upstreams: Upstreams, lessons: Lessons, slots: CallSlots, authenticate: Authenticator
+) -> APIRouter:
     router = APIRouter(route_class=_RefusingInFrames, tags=["proxy"])
     Account = Annotated[str, Depends(authenticate)]
 
@@ -45,11 +50,22 @@ def proxy_routes(upstreams: Upstreams, slots: CallSlots, authenticate: Authentic
 
         Streams `text` and `reasoning` frames, then `done` or `failure`.
         """
-        asked = await run_in_threadpool(_parse, await read_body(request, MAX_BODY_BYTES))
+        asked = await _read(request, wire.ChatRequest)
 
         def work(emit: Emit, stop: Event) -> None:
             with slots.hold(account):
-                upstreams.chat(account, asked, emit, stop)
+                upstreams.chat(account, asked.scope, lambda *_: asked, emit, stop)
+
+        return FrameStream(nonce, work)
+
+    @router.post(f"/{lesson_wire.PATH}", response_class=FrameStream)
+    async def lesson(request: Request, account: Account, nonce: Nonce = "") -> Response:
+        """Builds a tutor's prompt from `lesson` and `contents`, and says so in a `report` frame."""
+        asked = await _read(request, lesson_wire.LessonRequest)
+
+        def work(emit: Emit, stop: Event) -> None:
+            with slots.hold(account):
+                lessons.answer(account, asked, emit, stop)
 
         return FrameStream(nonce, work)
 
@@ -78,9 +94,13 @@ class _RefusingInFrames(APIRoute):
         return handle_or_refuse
 
 
-def _parse(body: bytes) -> wire.ChatRequest:
+async def _read(request: Request, shape: type[Body]) -> Body:
+    return await run_in_threadpool(_parse, await read_body(request, MAX_BODY_BYTES), shape)
+
+
+def _parse(body: bytes, shape: type[Body]) -> Body:
     try:
-        return wire.ChatRequest.model_validate(json.loads(body))
+        return shape.model_validate(json.loads(body))
     except RecursionError:
         raise HTTPException(413, "The request's JSON is nested too deeply.") from None
     except ValidationError as error:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from sqlalchemy import Engine
 
+from satchel.chat.overcount import Overcounts
 from satchel.chat.routing import Router
 from satchel.server import metrics
 from satchel.server.ledger import Tab, Usage
@@ -28,9 +29,10 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Emit = Callable[[wire.Frame], None]
+Prepare = Callable[[str, Backend], wire.ChatRequest]  # the request for one upstream
 
 
-class _Final(Exception):
+class Final(Exception):
     """Carries an error that is no upstream's fault, so that no other is tried."""
 
     def __init__(self, error: ModelError) -> None:
@@ -39,6 +41,7 @@ class _Final(Exception):
 
 class Upstreams:
     def __init__(self, router: Router, engine: Engine, budgets: Budgets) -> None:
+        self.overcounts = Overcounts()
         self._router = router
         self._engine = engine
         self._budgets = budgets
@@ -53,13 +56,17 @@ class Upstreams:
 
         return self._with_failover(attempt)
 
-    def chat(self, account: str, asked: wire.ChatRequest, emit: Emit, stop: Event) -> None:
+    def chat(
+        self, account: str, scope: str | None, prepare: Prepare, emit: Emit, stop: Event
+    ) -> None:
         """Emit a reply's frames, or raise. The call is settled before its last frame."""
-        call = _Call(Tab(self._engine, self._budgets, account, asked.scope), asked, emit, stop)
+        call = _Call(Tab(self._engine, self._budgets, account, scope), emit, stop)
         outcome = "error"
 
         def attempt(name: str, backend: Backend) -> wire.Done | None:
-            if done := call.answer(name, backend):
+            asked = prepare(name, backend)
+            if done := call.answer(asked, name, backend):
+                self.overcounts.learn(name, backend, asked.messages, done.finish)
                 self._router.succeeded(name)
             return done
 
@@ -84,7 +91,7 @@ class Upstreams:
             began = time.monotonic()
             try:
                 return attempt(name, backend)
-            except _Final as final:
+            except Final as final:
                 raise final.error from None
             except ModelError as error:
                 self._router.failed(name, error, time.monotonic() - began)
@@ -101,33 +108,31 @@ class Upstreams:
 
 
 class _Call:
-    def __init__(self, tab: Tab, asked: wire.ChatRequest, emit: Emit, stop: Event) -> None:
+    def __init__(self, tab: Tab, emit: Emit, stop: Event) -> None:
         self.tab = tab
         self.usage = Usage()
         self.said: list[str] = []
-        self._asked = asked
         self._emit = emit
         self._stop = stop
 
-    def answer(self, name: str, backend: Backend) -> wire.Done | None:
+    def answer(self, asked: wire.ChatRequest, name: str, backend: Backend) -> wire.Done | None:
         """One upstream's attempt. None means that the device hung up."""
-        asked = self._asked
         window = backend.window()
         prompt_tokens = backend.count(asked.messages)
         # Some upstreams truncate in silence, so a prompt fitted to a larger one goes back.
         fitted = asked.window is not None and asked.window <= window
         if not fitted and prompt_tokens + asked.max_tokens > window:
             detail = f"the prompt needs about {prompt_tokens} tokens and the window is {window}"
-            raise _Final(ContextOverflow(detail, window=window, prompt_tokens=prompt_tokens))
+            raise Final(ContextOverflow(detail, window=window, prompt_tokens=prompt_tokens))
         try:
             allowed = self.tab.reserve(name, prompt_tokens, asked.max_tokens)
         except BudgetSpent as spent:
-            raise _Final(spent) from None
+            raise Final(spent) from None
         # No scope: a model on the server must save no conversation that a delete cannot reach.
         request = Request(asked.messages, allowed, asked.temperature)
         finish = self._stream(backend, request, prompt_tokens)
         if finish and finish.reason == "length" and allowed < asked.max_tokens:
-            raise _Final(self.tab.spent())
+            raise Final(self.tab.spent())
         return wire.Done(finish=finish, window=backend.window()) if finish else None
 
     def _stream(self, backend: Backend, request: Request, prompt_tokens: int) -> Finish | None:
@@ -142,7 +147,7 @@ class _Call:
                         self._emit(wire.Delta.of(piece))
         except ContextOverflow as overflow:
             overflow.window = backend.window()
-            raise _Final(overflow) from None
+            raise Final(overflow) from None
         finally:
             if finish or self.said or self._stop.is_set():
                 self.usage = self._measure(

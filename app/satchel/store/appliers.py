@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
+from satchel.store.database import note_erasure
 from satchel_sync import Applier, Op
 
 
@@ -23,5 +24,12 @@ class Appliers:
                 applier.apply(conn, its_own)
 
     def erase(self, conn: Connection, scopes: Sequence[str]) -> None:
+        before = _rows_changed(conn)
         for applier in self._appliers:
             applier.erase(conn, scopes)
+        if _rows_changed(conn) != before:
+            note_erasure(conn)
+
+
+def _rows_changed(conn: Connection) -> object:
+    return conn.exec_driver_sql("SELECT total_changes()").scalar()

@@ -1,22 +1,23 @@
 """Transactions on the device's SQLite file, and the one place that translates their errors."""
 
 import logging
+import math
 import sqlite3
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from satchel.errors import StoreError
-from satchel.migrating import BUSY_SECONDS, migrate, sqlite_engine
+from satchel.migrating import migrate, sqlite_engine
+from satchel.store.write_lock import WriteLock
 
 log = logging.getLogger(__name__)
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+QUICK_REBUILD_BYTES = 32 << 20  # a larger store is rebuilt once, on closing, not at each erasure
 
 _FIXES = {
     sqlite3.SQLITE_FULL: "Free some disk space; what was stored before is safe.",
@@ -34,14 +35,11 @@ class Database:
         self.path = path
         self._engine = sqlite_engine(path)
         self._readers = self._engine.execution_options(read_only=True)
-        self._thread_lock = threading.Lock()
-        # SQLite's own lock leaves checkpoints out, and up to 3.51.2 one can race with a write.
-        self._process_lock = FileLock(f"{path}.write-lock", thread_local=False)
         self._after_commit: list[Callable[[], None]] = []
-        self._closed = False
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             migrate(self._engine, MIGRATIONS)
+            self._lock = WriteLock(path)
             self._writer = self._engine.connect()
         except BaseException as error:
             self._engine.dispose()
@@ -52,7 +50,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """One consistent snapshot."""
-        self._check_open()
+        self._lock.check_open()
         try:
             with self._readers.connect() as connection:
                 yield connection
@@ -85,34 +83,45 @@ class Database:
             self._after_commit.append(callback)
 
     def scrub(self) -> None:
-        """Empty the write-ahead log, which still holds the pages of erased text."""
-        with self._exclusive():
-            self._writer.connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        """After an erasure, clear its traces from the log and from the pages' unused space."""
+        self._scrub(QUICK_REBUILD_BYTES)
 
     def close(self) -> None:
-        with self._thread_lock:
-            self._closed = True
-            self._writer.close()
-            self._engine.dispose()
+        if self._lock.closed:
+            return
+        with suppress(StoreError):  # it stays due
+            with self.read() as conn:
+                due = conn.exec_driver_sql("PRAGMA user_version").scalar()
+            if due:
+                self._scrub(math.inf)
+        self._lock.close()
+        self._writer.close()
+        self._engine.dispose()
+
+    def _scrub(self, rebuild_up_to: float) -> None:
+        with self._exclusive(), closing(self._writer.connection.cursor()) as cursor:
+            cursor.execute("PRAGMA user_version")
+            if cursor.fetchall()[0][0] and self.path.stat().st_size <= rebuild_up_to:
+                with suppress(sqlite3.OperationalError):  # no room for the copy; it stays due
+                    cursor.execute("VACUUM")
+                    cursor.execute("PRAGMA user_version = 0")
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
         try:
-            with self._thread_lock:
-                self._check_open()
-                with self._process_lock.acquire(timeout=BUSY_SECONDS, poll_interval=0.002):
-                    yield
-        except Timeout:
-            raise StoreError(f"{self.path} stayed locked. {_FIXES[sqlite3.SQLITE_BUSY]}") from None
+            with self._lock:
+                yield
         except (DBAPIError, sqlite3.Error, OSError) as error:
             raise self._translate(error) from error
-
-    def _check_open(self) -> None:
-        if self._closed:
-            raise StoreError("This store is closed. Open a new Satchel to use it.")
 
     def _translate(self, error: BaseException) -> StoreError:
         cause = error.orig if isinstance(error, DBAPIError) else error
         code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
         fix = _FIXES.get(code, "Check the folder, its permissions and its free space.")
         return StoreError(f"Cannot use the store {self.path}: {cause}. {fix}")
+
+
+def note_erasure(conn: Connection) -> None:
+    """Make a rebuild due, durably. `secure_delete` misses the copies left by moving rows."""
+    conn.exec_driver_sql("PRAGMA user_version = 1")

@@ -6,43 +6,40 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, case, delete, func
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, delete
 from sqlmodel import col, select
 
 from satchel.store import changes, search
 from satchel.store.database import Database
 from satchel.store.records import Change
-from satchel.store.tables import FieldRow, MessageRow, SessionRow, TrimRow, TurnRow
+from satchel.store.tables import FieldRow, MessageRow, SessionRow, TrimRow, TurnRow, storable
 from satchel_sync import Op
 
 log = logging.getLogger(__name__)
 
 Row = dict[str, Any]
 
-_ADD_MESSAGE = insert(MessageRow).on_conflict_do_nothing()
-
-_field = insert(FieldRow)
-_SET_FIELD = _field.on_conflict_do_update(
-    index_elements=["scope", "key"],
-    set_={"value": _field.excluded.value, "rank": _field.excluded.rank},
-    where=_field.excluded.rank > FieldRow.rank,
-)
-
-_session = insert(SessionRow)
-_new = _session.excluded
-_TOUCH_SESSION = _session.on_conflict_do_update(
-    index_elements=["scope"],
-    set_={
-        "started_at": func.min(SessionRow.started_at, _new.started_at),
-        "updated_at": func.max(SessionRow.updated_at, _new.updated_at),
-        "counter": func.max(SessionRow.counter, _new.counter),
-        "leaf_rank": func.max(SessionRow.leaf_rank, _new.leaf_rank),
-        "leaf_id": case(
-            (_new.leaf_rank > SessionRow.leaf_rank, _new.leaf_id), else_=SessionRow.leaf_id
-        ),
-    },
-)
+# Driver SQL, since these run for every change and SQLAlchemy would double their cost.
+_ADD_MESSAGE = """
+INSERT OR IGNORE INTO message (id, scope, session_id, counter, parent_id, depth, head_id, role,
+                               content, status, created_at, extra, reply)
+VALUES (:id, :scope, :session_id, :counter, :parent_id, :depth, :head_id, :role,
+        :content, :status, :created_at, :extra, :reply)
+"""
+_SET_FIELD = """
+INSERT INTO field (scope, key, value, rank) VALUES (:scope, :key, :value, :rank)
+ON CONFLICT (scope, key) DO UPDATE SET value = :value, rank = :rank WHERE :rank > rank
+"""
+_TOUCH_SESSION = """
+INSERT INTO session (scope, id, local_only, started_at, updated_at, counter, leaf_id, leaf_rank)
+VALUES (:scope, :id, :local_only, :at, :at, :counter, :leaf_id, :leaf_rank)
+ON CONFLICT (scope) DO UPDATE SET
+    started_at = min(started_at, :at),
+    updated_at = max(updated_at, :at),
+    counter = max(counter, :counter),
+    leaf_id = iif(:leaf_rank > leaf_rank, :leaf_id, leaf_id),
+    leaf_rank = max(leaf_rank, :leaf_rank)
+"""
 
 
 class Merger:
@@ -81,7 +78,7 @@ class Merger:
             (_TOUCH_SESSION, sessions),
         ):
             if rows:
-                conn.execute(statement, rows)
+                conn.exec_driver_sql(statement, rows)
         self._announce([Change(id, "updated") for id in dict.fromkeys(s["id"] for s in sessions)])
 
     def erase(self, conn: Connection, scopes: Sequence[str]) -> None:
@@ -113,7 +110,7 @@ def _message_row(op: Op, body: Row) -> Row:
         "depth": body["depth"],
         "head_id": body.get("head"),
         "role": body["role"],
-        "content": body.get("content"),
+        "content": storable(body.get("content")),
         "status": body.get("status", "complete"),
         "created_at": body["at"],
         "extra": json.dumps(body["extra"]) if "extra" in body else None,
@@ -132,8 +129,7 @@ def _session_row(op: Op, body: Row, local_only: bool) -> Row:
         "scope": op.scope,
         "id": body["session"],
         "local_only": local_only,
-        "started_at": body["at"],
-        "updated_at": body["at"],
+        "at": body["at"],
         "counter": op.counter,
         "leaf_id": body.get("leaf", op.id) if moves_leaf else None,
         "leaf_rank": changes.rank(op) if moves_leaf else "",

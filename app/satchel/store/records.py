@@ -43,6 +43,9 @@ class SessionInfo:
     started_at: datetime
     updated_at: datetime
     local_only: bool
+    type: str  # "chat", a lesson's mode, or "validation"
+    topic: str | None
+    validation_target: str | None
 
 
 @dataclass(frozen=True, slots=True)

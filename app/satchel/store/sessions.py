@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 TITLE = "title"
 TITLE_CHARS = 60
+TOPIC, MODE, TARGET = "lesson.topic", "lesson.mode", "lesson.target"
 
 
 class Generation(NamedTuple):
@@ -66,6 +67,13 @@ def fields(conn: Connection, session_id: str, prefix: str = "") -> dict[str, Any
     return {key: value for key, value in sorted(values.items()) if value is not None}
 
 
+def lesson(conn: Connection, session_id: str) -> list[str | None]:
+    """A session's topic, mode and validation target."""
+    found = fields(conn, session_id, "lesson")
+    values = (found.get(key.removeprefix("lesson")) for key in (TOPIC, MODE, TARGET))
+    return [value if isinstance(value, str) else None for value in values]
+
+
 def listing(conn: Connection, session_id: str | None = None) -> list[SessionInfo]:
     """Every session, or just one, the most recently changed first."""
     query = (
@@ -87,7 +95,18 @@ def listing(conn: Connection, session_id: str | None = None) -> list[SessionInfo
         except (TypeError, OverflowError):
             log.warning("Skipped the damaged session %r", id)
             continue
-        found.append(SessionInfo(id=id, title=_title(conn, id), local_only=local_only, **times))
+        topic, mode, target = lesson(conn, id)
+        found.append(
+            SessionInfo(
+                id=id,
+                title=_title(conn, id),
+                local_only=local_only,
+                type="validation" if target else mode or ("explain" if topic else "chat"),
+                topic=topic,
+                validation_target=target,
+                **times,
+            )
+        )
     return found
 
 

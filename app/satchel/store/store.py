@@ -14,6 +14,7 @@ from satchel.store.limits import encode_change
 from satchel.store.merge import Merger
 from satchel.store.records import Change
 from satchel.store.writer import Writer
+from satchel.tutor.attempts import AttemptMerger
 from satchel.tutor.topics.merge import TopicMerger
 from satchel_sync import Replica
 
@@ -52,7 +53,7 @@ class Store:
         self.db = Database(path)
         self._on_write = on_write
         self._merger = Merger(self.db, on_change, on_erase)
-        self.applier = Appliers(self._merger, TopicMerger(self.db, on_index))
+        self.applier = Appliers(self._merger, TopicMerger(self.db, on_index), AttemptMerger())
         self.replica = Replica(self.db, self.applier)
 
     @contextmanager

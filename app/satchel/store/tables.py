@@ -5,20 +5,25 @@ from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
 
+def storable(text: str | None) -> str | bytes | None:
+    """sqlite3 takes text with half an emoji only as bytes."""
+    if text is None or text.isascii():
+        return text
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode(errors="surrogatepass")
+    return text
+
+
 class AnyText(TypeDecorator[str]):
-    """Text that may hold half an emoji, which sqlite3 takes only as bytes."""
+    """Text that may hold half an emoji."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | bytes | None:
-        if value is None or value.isascii():
-            return value
-        try:
-            value.encode()
-        except UnicodeEncodeError:
-            return value.encode(errors="surrogatepass")
-        return value
+        return storable(value)
 
     def process_result_value(self, value: str | bytes | None, dialect: Dialect) -> str | None:
         return value.decode(errors="surrogatepass") if isinstance(value, bytes) else value

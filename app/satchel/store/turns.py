@@ -68,23 +68,22 @@ class Turns:
             conn.execute(delete(TurnRow).where(col(TurnRow.id) == staged.id))
 
     def commit(
-        self, staged: Staged, text: str, status: Status, details: ReplyDetails
+        self, writer: Writer, staged: Staged, text: str, status: Status, details: ReplyDetails
     ) -> str | None:
         """Store the reply with its op. Returns its id, or None if the session was deleted."""
-        with self._store.edit(staged.session_id) as writer:
-            mine = col(TurnRow.id) == staged.id
-            row = writer.conn.execute(select(TurnRow.leaf_id).where(mine)).first()
-            if row is None:
-                return None
-            writer.conn.execute(delete(TurnRow).where(mine))
-            return writer.append(
-                {"role": "assistant", "content": text},
-                messages.node(writer.conn, staged.session_id, staged.question_id),
-                status=status,
-                reply=details,
-                # A late reply must not pull the user away from where they have moved on to.
-                aside=row.leaf_id != (writer.leaf and writer.leaf.id),
-            ).id
+        mine = col(TurnRow.id) == staged.id
+        row = writer.conn.execute(select(TurnRow.leaf_id).where(mine)).first()
+        if row is None:
+            return None
+        writer.conn.execute(delete(TurnRow).where(mine))
+        return writer.append(
+            {"role": "assistant", "content": text},
+            messages.node(writer.conn, staged.session_id, staged.question_id),
+            status=status,
+            reply=details,
+            # A late reply must not pull the user away from where they have moved on to.
+            aside=row.leaf_id != (writer.leaf and writer.leaf.id),
+        ).id
 
     def queued(self) -> list[Staged]:
         return [_staged(row) for row in self._rows() if row.owner is None]
@@ -107,7 +106,9 @@ class Turns:
 
     def _settle(self, row: TurnRow) -> None:
         if row.partial:
-            self.commit(_staged(row), row.partial, "interrupted", {"backend": row.backend or ""})
+            details = ReplyDetails(backend=row.backend or "")
+            with self._store.edit(row.session_id) as writer:
+                self.commit(writer, _staged(row), row.partial, "interrupted", details)
         else:
             self._update(row.id, row.owner, owner=None)
 

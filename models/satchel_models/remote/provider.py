@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -116,7 +116,7 @@ class ProviderBackend:
             for piece in self._dialect.pieces(self._events(answer)):
                 if isinstance(piece, Finish):
                     self._learn(served, request, piece, stop)
-                    yield piece
+                    yield replace(piece, model=served.model)
                     return
                 yield piece
         except (ValueError, TypeError, AttributeError, RecursionError) as error:

@@ -1,14 +1,15 @@
 """The backend for a Satchel server's proxy."""
 
 import secrets
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from threading import Event
+from typing import Any
 
-from satchel_models.backend import Piece, PromptMessage, Request
+from satchel_models.backend import Finish, Piece, PromptMessage, Report, Request
 from satchel_models.errors import ContextOverflow, ModelError, Unauthorized, Unavailable
 from satchel_models.remote import proxy_wire as wire
 from satchel_models.remote.endpoint import Answer, Endpoint, Patience, Stopped
@@ -49,6 +50,12 @@ class ProxyBackend:
                 self._gauge.learn_overflow(request, overflow, self._told)
             raise
 
+    def delegate(
+        self, path: str, body: Mapping[str, Any], stop: Event
+    ) -> Generator[Piece | Report, None, None]:
+        with suppress(Stopped):
+            yield from honouring_retry_after(lambda: self._pieces(path, body, stop), stop)
+
     def probe(self) -> None:
         self._ask_window()
 
@@ -69,13 +76,25 @@ class ProxyBackend:
 
     def _ask(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
         body = asdict(request) | {"window": self._told and self._gauge.window(self._told)}
-        with closing(self._frames(wire.CHAT_PATH, body, stop)) as frames:
+        del body["grammar"]
+        with closing(self._pieces(wire.CHAT_PATH, body, stop)) as pieces:
+            for piece in pieces:
+                if isinstance(piece, Finish):
+                    self._gauge.learn_usage(request.messages, piece.prompt_tokens)
+                if not isinstance(piece, Report):
+                    yield piece
+
+    def _pieces(
+        self, path: str, body: object, stop: Event
+    ) -> Generator[Piece | Report, None, None]:
+        with closing(self._frames(path, body, stop)) as frames:
             for frame in frames:
                 if isinstance(frame, wire.Delta):
                     yield frame.piece()
+                elif isinstance(frame, wire.Report):
+                    yield Report(frame.fields)
                 elif isinstance(frame, wire.Done):
                     self._told = frame.window
-                    self._gauge.learn_usage(request.messages, frame.finish.prompt_tokens)
                     yield frame.finish
                     return
         raise self._ended_early()

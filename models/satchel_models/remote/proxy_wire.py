@@ -1,13 +1,13 @@
 """The proxy's wire format, shared by the device and the server.
 
-Both routes take `?nonce=` and answer with one ASCII JSON frame a line. The first frame, `Hello`
+All routes take `?nonce=` and answer with one ASCII JSON frame a line. The first frame, `Hello`
 or a `Failure`, echoes the nonce; anything else is not the server. While the server waits for its
 upstream it sends a `Heartbeat` every second. The last frame is `Done`, `Window` or a `Failure`.
 Readers skip frames of unknown types, so that later servers can add some.
 """
 
 import json
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -65,6 +65,11 @@ class Delta(BaseModel):
         return Text(self.text) if self.type == "text" else Reasoning(self.text)
 
 
+class Report(BaseModel):
+    type: Literal["report"] = "report"
+    fields: dict[str, Any]
+
+
 class Done(BaseModel):
     type: Literal["done"] = "done"
     finish: Finish
@@ -111,9 +116,9 @@ class Failure(BaseModel):
         return kind(self.message)
 
 
-Frame = Hello | Heartbeat | Window | Delta | Done | Failure
+Frame = Hello | Heartbeat | Window | Delta | Report | Done | Failure
 _FRAMES: TypeAdapter[Frame] = TypeAdapter(Annotated[Frame, Field(discriminator="type")])
-_KNOWN_TYPES = ("hello", "heartbeat", "window", "text", "reasoning", "done", "failure")
+_KNOWN_TYPES = ("hello", "heartbeat", "window", "text", "reasoning", "report", "done", "failure")
 
 
 def encode(frame: Frame) -> bytes:

@@ -1,0 +1,28 @@
+"""One whole answer for Satchel's own use, such as a summary or a verdict."""
+
+from contextlib import closing
+from dataclasses import replace
+from threading import Event
+from typing import NamedTuple
+
+from satchel_models.backend import Backend, Finish, Request, Text
+
+
+class Completion(NamedTuple):
+    text: str
+    model: str | None
+
+
+def complete(backend: Backend, request: Request, stop: Event) -> Completion | None:
+    """None if it was stopped."""
+    if backend.on_device:
+        # There a scope would replace the session's KV cache; elsewhere it names the token budget.
+        request = replace(request, scope=None)
+    text = ""
+    with closing(backend.stream(request, stop)) as pieces:
+        for piece in pieces:
+            if isinstance(piece, Text):
+                text += piece.text
+            elif isinstance(piece, Finish):
+                return Completion(text.strip(), piece.model)
+    return None

@@ -1,0 +1,63 @@
+"""`satchel progress`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from satchel.cli.output import one_line, print_json, print_table, printable, say
+from satchel.cli.parsing import Commands, command, open_app
+
+if TYPE_CHECKING:
+    from satchel import TopicProgress
+
+
+def register(commands: Commands) -> None:
+    parser = command(commands, "progress", _progress, "show mastery, gaps and reviews", json=True)
+    parser.add_argument("topic", nargs="?", help="only this topic, with its attempts")
+    parser.add_argument(
+        "--override",
+        nargs=2,
+        metavar=("ATTEMPT", "VERDICT"),
+        help="first change a verdict to correct, partial or incorrect",
+    )
+
+
+def _progress(args: Namespace) -> None:
+    with open_app(args) as app:
+        if args.override:
+            app.progress.override(*args.override)
+        topics = app.progress.list() if args.topic is None else [app.progress.get(args.topic)]
+        attempts = [] if args.topic is None else app.progress.attempts(args.topic)
+    if args.json:
+        print_json(topics)
+        return
+    if not topics:
+        say("No topics yet. Try: satchel topics add physics --sample")
+    for topic in topics:
+        show(topic)
+    print_table(
+        (a.id, f"{a.created_at.astimezone():%Y-%m-%d}", a.verdict, a.grader, one_line(a.step, 40))
+        for a in attempts
+    )
+
+
+def show(topic: TopicProgress) -> None:
+    print(printable(f"{topic.title or 'No topic'}: {topic.mastery:.0%} mastered"))
+    print_table(
+        (
+            ">" if step.step == topic.current_step else " ",
+            f"{step.mastery:4.0%}",
+            _when(step.due_at),
+            one_line(step.step, 90),
+        )
+        for step in topic.steps
+    )
+    print(printable(f"Gaps: {', '.join(topic.gaps)}\n") if topic.gaps else "")
+
+
+def _when(due: datetime | None) -> str:
+    if due is None:
+        return "not tried"
+    return "due now" if due <= datetime.now(UTC) else f"due {due.astimezone():%Y-%m-%d %H:%M}"

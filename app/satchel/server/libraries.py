@@ -1,0 +1,142 @@
+"""Each account's topics in a disposable store, derived from the log, for the proxy to search."""
+
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from satchel.store.store import Store
+from satchel.tutor.topics import Library
+from satchel.tutor.topics.ops import KINDS
+from satchel.worker import Worker
+from satchel_models.embedder import Embedder
+from satchel_sync import wire
+from satchel_sync.server import Log
+from satchel_sync.server.log import own_stream
+
+IDLE_SECONDS = 600.0
+SWEEP_SECONDS = 10.0
+
+
+class _Copy:
+    """Takes topic ops and erasures alone, so no conversation is ever copied here."""
+
+    def __init__(self, parent: Path, embedder: Embedder | None) -> None:
+        self.folder = Path(tempfile.mkdtemp(dir=parent))
+        self.store = Store(self.folder / "topics.db")
+        self.library = Library(self.store, embedder)
+        self.cursor = wire.START
+        self.lock = threading.Lock()
+        self.users = 0
+        self.used_at = time.monotonic()
+
+    def catch_up(self, log: Log, stream: str) -> bool:
+        """False where the log is no longer the one that this was derived from."""
+        with self.lock:
+            while True:
+                answer = log.exchange(stream, _pull(self.cursor))
+                if answer.diverged or not answer.page:
+                    return not answer.diverged
+                ops = [op for op in answer.page if not isinstance(op, int)]
+                with self.store.db.write() as conn:
+                    wanted = [op for op in ops if op[1] in KINDS or op[4] is None]
+                    erased = self.store.replica.receive(conn, wanted)
+                if erased:
+                    self.store.db.scrub()
+                self.cursor = answer.cursor
+
+    def discard(self) -> None:
+        self.store.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class Libraries:
+    """A sweeper embeds new chunks, follows erasures, and discards what has not been used."""
+
+    def __init__(self, log: Log, cache_dir: Path, embedder: Embedder | None) -> None:
+        self._log = log
+        self._embedder = embedder
+        self._root = cache_dir / "topics"
+        self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(self._root / "starting.lock"):
+            _remove_orphans(self._root)
+            self._folder = Path(tempfile.mkdtemp(dir=self._root))
+            self._alive = FileLock(self._folder / "alive.lock", thread_local=False)
+            self._alive.acquire()
+        self._copies: dict[str, _Copy] = {}
+        self._lock = threading.Lock()
+        self._sweeper = Worker("topic-sweeper", self._sweep)
+
+    @contextmanager
+    def open(self, account: str) -> Iterator[Library]:
+        """The account's topics as the log has them now."""
+        for _ in range(2):
+            with self._borrowed(account) as copy:
+                copy.used_at = time.monotonic()
+                if self._catch_up(account, copy):
+                    self._sweeper.wake()
+                    yield copy.library
+                    return
+        raise AssertionError("an empty copy cannot diverge")
+
+    def close(self) -> None:
+        self._sweeper.close(timeout=5)
+        for copy in self._copies.values():
+            copy.discard()
+        self._alive.release()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    @contextmanager
+    def _borrowed(self, account: str) -> Iterator[_Copy]:
+        with self._lock:
+            if account not in self._copies:
+                self._copies[account] = _Copy(self._folder, self._embedder)
+            copy = self._copies[account]
+            copy.users += 1
+        try:
+            yield copy
+        finally:
+            with self._lock:
+                copy.users -= 1
+                if not copy.users and self._copies.get(account) is not copy:
+                    copy.discard()
+
+    def _catch_up(self, account: str, copy: _Copy) -> bool:
+        if copy.catch_up(self._log, own_stream(account)):
+            return True
+        self._retire(account, copy)
+        return False
+
+    def _retire(self, account: str, copy: _Copy) -> None:
+        with self._lock:
+            if self._copies.get(account) is copy:
+                del self._copies[account]
+
+    def _sweep(self) -> float | None:
+        for account in list(self._copies):
+            with self._borrowed(account) as copy:
+                if time.monotonic() - copy.used_at > IDLE_SECONDS:
+                    self._retire(account, copy)
+                elif self._catch_up(account, copy):
+                    copy.library.embed_pending()
+        return SWEEP_SECONDS if self._copies else None
+
+
+def _pull(cursor: wire.Cursor) -> wire.Exchange:
+    return wire.Exchange.model_construct(
+        nonce="", account="", cursor=cursor, ops=[], page_bytes=wire.MAX_BATCH_BYTES
+    )
+
+
+def _remove_orphans(root: Path) -> None:
+    """What a process that was killed left behind."""
+    for folder in filter(Path.is_dir, root.iterdir()):
+        with suppress(Timeout):
+            with FileLock(folder / "alive.lock", timeout=0):
+                pass
+            shutil.rmtree(folder, ignore_errors=True)
