@@ -39,11 +39,13 @@ def start(model_file, cache_dir):
 
 @pytest.fixture
 def mid_prompt(monkeypatch):
-    """Set once the model has evaluated one whole batch of a long prompt."""
+    """Set once the model has evaluated one whole batch of a long prompt; `tokens` counts all."""
     event, append = Event(), Context.append
+    event.tokens = 0
 
     def append_and_tell(context, tokens):
         append(context, tokens)
+        event.tokens += len(tokens)
         if len(tokens) == CPU_BATCH:
             event.set()
 
@@ -183,6 +185,7 @@ def test_stop_ends_a_stream_in_the_middle_of_its_prompt(start, mid_prompt):
         stop.set()
     assert pieces.result() == []
     assert "Paris" in ask(backend, FRANCE, max_tokens=12)[0]
+    assert mid_prompt.tokens < backend.count(LONG) / 2
 
 
 def test_a_reply_pre_empts_a_prefill_and_keeps_its_work(start, mid_prompt):
@@ -192,7 +195,8 @@ def test_a_reply_pre_empts_a_prefill_and_keeps_its_work(start, mid_prompt):
         mid_prompt.wait()
         _, finish = ask(backend, [SYSTEM, PromptMessage("user", LONG[1].content[:500])])
     prefill.result()
-    assert CPU_BATCH <= finish.cached_tokens < finish.prompt_tokens - 1
+    assert finish.cached_tokens >= CPU_BATCH
+    assert mid_prompt.tokens < backend.count(LONG) / 2
 
 
 def test_two_threads_get_their_own_answers(start):
