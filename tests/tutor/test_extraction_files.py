@@ -36,6 +36,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, line_end, en
         ("cp850", "Die Größe der Kräfte ändert sich für Körper."),
         ("cp1250", "Siła działająca na ciało zmienia jego prędkość."),
         ("cp1250", "Těleso setrvává v klidu, dokud není přinuceno vnějšími silami."),
+        ("cp1250", "Az erő és a tömeg határozza meg a gyorsulást."),
         ("cp1254", "Işığın hızı boşlukta değişmez ve çok büyüktür."),
         ("cp1251", RUSSIAN),
         ("koi8_r", RUSSIAN),

@@ -146,6 +146,15 @@ def test_running_headers_and_page_numbers_are_left_out(tmp_path):
     ]
 
 
+def test_a_header_that_changes_with_the_chapter_goes_but_a_numbered_title_stays(tmp_path):
+    def first_words(*heads):
+        pages = [[Text(head, 760), *lines("Body.")] for head in heads]
+        return [passage.text.split()[0] for passage in read(tmp_path / "a.pdf", pdf(*pages))]
+
+    assert first_words("On heat 11", "12 On light", "On sound 13") == ["Body."] * 3
+    assert first_words("Lesson 1", "Lesson 2", "Lesson 3") == ["Lesson"] * 3
+
+
 def test_pdf_headings_come_from_the_outline(tmp_path):
     pages = lines("Preface.", "1.1 Heat", "It flows."), lines("It shines.")
     assert read(tmp_path / "a.pdf", pdf(*pages, outline=[("Heat", 1), ("Light", 2)])) == [

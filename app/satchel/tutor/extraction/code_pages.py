@@ -15,7 +15,8 @@ from satchel.tutor.extraction.refusals import Refusal
 _WESTERN = (
     "àâæçéèêëîïôœùûü",  # French
     "áéíñóúüªº",  # Spanish
-    "àáâãçéêíóôõúªº",  # Portuguese
+    "àáâãçéêíóôúªº",  # Portuguese, apart from õe
+    "äöõüšž",  # Estonian
     "àçèéìíïòóùúü",  # Italian, Catalan
     "äåéöüß",  # German, Swedish, Finnish
     "åæéø",  # Danish, Norwegian
@@ -40,6 +41,8 @@ _MISPLACED = re.compile(
     r"|(?<=[^\W\d])[¡¿«»±³¼½¾§©®™£¥€•„](?=[^\W\d])"
     r"|(?<=[^\x00-\x7f]{3})[^\x00-\x7f]"
 )
+_LONG_ASCII = re.compile(rb"(?<=[\x00-\x7f])[\x00-\x7f]{3,}")  # the first may end a character
+_HALF_WIDTH_KANA = re.compile(r"[\uff61-\uff9f]")
 _ENOUGH_LETTERS = 4  # fewer distinct ones fit some language by chance
 _SAMPLE_BYTES = 1 << 16
 
@@ -81,6 +84,7 @@ def _latin(data: bytes, sample: bytes) -> list[str]:
 
 
 def _oddities(text: str, alphabets: tuple[str, ...]) -> int:
+    text = text.replace("õe", "oe")  # elsewhere õ is likelier to be a misread Hungarian ő
     seen = Counter(each for each in text if not each.isascii() and each not in _SIGNS)
     foreign = min(
         sum(count for each, count in seen.items() if each not in alphabet + alphabet.upper())
@@ -91,13 +95,18 @@ def _oddities(text: str, alphabets: tuple[str, ...]) -> int:
 
 def _other_scripts(data: bytes, sample: bytes) -> list[str]:
     """The best match, with those that are too close to rule out."""
+    runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample)]
+    if runs.count(1) > 0.6 * sum(runs):
+        return []  # accents among ASCII letters, in a Latin code page that is not known here
     if len(sample) == _SAMPLE_BYTES:
         sample = sample.rpartition(b"\n")[0] or data  # not cut inside a character
+    sample = _LONG_ASCII.sub(b" ", sample)  # markup and code would count as noise
     matches = []
-    for match in from_bytes(sample, cp_isolation=_OTHER_SCRIPTS.split()):
+    for match in from_bytes(sample, threshold=0.35, cp_isolation=_OTHER_SCRIPTS.split()):
         with suppress(UnicodeDecodeError):
-            data.decode(match.encoding)
-            matches.append(match)
+            text = data.decode(match.encoding)
+            if len(_HALF_WIDTH_KANA.findall(text)) < len(str(match)) / 4:  # misread Cyrillic
+                matches.append(match)
     return [
         match.encoding
         for match in matches

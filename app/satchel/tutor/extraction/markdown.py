@@ -75,7 +75,7 @@ def _render(text: str) -> str:
                 return match[0] + "\n\n"  # or its content would be taken for raw HTML
         return match[0]
 
-    renderer = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+    renderer = MarkdownIt("commonmark", {"maxNesting": 32}).enable("table")
     renderer.core.ruler.push("products", _keep_products)
     rendered: str = renderer.render(_SPECIAL.sub(prepare, text))
     return _HELD.sub(lambda mark: held[int(mark[1])], rendered)

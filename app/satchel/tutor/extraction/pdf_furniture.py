@@ -22,7 +22,8 @@ def without_furniture(pages: list[list[Line]]) -> list[Line]:
             if _PAGE_NUMBER.fullmatch(line.text):
                 furniture.add(line)
             elif line.size <= largest:
-                recurring[_pattern(line), round(line.baseline / 6)].append(line)
+                for sign in _signs(line, page):
+                    recurring[sign, round(line.baseline / 6)].append(line)
     for alike in recurring.values():
         if len({line.page for line in alike}) >= max(2, min(_REPEATS, len(pages))):
             furniture.update(alike)
@@ -41,7 +42,13 @@ def _outliers(page: list[Line]) -> Iterator[Line]:
                 break
 
 
-def _pattern(line: Line) -> str:
-    """The text with the number that follows the page's, first or last in it, made constant."""
-    numbered = re.sub(r"(?i)(?<=page )\d{1,4}|\d{1,4}(?= ?(?:/|of) ?\d)", "#", line.text)
-    return re.sub(r"^\d{1,4}\b|\b\d{1,4}$", "#", numbered)
+def _signs(line: Line, page: list[Line]) -> Iterator[str]:
+    """What it would share with its like on other pages: its words, or its count of the pages."""
+    yield line.text
+    if re.fullmatch(r"[^\W\d]+ \d+", line.text):
+        return  # "Lesson 3" is a title, even on page 3
+    number = re.search(r"(?i)(?<=page )\d{1,4}|\d{1,4}(?= ?(?:/|of) ?\d)|\b\d{1,4}$", line.text)
+    if not number and line.baseline >= max(other.baseline for other in page):
+        number = re.match(r"\d{1,4} ", line.text)  # at the foot, that would be a footnote
+    if number:
+        yield f"page {int(number[0]) - line.page:+}"

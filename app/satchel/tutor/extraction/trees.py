@@ -10,7 +10,7 @@ from satchel.tutor.extraction.refusals import damaged, too_large
 
 Element: TypeAlias = etree._Element
 
-_DOCTYPE = re.compile(r"<!DOCTYPE[^<>\[]*(?:\[.{0,100000}?\]\s*)?>", re.IGNORECASE | re.DOTALL)
+_DOCTYPE = re.compile(r"\A(?>.{0,2000}?<!DOCTYPE)[^<>\[]*\[.*?\]\s*>", re.DOTALL)
 _CDATA = re.compile(r"<!\[CDATA\[((?:(?!<!\[CDATA\[).)*?)\]\]>", re.DOTALL)
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)\b([^<>]*)/>", re.IGNORECASE)
 _PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
@@ -18,7 +18,7 @@ _PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
 def parse_html(markup: str) -> Element:
     """XHTML comes here too: books are often ill-formed, and use entities that XML lacks."""
-    markup = _DOCTYPE.sub("", markup, count=1)
+    markup = _DOCTYPE.sub("", markup)  # its entity declarations would show as text
     markup = _CDATA.sub(lambda section: html.escape(section[1]), markup)
     markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
     markup = _PAGE_END.sub("", markup)  # browsers show what follows; libxml2 would drop it
