@@ -51,6 +51,11 @@ def test_legacy_encodings_are_detected(tmp_path, encoding, text):
     assert joined(read(tmp_path / "a.txt", text.encode(encoding))) == text
 
 
+def test_maths_around_chinese_text_does_not_hide_its_encoding(tmp_path):
+    lesson = "设$f(x) = \\frac{a}{b}$为函数，则$x_1$的*导数*是$y$。\n" * 9
+    assert read(tmp_path / "a.md", lesson.encode("gb18030")) == read(tmp_path / "a.md", lesson)
+
+
 def test_an_ambiguous_encoding_is_asked_for_and_then_used(tmp_path):
     with pytest.raises(UnreadableFile, match=r"ambiguous.*--encoding"):
         read(tmp_path / "a.txt", "сила".encode("cp1251"))

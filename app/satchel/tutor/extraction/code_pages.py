@@ -1,7 +1,8 @@
 """Guessing the code page of text that is not Unicode.
 
 charset-normalizer tells scripts apart well but misreads short Latin text, so a Latin code page is
-chosen here: the one under which the accented letters belong to a single language.
+chosen here: the one under which the accented letters belong to a single language. Markup
+misleads it on CJK text, so that is first tried against each code page's everyday characters.
 """
 
 import re
@@ -32,6 +33,13 @@ _ALPHABETS = {
     "mac_roman": _WESTERN,
     "cp850": _WESTERN,
 }
+_EVERYDAY_LEAD_BYTES = {  # narrowest first: Korean also fits the later ones
+    "cp949": rb"[\xa1\xb0-\xc8]",
+    "euc_jp": rb"[\xa1\xa3-\xa5\xb0-\xcf]",
+    "gb18030": rb"[\xa1-\xa3\xb0-\xd7]",
+    "cp950": rb"[\xa1-\xc6]",
+    "cp932": rb"[\x81-\x83\x88-\x98]",
+}
 _OTHER_SCRIPTS = (
     "cp1251 koi8_r cp866 iso8859_5 cp1253 cp1255 cp1256 cp874 gb18030 cp950 cp932 euc_jp cp949"
 )
@@ -49,7 +57,7 @@ _SAMPLE_BYTES = 1 << 16
 
 def guess_code_page(data: bytes) -> str:
     sample = b"\n".join(line for line in data.splitlines() if not line.isascii())[:_SAMPLE_BYTES]
-    candidates = _latin(data, sample) or _other_scripts(data, sample)
+    candidates = _latin(data, sample) or _east_asian(data) or _other_scripts(data, sample)
     if len({data.decode(name) for name in candidates}) == 1:
         return candidates[0]
     options = " or ".join(f"--encoding {name}" for name in candidates[:3] or ["cp1252"])
@@ -93,6 +101,17 @@ def _oddities(text: str, alphabets: tuple[str, ...]) -> int:
     return foreign + len(_MISPLACED.findall(text))
 
 
+def _east_asian(data: bytes) -> list[str]:
+    for name, leads in _EVERYDAY_LEAD_BYTES.items():
+        with suppress(UnicodeError):
+            runs = re.findall(r"[^\x00-\x7f]{2,}", data.decode(name)[:_SAMPLE_BYTES])
+            characters = "".join(runs)
+            everyday = sum(bool(re.match(leads, each.encode(name))) for each in characters)
+            if everyday >= max(30, 0.95 * len(characters)):
+                return [name]
+    return []
+
+
 def _other_scripts(data: bytes, sample: bytes) -> list[str]:
     """The best match, with those that are too close to rule out."""
     runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample)]
@@ -102,7 +121,7 @@ def _other_scripts(data: bytes, sample: bytes) -> list[str]:
         sample = sample.rpartition(b"\n")[0] or data  # not cut inside a character
     sample = _LONG_ASCII.sub(b" ", sample)  # markup and code would count as noise
     matches = []
-    for match in from_bytes(sample, threshold=0.35, cp_isolation=_OTHER_SCRIPTS.split()):
+    for match in from_bytes(sample, cp_isolation=_OTHER_SCRIPTS.split()):
         with suppress(UnicodeDecodeError):
             text = data.decode(match.encoding)
             if len(_HALF_WIDTH_KANA.findall(text)) < len(str(match)) / 4:  # misread Cyrillic
