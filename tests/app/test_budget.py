@@ -25,9 +25,11 @@ def count(messages):
     return 3 + sum(4 + len(message.content.encode()) // 4 for message in messages)
 
 
-def turn(depth, question, answer=None, material=()):
+def turn(depth, question, answer=None, material=(), facts=()):
     answers = () if answer is None else (PromptMessage("assistant", answer),)
-    return Turn(depth, (PromptMessage("user", question), *answers), tuple(material))
+    return Turn(
+        depth, (PromptMessage("user", question), *answers), tuple(material), facts=tuple(facts)
+    )
 
 
 def conversation(turns, question="And then?", **more):
@@ -48,8 +50,8 @@ def numbered(n):
 
 @settings(max_examples=120)
 @given(
-    turns=st.lists(st.tuples(texts, st.none() | texts, chunks), max_size=20),
-    question=st.builds(turn, st.just(99), texts, st.none(), chunks),
+    turns=st.lists(st.tuples(texts, st.none() | texts, chunks, chunks), max_size=20),
+    question=st.builds(turn, st.just(99), texts, st.none(), chunks, chunks),
     window=st.integers(128, 4096),
     max_tokens=st.none() | st.integers(1, 5000),
     trim_point=st.integers(0, 40),
@@ -59,7 +61,7 @@ def test_no_prompt_exceeds_its_window_by_the_real_tokenizer(
     real_count, turns, question, window, max_tokens, trim_point, summary
 ):
     contents = conversation(turns, question, summary=summary, context_block="step 2")
-    bare = replace(conversation([], replace(question, chunks=())), context_block="step 2")
+    bare = replace(conversation([], question.bare()), context_block="step 2")
     try:
         plan = fit(contents, window, real_count, max_tokens=max_tokens, trim_point=trim_point)
     except TooLarge:
@@ -122,7 +124,9 @@ def test_text_cannot_close_the_prompts_own_tags():
 
 
 def test_the_shares_add_up_to_the_prompt():
-    turns = [(*each, [Chunk(each[0], "passage " * 9)]) for each in numbered(40)]
+    turns = [
+        (*each, [Chunk(each[0], "passage " * 9)], [Chunk("f", "fact")]) for each in numbered(40)
+    ]
     plan = fit(conversation(turns, None, pins={"a": "note"}, summary="so far"), 2048, count)
     parts = shares(plan, count)
     assert sum(parts.values()) == plan.prompt_tokens

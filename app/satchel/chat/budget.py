@@ -1,12 +1,12 @@
 """Fitting a prompt to a window. Pure: the same contents and counter give the same plan."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 from satchel.chat.material import Chunk
-from satchel.chat.prompt import Contents, Turn, lay_out, material_text
+from satchel.chat.prompt import Contents, Turn, facts_text, lay_out, material_text
 from satchel.chat.reply import Context, Fitted
 from satchel_models.backend import Counter, PromptMessage
 
@@ -14,6 +14,7 @@ TRIM_TO = 0.55  # of the window: a big step, so that trims and the work they cau
 REFILL_BELOW = 0.45  # a trim point that leaves less than this belongs to another branch or window
 MAX_OVERCOUNT = 1.45  # beyond this, making up for a cautious counter would leave no step to trim by
 MAX_MATERIAL_TOKENS = 12_500
+MAX_FACT_TOKENS = 2000
 MAX_DEFAULT_REPLY_TOKENS = 4096
 MIN_REPLY_TOKENS = 16
 
@@ -34,15 +35,20 @@ class Plan:
         return self.kept.earlier_messages - held
 
     def fitted(self) -> Fitted:
-        chunks = {chunk.id: chunk for turn in self.kept.turns for chunk in turn.chunks}
+        turns, asked = self.kept.turns, self.kept.question or Turn(0, ())
         context = Context(
             window=self.window,
             prompt_tokens=self.prompt_tokens,
             dropped_messages=self.dropped_messages,
-            chunks=list(chunks.values()),
+            chunks=list({chunk.id: chunk for turn in turns for chunk in turn.chunks}.values()),
+            facts=list({fact.id: fact for turn in turns for fact in turn.facts}.values()),
         )
-        citations = list(self.kept.question.chunks) if self.kept.question else []
-        return Fitted(context=context, citations=citations, trim_point=self.trim_point)
+        return Fitted(
+            context=context,
+            citations=list(asked.chunks),
+            fact_ids=[fact.id for fact in asked.facts],
+            trim_point=self.trim_point,
+        )
 
 
 class TooLarge(Exception):
@@ -66,7 +72,7 @@ def fit(
     """The prompt for a question, or the start of the next one where there is no question yet.
 
     The system prompt, pins, context block and question are never cut. Then come, in order of
-    claim: room for the reply, the question's material, the summary, the newest turn, the first
+    claim: room for the reply, the question's facts and material, the summary, the newest turn, the first
     exchange, and the other turns from the newest back.
 
     `overcount` is how far `count` is thought to exceed the truth. It makes trims shallower, so
@@ -102,10 +108,9 @@ def shares(plan: Plan, count: Counter) -> dict[str, int]:
     stages = {"system": replace(empty, system=kept.system, opening=kept.opening)}
     stages["pins"] = replace(stages["system"], pins=kept.pins)
     stages["summary"] = replace(stages["pins"], summary=kept.summary)
-    stages["history"] = replace(
-        stages["summary"],
-        first=[replace(turn, chunks=()) for turn in kept.first],
-        recent=[replace(turn, chunks=()) for turn in kept.recent],
+    stages["history"] = replace(stages["summary"], recent=[turn.bare() for turn in kept.turns])
+    stages["facts"] = replace(
+        stages["summary"], recent=[replace(turn, chunks=()) for turn in kept.turns]
     )
     stages["material"] = kept
     totals = [count(lay_out(stage)) for stage in stages.values()]
@@ -122,7 +127,6 @@ class _Budget:
         self.least_reply = min(max_tokens or MIN_REPLY_TOKENS, MIN_REPLY_TOKENS)
         default_room = max(min(window // 8, MAX_DEFAULT_REPLY_TOKENS), MIN_REPLY_TOKENS)
         self.limit = window - max(min(max_tokens or default_room, window // 2), self.least_reply)
-        self.material_share = material_share(window)
         self.framing = count([PromptMessage("user", "")])
         self.pack = cache(self._pack)
 
@@ -136,7 +140,7 @@ class _Budget:
         question = contents.question
         kept = replace(
             contents,
-            question=question and replace(question, chunks=()),
+            question=question and question.bare(),
             opening=[message for message in contents.opening if message.role == "system"],
             summary="",
             first=(),
@@ -144,10 +148,11 @@ class _Budget:
         )
         if (tokens := self.size(kept)) > self.window - self.least_reply:
             raise TooLarge(tokens, self.window)
-        if question and question.chunks:
-            packed = self.pack(question, min(self.material_share, self.limit - tokens))
-            while packed.chunks and not self.fits(replace(kept, question=packed)):
-                packed = replace(packed, chunks=packed.chunks[:-1])
+        if question:
+            packed = self.pack(question, self.limit - tokens)
+            while packed != question.bare() and not self.fits(replace(kept, question=packed)):
+                facts = packed.facts if packed.chunks else packed.facts[:-1]
+                packed = replace(packed, chunks=packed.chunks[:-1], facts=facts)
             kept = replace(kept, question=packed)
         if contents.summary and self.fits(fuller := replace(kept, summary=contents.summary)):
             kept = fuller
@@ -157,7 +162,7 @@ class _Budget:
 
     def next_question_size(self, turns: Sequence[Turn]) -> int:
         """Room to leave, so that a trim happens while the user reads and not when they ask."""
-        asked = [replace(self.packed(turn), messages=turn.messages[:1]) for turn in turns[-4:]]
+        asked = [replace(self.pack(turn), messages=turn.messages[:1]) for turn in turns[-4:]]
         largest = max((self.size(Contents(question=turn)) for turn in asked), default=0)
         return min(largest * 3 // 2, self.window // 4)
 
@@ -166,15 +171,15 @@ class _Budget:
     ) -> tuple[Contents, int]:
         free = self.limit - self.size(kept)
         turns = [turn for turn in contents.recent if self._could_fit(turn, kept, free)]
-        first = [self.packed(turn) for turn in contents.first if self._could_fit(turn, kept, free)]
-        newest = [self.packed(turn) for turn in turns[-1:]]
-        for candidate in (first, [replace(turn, chunks=()) for turn in first]):
+        first = [self.pack(turn) for turn in contents.first if self._could_fit(turn, kept, free)]
+        newest = [self.pack(turn) for turn in turns[-1:]]
+        for candidate in (first, [turn.bare() for turn in first]):
             if first and self.fits(replace(kept, first=candidate, recent=newest)):
                 kept = replace(kept, first=candidate)
                 break
 
         def starting_at(index: int) -> Contents:
-            return replace(kept, recent=[self.packed(turn) for turn in turns[index:]])
+            return replace(kept, recent=[self.pack(turn) for turn in turns[index:]])
 
         @cache
         def size_from(index: int) -> int:
@@ -196,18 +201,27 @@ class _Budget:
             return starting_at(0), 0
         return starting_at(start), turns[start - 1].depth + 1
 
-    def packed(self, turn: Turn) -> Turn:
-        return self.pack(turn, self.material_share) if turn.chunks else turn
+    def _pack(self, turn: Turn, room: int | None = None) -> Turn:
+        """Give a turn's material and facts their shares, as far as `room` allows."""
+        room = self.window if room is None else room
+        fact_share = min(self.window // 16, MAX_FACT_TOKENS)
+        return replace(
+            turn,
+            chunks=self._take(turn.chunks, material_text, min(material_share(self.window), room)),
+            facts=self._take(turn.facts, facts_text, min(fact_share, room)),
+        )
 
-    def _pack(self, turn: Turn, room: int) -> Turn:
+    def _take(
+        self, chunks: Sequence[Chunk], text_of: Callable[[list[Chunk]], str], room: int
+    ) -> tuple[Chunk, ...]:
         """Whole chunks, best first, skipping one that does not fit."""
         taken: dict[str, Chunk] = {}
-        for chunk in turn.chunks:
-            cost = self.count([PromptMessage("user", material_text([chunk]))]) - self.framing
+        for chunk in chunks:
+            cost = self.count([PromptMessage("user", text_of([chunk]))]) - self.framing
             if cost <= room and chunk.id not in taken:
                 taken[chunk.id] = chunk
                 room -= cost
-        return replace(turn, chunks=tuple(taken.values()))
+        return tuple(taken.values())
 
     def _could_fit(self, turn: Turn, kept: Contents, free: int) -> bool:
         """A turn too large to fit even alone is passed over, not allowed to end the history."""
@@ -215,4 +229,4 @@ class _Budget:
             len(message.content) + sum(len(call.arguments) for call in message.tool_calls)
             for message in turn.messages
         )
-        return characters * 4 < free or self.fits(replace(kept, recent=[self.packed(turn)]))
+        return characters * 4 < free or self.fits(replace(kept, recent=[self.pack(turn)]))

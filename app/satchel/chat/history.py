@@ -91,7 +91,7 @@ def gather(
         ],
         first=[_turn(turn, raw) for turn in first],
         recent=[_turn(turn, raw) for turn in recent],
-        question=replace(_turn(question, raw), chunk_ids=()) if question else None,
+        question=_turn(question, raw) if question else None,
         earlier_messages=end,
         keep_messages=rule.recent_messages_to_keep or 1,
     )
@@ -116,8 +116,12 @@ def _first_exchange(turns: Sequence[list[Message]], end: int) -> list[list[Messa
 
 def _turn(group: Sequence[Message], raw: Mapping[str, str]) -> Turn:
     said = [replace(m, content=text) if (text := raw.get(m.id)) else m for m in group]
-    ids = tuple(id for message in group for id in message.chunk_ids)
-    return Turn(group[0].depth, tuple(_replay(said)), chunk_ids=ids)
+    return Turn(
+        group[0].depth,
+        tuple(_replay(said)),
+        chunk_ids=tuple(id for message in group for id in message.chunk_ids),
+        fact_ids=tuple(id for message in group for id in message.fact_ids),
+    )
 
 
 def _replay(group: Sequence[Message]) -> Iterator[PromptMessage]:

@@ -4,7 +4,7 @@ What changes least comes first, so that each prompt starts with the one before i
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from satchel.chat.material import Chunk, MaterialSource
@@ -14,7 +14,7 @@ GREETING_LEAD = "You opened the conversation with:"
 TOOL_RESULT_LEAD = "Tool result:"
 
 _OUR_TAG = re.compile(
-    r"<(?=\s*/?\s*(?:reference_material|ctx|pinned|summary|answer)\b)", re.IGNORECASE
+    r"<(?=\s*/?\s*(?:reference_material|ctx|pinned|summary|answer|memory)\b)", re.IGNORECASE
 )
 
 
@@ -26,6 +26,11 @@ class Turn:
     messages: tuple[PromptMessage, ...]  # one for each stored message
     chunks: tuple[Chunk, ...] = ()
     chunk_ids: tuple[str, ...] = ()  # what its reply recorded, to be resolved into `chunks`
+    facts: tuple[Chunk, ...] = ()  # from the long-term memory
+    fact_ids: tuple[str, ...] = ()
+
+    def bare(self) -> "Turn":
+        return replace(self, chunks=(), facts=())
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,21 +54,34 @@ class Contents:
 
 
 def with_material(contents: Contents, source: MaterialSource | None) -> Contents:
-    """Find the question's chunks, and those of earlier turns that still exist."""
+    return _furnish(contents, source, lambda t: t.chunk_ids, lambda t, c: replace(t, chunks=c))
+
+
+def with_facts(contents: Contents, source: MaterialSource | None) -> Contents:
+    return _furnish(contents, source, lambda t: t.fact_ids, lambda t, f: replace(t, facts=f))
+
+
+def _furnish(
+    contents: Contents,
+    source: MaterialSource | None,
+    ids_of: Callable[[Turn], Sequence[str]],
+    put: Callable[[Turn, tuple[Chunk, ...]], Turn],
+) -> Contents:
+    """Search for the question, and give earlier turns what still exists of what they had."""
     if source is None:
         return contents
-    ids = list(dict.fromkeys(id for turn in contents.turns for id in turn.chunk_ids))
+    ids = list(dict.fromkeys(id for turn in contents.turns for id in ids_of(turn)))
     known = {chunk.id: chunk for chunk in source.resolve(ids)} if ids else {}
 
     def resolved(turn: Turn) -> Turn:
-        return replace(turn, chunks=tuple(known[id] for id in turn.chunk_ids if id in known))
+        return put(turn, tuple(known[id] for id in ids_of(turn) if id in known))
 
     asked = contents.question
     return replace(
         contents,
         first=[resolved(turn) for turn in contents.first],
         recent=[resolved(turn) for turn in contents.recent],
-        question=asked and replace(asked, chunks=tuple(source.search(asked.messages[0].content))),
+        question=asked and put(asked, tuple(source.search(asked.messages[0].content))),
     )
 
 
@@ -75,11 +93,12 @@ def lay_out(contents: Contents) -> list[PromptMessage]:
         turns.append((contents.question, contents.context_block))
     sent: set[str] = set()
     for turn, context_block in turns:
-        fresh = [chunk for chunk in turn.chunks if chunk.id not in sent]
-        sent.update(chunk.id for chunk in fresh)
+        facts = facts_text(fact for fact in turn.facts if fact.id not in sent)
+        material = material_text(chunk for chunk in turn.chunks if chunk.id not in sent)
+        sent.update(each.id for each in (*turn.facts, *turn.chunks))
         asked, *rest = turn.messages
         ctx = tagged("ctx", context_block)
-        text = _join([material_text(fresh), ctx, _escape(asked.content)])
+        text = _join([facts, material, ctx, _escape(asked.content)])
         for message in (replace(asked, content=text), *rest):
             _add(prompt, message)
     return prompt
@@ -90,6 +109,10 @@ def material_text(chunks: Iterable[Chunk]) -> str:
         f"[{chunk.source}] {chunk.text}" if chunk.source else chunk.text for chunk in chunks
     )
     return tagged("reference_material", _join(passages))
+
+
+def facts_text(facts: Iterable[Chunk]) -> str:
+    return tagged("memory", "\n".join(f"[{fact.source}] {fact.text}" for fact in facts))
 
 
 def summary_request(instructions: str, previous: str, transcript: str) -> list[PromptMessage]:

@@ -18,6 +18,7 @@ class Context:
     cached_tokens: int = 0
     dropped_messages: int = 0  # earlier messages of the thread that the prompt lacks
     chunks: list[Chunk] = field(default_factory=list)
+    facts: list[Chunk] = field(default_factory=list)  # each with its `fN` handle as the source
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +35,7 @@ class Fitted:
 
     context: Context
     citations: list[Chunk]
+    fact_ids: list[str]  # of those recalled for this question
     trim_point: int
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,11 +40,11 @@ class Chat:
     """Holds no state of the session, so any number of handles and threads may share one."""
 
     def __init__(
-        self, device: "Callable[[], Device]", id: str, fields: dict[str, object], local_only: bool
+        self, device: "Callable[[], Device]", id: str, pending: dict[str, object], local_only: bool
     ) -> None:
         self.id = id
         self._device = device
-        self._fields = fields
+        self._pending = pending  # fields to set with the first write
         self._local_only = local_only
         if local_only:
             # Marked at once, so that no other handle can make the first write a shared one.
@@ -133,14 +134,9 @@ class Chat:
             except ModelError as error:
                 failure = backend_error(error, name)
                 continue
-            return ContextReport(
-                backend=name,
-                window=plan.window,
-                prompt_tokens=plan.prompt_tokens,
-                dropped_messages=plan.dropped_messages,
-                chunks=plan.fitted().context.chunks,
-                shares=budget.shares(plan, candidate.count),
-            )
+            context = plan.fitted().context
+            parts = {field.name: getattr(context, field.name) for field in fields(context)}
+            return ContextReport(**parts, backend=name, shares=budget.shares(plan, candidate.count))
         raise failure
 
     # Messages and branches
@@ -258,10 +254,10 @@ class Chat:
     @contextmanager
     def _edit(self) -> Iterator[Writer]:
         with self._device().store.edit(self.id, local_only=self._local_only) as writer:
-            for key, value in self._fields.items():
+            for key, value in self._pending.items():
                 writer.set_field(key, value)
             yield writer
-        self._fields = {}
+        self._pending = {}
 
     def _ask(self, question: Callable[[Writer], Node], options: TurnOptions) -> ReplyStream:
         engine = self._device().engine

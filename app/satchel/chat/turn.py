@@ -144,7 +144,8 @@ class Answering:
             notices=self._notices(),
         )
         with self.store.edit(reply.session_id) as writer:
-            reply_id = self.turns.commit(writer, self.staged, reply.text, status, _details(reply))
+            details = _details(reply, self.fitted.fact_ids if self.fitted else [])
+            reply_id = self.turns.commit(writer, self.staged, reply.text, status, details)
             if reply_id is None:
                 raise NotFound(f"Session {reply.session_id!r} was deleted while being answered.")
             gaps.remember(writer, reply.prerequisite_gaps)
@@ -176,12 +177,13 @@ class Answering:
         return [str(failure) for failure in self.failures]
 
 
-def _details(reply: Reply) -> ReplyDetails:
+def _details(reply: Reply, fact_ids: list[str]) -> ReplyDetails:
     known: dict[str, Any] = {
         "backend": reply.backend,
         "prompt_tokens": reply.context.prompt_tokens,
         "completion_tokens": reply.completion_tokens,
         "reasoning": reply.reasoning,
         "chunk_ids": [chunk.id for chunk in reply.citations],
+        "fact_ids": fact_ids,
     }
     return cast(ReplyDetails, {key: value for key, value in known.items() if value})

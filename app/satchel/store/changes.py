@@ -37,6 +37,7 @@ class ReplyDetails(TypedDict, total=False):
     completion_tokens: Count
     reasoning: Text
     chunk_ids: list[Text]
+    fact_ids: list[Text]
 
 
 @with_config(ConfigDict(strict=True))

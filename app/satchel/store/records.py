@@ -34,6 +34,7 @@ class Message:
     completion_tokens: int | None = None
     reasoning: str = ""
     chunk_ids: list[str] = field(default_factory=list)
+    fact_ids: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

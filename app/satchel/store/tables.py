@@ -68,7 +68,7 @@ class MessageRow(Base, table=True):
     status: str
     created_at: int
     extra: str | None  # JSON: the other keys of a plain message
-    reply: str | None  # JSON: backend, token counts, reasoning and chunk ids
+    reply: str | None  # JSON: backend, token counts, reasoning, and the ids of chunks and facts
 
 
 class FieldRow(Base, table=True):

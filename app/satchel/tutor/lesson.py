@@ -17,7 +17,6 @@ MODES: tuple[Mode, ...] = get_args(Mode)
 
 INSTRUCTIONS_PIN = "instructions from the application"
 FOLLOW_UP_MESSAGES = 4
-TOKENS_A_CHUNK = 300
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,7 +71,7 @@ def material_for(
         mode="quiz" if lesson.target else lesson.mode,
         earlier=earlier[-FOLLOW_UP_MESSAGES:],
         focus=lesson.step,
-        limit=max(material_share(window) // TOKENS_A_CHUNK, 3),
+        limit=material_share(window),
     )
 
 

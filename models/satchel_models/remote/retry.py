@@ -4,22 +4,23 @@ import itertools
 from collections.abc import Callable, Generator
 from contextlib import closing
 from threading import Event
+from typing import TypeVar
 
 import tenacity
 
-from satchel_models.backend import Piece
 from satchel_models.errors import Unavailable
 
 LONGEST_WAIT = 3.0
 ATTEMPTS = 3
 
+Piece = TypeVar("Piece")
 Pieces = Generator[Piece, None, None]
 
 
-def honouring_retry_after(attempt: Callable[[], Pieces], stop: Event) -> Pieces:
+def honouring_retry_after(attempt: Callable[[], Pieces[Piece]], stop: Event) -> Pieces[Piece]:
     """Only the wait for the first piece is retried, so no text is ever repeated."""
 
-    def begin() -> tuple[list[Piece], Pieces]:
+    def begin() -> tuple[list[Piece], Pieces[Piece]]:
         pieces = attempt()
         return list(itertools.islice(pieces, 1)), pieces
 
