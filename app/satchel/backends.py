@@ -39,6 +39,7 @@ def _backend(config: Config, name: str, cache_dir: Path) -> Backend:
             threads=settings.threads,
             gpu_layers=settings.gpu_layers,
             flash_attention=settings.flash_attention,
+            thinking=settings.thinking,
             cache_dir=cache_dir / KV_FOLDER,
             cache_bytes=settings.cache_megabytes << 20,
         )

@@ -56,6 +56,7 @@ class LlamaSettings(Table):
     threads: Annotated[int, Field(ge=1, le=512)] | None = None
     gpu_layers: Annotated[int, Field(ge=-1)] | None = None
     flash_attention: bool | None = None
+    thinking: bool = False
     cache_megabytes: Annotated[int, Field(ge=0)] = 2048
 
 

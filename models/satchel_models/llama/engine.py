@@ -23,6 +23,7 @@ class Engine:
         self, path: Path, settings: Settings, cache_dir: Path | None, cache_bytes: int
     ) -> None:
         self.model = Model(path, settings)
+        self._name = path.stem
         interruption = Interruption()
         try:
             self._relay = Relay(self.model, settings, interruption)
@@ -76,11 +77,11 @@ class Engine:
         temperature = DEFAULT_TEMPERATURE if request.temperature is None else request.temperature
         decoder = self.model.vocabulary.decoder()
         count = 0
-        for token in self._relay.generate(limit, temperature):
+        for token in self._relay.generate(limit, temperature, request.grammar):
             count += 1
             if text := decoder(token):
                 yield Text(text)
-        yield Finish("length" if count == limit else "stop", len(prompt), cached, count)
+        yield Finish("length" if count == limit else "stop", len(prompt), cached, count, self._name)
 
     def _prefill(self, scope: str, tokens: list[int]) -> None:
         self._cache.enter(scope, tokens)

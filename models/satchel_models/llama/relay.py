@@ -56,9 +56,11 @@ class Relay:
             self._hand_over(flash=True)
         return self._active.evaluate(prompt)
 
-    def generate(self, limit: int, temperature: float) -> Generator[int, None, None]:
+    def generate(
+        self, limit: int, temperature: float, grammar: str | None = None
+    ) -> Generator[int, None, None]:
         """Continue what was evaluated, until the model ends its turn or for `limit` tokens."""
-        with open_sampler(temperature) as sampler:
+        with open_sampler(temperature, grammar, self._model.vocabulary) as sampler:
             for remaining in reversed(range(limit)):
                 token = self._active.sample(sampler)
                 if self._model.vocabulary.ends_reply(token):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from threading import Lock
 
-from satchel_models.errors import Unavailable
+from satchel_models.errors import Rejected, Unavailable
 from satchel_models.llama.library import library
 
 # Some pre-tokenizers recurse once for each character of a word, and overflow the C stack.
@@ -56,6 +56,13 @@ class Vocabulary:
     def ends_reply(self, token: int) -> bool:
         with self._lock:
             return bool(self._llama.llama_vocab_is_eog(self._open(), token))
+
+    def grammar_sampler(self, grammar: str) -> object:
+        """A sampler that rules out every token that would leave a GBNF grammar."""
+        sampler = self._llama.llama_sampler_init_grammar(self._handle, grammar.encode(), b"root")
+        if not sampler:
+            raise Rejected("The grammar is not valid GBNF.")
+        return sampler
 
     def close(self) -> None:
         with self._lock:
