@@ -31,8 +31,8 @@ _NEEDED = (
 _POOLING = "1_Pooling/config.json"
 _REPOSITORY = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 
-# Short Latin words are in every vocabulary, so they are no evidence.
-_TELLING_WORD = re.compile(r"[^\W\d_]{4,}|[^\W\d_\x00-\u024f]+")
+# Short words are in every vocabulary, so they are no evidence. Not \w, which ends at a vowel sign.
+_TELLING_WORD = re.compile(r"[^\s\x00-@\[-`{-\xbf\u2000-\u2bff\U0001f000-\U0001ffff]{4,}")
 _MIN_WHOLE_WORDS = 0.6
 
 _SENTENCE = "The children are eating bread in the kitchen."

@@ -3,12 +3,12 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence, Set
 from functools import lru_cache
 
 import Stemmer
 
+from satchel.retrieval.irregular import BASE_FORMS
 from satchel.retrieval.stopwords import STOP_WORDS
 
 MAX_WORD_CHARS = 64
@@ -27,12 +27,6 @@ _UNSPACED = re.compile(
     "\uf900-\ufaff\U00020000-\U0003ffff]+)"
 )
 _stemming = threading.Lock()  # a Stemmer serves one thread at a time
-
-
-@dataclass(frozen=True, slots=True)
-class QueryTerm:
-    word: str
-    stems: tuple[str, ...]  # one for each way in which the collection's languages stem it
 
 
 class _Folding(dict[int, str]):
@@ -71,25 +65,26 @@ def stems(text_words: Iterable[str], language: str) -> list[str]:
     return [_stem(word, language) for word in text_words]
 
 
-def content_words(text_words: Sequence[str], languages: Iterable[str] = STOP_WORDS) -> list[str]:
+def content_words(text_words: Sequence[str], languages: Collection[str] = STOP_WORDS) -> list[str]:
     """Without the stop words of whichever of these languages the text is in."""
     stop = _STOP[language_of(text_words, [each for each in STOP_WORDS if each in languages])]
     return [word for word in text_words if word not in stop]
 
 
-def query_terms(query: str, languages: Sequence[str]) -> list[QueryTerm]:
-    """A query is too short to tell its language by, so it is stemmed in each of the collection's.
+def query_terms(query: str, languages: Sequence[str], ignoring: Set[str]) -> list[tuple[str, ...]]:
+    """Each word's stems in all these languages, since a query is too short to tell its own.
 
     Stop words count only where there is nothing else, as in "to be or not to be".
     """
     found = words(query)
-    terms: dict[tuple[str, ...], QueryTerm] = {}
-    for word in content_words(found, {"english", *languages}) or found:
-        variants = tuple(sorted({_stem(word, language) for language in languages}))
-        terms.setdefault(variants, QueryTerm(word, variants))
-        if len(terms) == MAX_QUERY_TERMS:
-            break
-    return list(terms.values())
+    content = [w for w in content_words(found, {"english", *languages}) if w not in ignoring]
+    terms = (tuple(sorted({_stem(word, each) for each in languages})) for word in content or found)
+    return list(dict.fromkeys(terms))[:MAX_QUERY_TERMS]
+
+
+def length_in_words(terms: Iterable[Sequence[str]]) -> float:
+    """An unspaced word, typically of two characters, makes about four terms."""
+    return sum(0.25 if _UNSPACED.match(variants[0]) else 1 for variants in terms)
 
 
 def _characters_and_pairs(run: re.Match[str]) -> str:
@@ -104,6 +99,8 @@ def _stem(word: str, language: str) -> str:
         language = "english" if language == "russian" else language
     elif not (language := _SCRIPT_STEMMERS.get(script, "")):
         return word
+    if language == "english":
+        word = BASE_FORMS.get(word, word)
     with _stemming:
         return _stemmer(language).stemWord(word) or word
 

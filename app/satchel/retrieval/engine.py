@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import heapq
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -44,32 +45,41 @@ class Retriever:
         self._embedder = embedder
         self._matrices: dict[str, tuple[object, Matrix | None]] = {}
 
-    def search(self, conn: Connection, collection: str, query: str, k: int) -> list[Hit]:
-        """The best first. Any query is plain text."""
+    def search(
+        self,
+        conn: Connection,
+        collection: str,
+        query: str,
+        k: int,
+        *,
+        ignoring: Set[str] = frozenset(),
+    ) -> list[Hit]:
+        """The best first. Any query is plain text. `ignoring` adds to the stop words."""
         query = query[:MAX_QUERY_CHARS]
         totals = index.totals(conn, collection)
         if not totals.entries:
             return []
-        terms = analysis.query_terms(query, totals.languages)
-        matches = ranking.match([index.postings(conn, collection, t.stems) for t in terms], totals)
-        return ranking.fuse(matches, self._similarities(conn, collection, query, matches, k), k)
+        terms = analysis.query_terms(query, totals.languages, ignoring)
+        matches = ranking.match([index.postings(conn, collection, each) for each in terms], totals)
+        similarities = self._similarities(conn, collection, query, matches)
+        return ranking.fuse(matches, similarities, k, analysis.length_in_words(terms))
 
     def _similarities(
-        self, conn: Connection, collection: str, query: str, matches: Mapping[str, Match], k: int
+        self, conn: Connection, collection: str, query: str, matches: Mapping[str, Match]
     ) -> dict[str, float]:
         """None unless the embedder knows the language of the query and of its best matches."""
         embedder = self._embedder
         if not embedder or not (matrix := self._matrix(conn, collection, embedder.name)):
             return {}
-        witnesses = ranking.fuse(matches, {}, _WITNESSES)
-        if 2 * sum(hit.key in matrix.rows for hit in witnesses) < len(witnesses):
+        witnesses = heapq.nlargest(_WITNESSES, matches, key=lambda key: (matches[key], key))
+        if 2 * sum(key in matrix.rows for key in witnesses) < len(witnesses):
             return {}
         from satchel.retrieval.vectors import pack
 
         try:
             if not (embedder.on_disk() and embedder.knows(gist := index.gist(query))):
                 return {}
-            return matrix.similarities(pack(embedder.embed(gist)), matches, nearest=k)
+            return matrix.similarities(pack(embedder.embed(gist)), matches, nearest=MAX_RESULTS)
         except ModelError as error:
             log.warning("Searching by text alone. %s", error)
             return {}

@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func
+from sqlalchemy import Connection
 from sqlmodel import select
 
 from satchel.retrieval import analysis
@@ -17,9 +17,11 @@ from satchel.retrieval.tables import EntryRow
 
 GIST_CHARS = 2000  # more than an embedder reads
 
+_LAST_NUMBER = "SELECT seq FROM sqlite_sequence WHERE name = 'search_entry'"
 _ADD_ENTRY = """
-INSERT INTO search_entry (number, collection, key, follows, language, length, terms, context, gist)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+INSERT INTO search_entry
+    (number, collection, key, thread, position, language, length, terms, context, gist)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 """
 _COUNT = """
 INSERT INTO search_totals (collection, language, entries, length) VALUES (?, ?, ?, ?)
@@ -27,7 +29,7 @@ ON CONFLICT (collection, language)
 DO UPDATE SET entries = entries + excluded.entries, length = length + excluded.length
 """
 _POSTINGS = """
-SELECT e.key, e.follows, e.length, p.own, p.total - p.own
+SELECT e.key, e.thread, e.position, e.length, p.own, p.total - p.own
 FROM (SELECT doc, sum(col = 'terms') AS own, count(*) AS total
       FROM search_fts_postings WHERE term IN ({}) GROUP BY doc) p
 CROSS JOIN search_entry e ON e.number = p.doc
@@ -39,7 +41,8 @@ class Document:
     key: str  # unique in its collection
     text: str
     context: str = ""  # words that raise a match but never make one, such as a date
-    follows: str | None = None  # the key of the one before it; each lends the other its matches
+    thread: str | None = None  # documents that stand close in a thread lend each other matches
+    position: int = 0
 
 
 def tag(collection: str) -> str:
@@ -50,15 +53,15 @@ def tag(collection: str) -> str:
 def add(conn: Connection, collection: str, documents: Iterable[Document]) -> None:
     """Index documents whose keys are new to the collection."""
     mark = tag(collection)
-    last = conn.scalar(select(func.max(EntryRow.number))) or 0
+    last = conn.exec_driver_sql(_LAST_NUMBER).scalar() or 0
     entries, postings, counts = [], [], []
     for number, document in enumerate(documents, last + 1):
         words = analysis.words(document.text)
         language = analysis.language_of(words)
         terms = " ".join(analysis.stems(words, language))
         context = " ".join(analysis.stems(analysis.words(document.context), language))
-        described = (number, mark, document.key, document.follows, language, len(words))
-        entries.append((*described, terms, context, gist(document.text)))
+        place = (mark, document.key, document.thread, document.position)
+        entries.append((number, *place, language, len(words), terms, context, gist(document.text)))
         postings.append((number, _tagged(mark, terms), _tagged(mark, context)))
         counts.append((mark, language, 1, len(words)))
     if entries:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 
 from satchel.store.database import Database
 from satchel.worker import Worker
@@ -22,10 +23,10 @@ SELECT e.number, e.gist FROM search_entry e LEFT JOIN search_vector v ON v.entry
 WHERE e.number > ? AND v.model IS NOT ? ORDER BY e.number LIMIT ?
 """
 _LEFT = f"SELECT count(*) FROM ({_PENDING})"
-# The entry may have been erased meanwhile, and its number given to another.
+# Through a SELECT, since the entry may have been erased meanwhile.
 _SAVE = """
 INSERT OR REPLACE INTO search_vector (entry, collection, model, vector)
-SELECT number, collection, ?, ? FROM search_entry WHERE number = ? AND gist = ?
+SELECT number, collection, ?, ? FROM search_entry WHERE number = ?
 """
 
 
@@ -47,6 +48,7 @@ class Indexer:
         self._worker = Worker("indexer", self._step)
         self._embedding = threading.Lock()
         self._counting = threading.Lock()
+        self._seen = 0  # every entry up to this number has been embedded
         self._pauses = 0
         self._quiet_at = 0.0
         self._scheduled = False
@@ -112,34 +114,28 @@ class Indexer:
     ) -> None:
         while not stop() and self._feed():
             pass
-        after: int | None = 0
-        while self._embedder and after is not None and not stop():
-            with self._embedding:
-                after = self._embed_some(self._embedder, after, stop)
-            if progress and after is not None:
+        while self._embedder and not stop() and self._embed_some(self._embedder, stop):
+            if progress:
                 with self._db.read() as conn:
-                    left = conn.exec_driver_sql(
-                        _LEFT, (after, self._embedder.name, -1)
-                    ).scalar_one()
-                progress(left)
+                    left = conn.exec_driver_sql(_LEFT, (self._seen, self._embedder.name, -1)).one()
+                progress(left[0])
 
-    def _embed_some(self, embedder: Embedder, after: int, stop: Callable[[], bool]) -> int | None:
-        """Returns the number of the last entry embedded, if any was."""
-        with self._db.read() as conn:
-            pending = conn.exec_driver_sql(_PENDING, (after, embedder.name, BATCH)).all()
-        if not pending:
-            return None
-        embedder.fetch()
-        from satchel.retrieval.vectors import pack
+    def _embed_some(self, embedder: Embedder, stop: Callable[[], bool]) -> bool:
+        with self._embedding:
+            with self._db.read() as conn:
+                pending = conn.exec_driver_sql(_PENDING, (self._seen, embedder.name, BATCH)).all()
+            if not pending:
+                return False
+            embedder.fetch()
+            from satchel.retrieval.vectors import pack
 
-        done = []
-        for number, gist in pending:
-            if stop():
-                break
-            vector = pack(embedder.embed(gist)) if embedder.knows(gist) else None
-            done.append((embedder.name, vector, number, gist))
-        if not done or self._closed:
-            return None
-        with self._db.write() as conn:
-            conn.exec_driver_sql(_SAVE, done)
-        return int(done[-1][2])
+            done = []
+            for number, gist in takewhile(lambda _: not stop(), pending):
+                vector = pack(embedder.embed(gist)) if embedder.knows(gist) else None
+                done.append((embedder.name, vector, number))
+            if not done or self._closed:
+                return False
+            with self._db.write() as conn:
+                conn.exec_driver_sql(_SAVE, done)
+            self._seen = done[-1][-1]
+            return True

@@ -7,14 +7,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 K1, B = 0.9, 0.4  # Anserini's defaults for passages
-CONTEXT_WEIGHT = 1.0
-NEIGHBOUR_WEIGHT = 0.5
+# The other speaker's turns and the same speaker's, halving with each step. Powers of two also
+# add up exactly in any order.
+NEIGHBOURS = {-2: 0.25, -1: 0.5, 1: 0.5, 2: 0.25}
 VECTOR_WEIGHT = 0.4
+SPREAD = 0.3  # the least range of cosines that is stretched to the full scale
+UNRELATED, RELATED = 0.25, 0.4  # cosines, between which the words decide
 
 
 class Posting(NamedTuple):
     key: str
-    follows: str | None
+    thread: str | None
+    position: int
     length: int
     in_text: int
     in_context: int
@@ -28,26 +32,24 @@ class Totals(NamedTuple):
 
 class Match(NamedTuple):
     score: float
-    coverage: float
+    coverage: float  # the share of the query that the document holds, rare terms counting most
 
 
 @dataclass(frozen=True, slots=True)
 class Hit:
     key: str
     score: float  # from 0 to 1, relative to the best match of this query
-    coverage: float  # the share of the query's terms in the document, the rare ones counting most
-    similarity: float | None  # the cosine, where vectors took part
+    relevant: bool  # whether it is about the query, and not merely the nearest thing there is
 
 
 def match(terms: Sequence[Sequence[Posting]], totals: Totals) -> dict[str, Match]:
     """BM25F for each document that holds a term itself, given the postings of each term."""
     found = {each.key: each for postings in terms for each in postings if each.in_text}
-    neighbours: dict[str, list[str]] = {}
+    places: dict[tuple[str, int], list[str]] = {}
     for each in found.values():
-        if each.follows in found:
-            neighbours.setdefault(each.key, []).append(each.follows)
-            neighbours.setdefault(each.follows, []).append(each.key)
-    mean_length = totals.length / totals.entries
+        if each.thread is not None:
+            places.setdefault((each.thread, each.position), []).append(each.key)
+    damping = {key: _damping(each, totals) for key, each in found.items()}
     scores = dict.fromkeys(found, 0.0)
     covered = dict.fromkeys(found, 0.0)
     whole = 0.0
@@ -55,36 +57,67 @@ def match(terms: Sequence[Sequence[Posting]], totals: Totals) -> dict[str, Match
         # A word that the collection lacks weighs as its rarest: in a small one, more would swamp.
         rarity = _rarity(max(len(postings), 1), totals.entries)
         whole += rarity
-        counts: dict[str, float] = {}
-        for key, _, _, in_text, in_context in postings:
+        # A term so common that it would be lent to every document could no longer tell them apart.
+        lends = places and len(postings) * len(NEIGHBOURS) < totals.entries
+        counts = _lent(postings, places) if lends else {}
+        for key, _, _, _, in_text, in_context in postings:
             if key in found:
-                counts[key] = counts.get(key, 0) + in_text + CONTEXT_WEIGHT * in_context
+                counts[key] = counts.get(key, 0) + in_text + in_context
             if in_text:
                 covered[key] += rarity
-                for other in neighbours.get(key, ()):
-                    counts[other] = counts.get(other, 0) + NEIGHBOUR_WEIGHT * in_text
         for key, count in counts.items():
-            damping = K1 * (1 - B + B * found[key].length / mean_length)
-            scores[key] += rarity * count / (count + damping)
+            scores[key] += rarity * count / (count + damping[key])
     return {key: Match(scores[key], covered[key] / whole) for key in found}
 
 
-def fuse(matches: Mapping[str, Match], similarities: Mapping[str, float], k: int) -> list[Hit]:
-    """The best by a weighted sum of both scores, each as a share of its best.
+def fuse(
+    matches: Mapping[str, Match], similarities: Mapping[str, float], k: int, query_words: float
+) -> list[Hit]:
+    """The best by a weighted sum of both scores, each scaled to run up to 1.
 
     A document without a vector keeps its text score whole, so it loses nothing by that.
     """
     best_text = max((each.score for each in matches.values()), default=1.0)
-    best_cosine = max([*similarities.values(), 1e-9])
+    best_cosine = max(similarities.values(), default=0)
+    worst_cosine = min([*similarities.values(), best_cosine - SPREAD])
     scores = {key: each.score / best_text for key, each in matches.items()}
     for key, cosine in similarities.items():
-        meaning = max(cosine, 0) / best_cosine
+        meaning = (cosine - worst_cosine) / (best_cosine - worst_cosine)
         scores[key] = (1 - VECTOR_WEIGHT) * scores.get(key, 0) + VECTOR_WEIGHT * meaning
     return [
-        Hit(key, scores[key], matches[key].coverage if key in matches else 0, similarities.get(key))
+        Hit(key, scores[key], _relevant(matches.get(key), similarities.get(key), query_words))
         for key in heapq.nsmallest(k, scores, key=lambda key: (-scores[key], key))
     ]
 
 
+def _relevant(match: Match | None, cosine: float | None, query_words: float) -> bool:
+    """A short query must be half there. A longer one says more by the way, and needs less."""
+    if match and match.coverage == 1:
+        return True
+    if cosine is not None and not UNRELATED <= cosine < RELATED:
+        return cosine >= RELATED
+    return match is not None and match.coverage >= min(max(query_words**-0.5, 0.25), 0.5)
+
+
 def _rarity(holders: int, entries: int) -> float:
     return math.log(1 + (entries - holders + 0.5) / (holders + 0.5))
+
+
+def _lent(
+    postings: Sequence[Posting], places: Mapping[tuple[str, int], Sequence[str]]
+) -> dict[str, float]:
+    """The occurrences of a term that each document borrows from its neighbours."""
+    counts: dict[str, float] = {}
+    for _, thread, position, _, in_text, _ in postings:
+        if in_text and thread is not None:
+            for step, weight in NEIGHBOURS.items():
+                for key in places.get((thread, position + step), ()):
+                    counts[key] = counts.get(key, 0) + weight * in_text
+    return counts
+
+
+def _damping(document: Posting, totals: Totals) -> float:
+    """Neighbours count towards a document's length too, each taken to be of the mean length."""
+    around = 0 if document.thread is None else sum(NEIGHBOURS.values())
+    relative = (document.length * totals.entries / totals.length + around) / (1 + around)
+    return K1 * (1 - B + B * relative)

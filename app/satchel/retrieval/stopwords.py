@@ -3,11 +3,15 @@
 # Keys are the names of Snowball stemmers. Where languages tie, the earlier one is taken.
 STOP_WORDS = {
     "english": """
-        a about after all also am an and any are as at be because been before being but by can
-        could d did didn do does doesn don for from had has have he her here hers him his how i if
-        in into is isn it its just ll m many me much my no not of on or our re s she should so some
-        such t than that the their them then there these they this those to too us ve very was wasn
-        we were what when where which while who whom whose why will with would you your
+        a about above after again against all also am an and any are aren as at be because been
+        before being below between both but by can could couldn d did didn do does doesn doing don
+        down during each few for from further had hadn has hasn have haven having he her here hers
+        herself him himself his how i if in into is isn it its itself just ll m many me might more
+        most much must my myself no nor not of off on once only or other our ours ourselves out over
+        own re s same shall she should shouldn so some such t than that the their theirs them
+        themselves then there these they this those through to too under until up us ve very was
+        wasn we were weren what when where which while who whom whose why will with would wouldn you
+        your yours yourself
     """,
     "spanish": """
         a al algo como con cual cuales cuando cuanta cuantas cuanto cuantos de del desde donde e el

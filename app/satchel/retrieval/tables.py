@@ -11,12 +11,16 @@ from satchel.store.tables import Base
 
 class EntryRow(Base, table=True):
     __tablename__ = "search_entry"
-    __table_args__ = (Index("ix_search_entry_key", "collection", "key", unique=True),)
+    __table_args__ = (
+        Index("ix_search_entry_key", "collection", "key", unique=True),
+        {"sqlite_autoincrement": True},  # the indexer remembers the last number it saw
+    )
 
     number: int | None = Field(default=None, primary_key=True)  # its row in `search_fts`
     collection: str = Field(index=True)
     key: str
-    follows: str | None
+    thread: str | None
+    position: int
     language: str
     length: int  # in terms
     terms: str  # as indexed: FTS5 needs them again to delete them

@@ -18,8 +18,9 @@ _MONTHS = (
     *("August", "September", "October", "November", "December"),
 )
 _UNINDEXED = """
-SELECT id, parent_id, created_at, CAST(coalesce(content, '') AS BLOB) FROM message
-WHERE number > coalesce((SELECT number FROM message WHERE id = ?), 0) ORDER BY number LIMIT ?
+SELECT id, session_id, CAST(depth AS INTEGER), created_at, CAST(coalesce(content, '') AS BLOB)
+FROM message WHERE number > coalesce((SELECT number FROM message WHERE id = ?), 0)
+ORDER BY number LIMIT ?
 """
 
 
@@ -49,8 +50,8 @@ def unindex(conn: Connection, ids: Iterable[str]) -> None:
 def _unindexed(conn: Connection, limit: int) -> list[retrieval.Document]:
     rows = conn.exec_driver_sql(_UNINDEXED, (retrieval.last_key(conn, COLLECTION), limit))
     return [
-        retrieval.Document(id, text.decode(errors="replace"), _date(created_at), parent_id)
-        for id, parent_id, created_at, text in rows.all()
+        retrieval.Document(id, text.decode(errors="replace"), _date(created_at), session, depth)
+        for id, session, depth, created_at, text in rows.all()
     ]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -42,9 +42,11 @@ class Library:
         with self._db.read() as conn:
             return reading.resolve(conn, topic, ids)
 
-    def search(self, topic: str, query: str, k: int) -> list[tuple[Chunk, Hit]]:
+    def search(
+        self, topic: str, query: str, k: int, *, ignoring: Set[str] = frozenset()
+    ) -> list[tuple[Chunk, Hit]]:
         with self._db.read() as conn:
-            hits = self._retriever.search(conn, collection(topic), query, k)
+            hits = self._retriever.search(conn, collection(topic), query, k, ignoring=ignoring)
             chunks = reading.resolve(conn, topic, [hit.key for hit in hits])
         by_id = {hit.key: hit for hit in hits}
         return [(replace(each, score=by_id[each.id].score), by_id[each.id]) for each in chunks]
@@ -52,7 +54,7 @@ class Library:
     def material(
         self, topic: str, *, mode: str, earlier: Sequence[str], focus: str | None, limit: int
     ) -> MaterialSource:
-        """The passages for one turn: at most `limit` chunks.
+        """The passages for one turn: about as many as `limit` tokens hold.
 
         `earlier` is the texts of the last few messages, newest last, and `focus` the rubric step or
         validation target in hand.

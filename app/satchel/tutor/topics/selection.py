@@ -1,29 +1,89 @@
-"""Which passages ride with a question, if any."""
+"""Which passages ride with a question, if any. Each one costs prompt time, so few do."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from satchel.chat.material import Chunk
+from satchel.retrieval import analysis
+from satchel.tutor.topics.ops import fingerprint
+from satchel.tutor.topics.smalltalk import CHATTER, COURTESY, FILLER, ONWARD, POINTING
 
 if TYPE_CHECKING:
     from satchel.tutor.topics.library import Library
 
+TOKENS_PER_CHUNK = 330  # a long one with its framing
+MAX_CHUNKS = 24
+EXCERPT_CHARS = 600
+
+# How near the best score a chunk must come. A review ranges wider than an answer needs to.
+_NEAR = {"review": 0.5}
+_NEAR_DEFAULT = 0.7
+# In these modes the tutor asks, so a message is mostly an answer to the one before it.
+_ASKING = ("quiz", "review", "socratic")
+
 
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """The `MaterialSource` of one turn."""
+
     library: Library
     topic: str
     mode: str
     earlier: Sequence[str]
     focus: str | None
-    limit: int
+    limit: int  # in tokens
 
     def resolve(self, ids: Sequence[str]) -> list[Chunk]:
         return self.library.resolve(self.topic, ids)
 
     def search(self, question: str) -> list[Chunk]:
-        found = self.library.search(self.topic, question, self.limit)
-        return [chunk for chunk, hit in found if hit.coverage >= 1 / 3]
+        question = question[-EXCERPT_CHARS * 4 :]
+        words = analysis.words(question)
+        content = set(analysis.content_words(words))
+        if self.limit <= 0 or (content <= COURTESY | FILLER and content & COURTESY):
+            return []
+        if not content <= CHATTER and (found := self._relevant(question)):
+            return found
+        if content <= CHATTER or self.mode in _ASKING:
+            return next(filter(None, self._from_context(content)), [])
+        if POINTING.intersection(words) and len(content - CHATTER) <= 2:
+            return next(filter(None, self._from_earlier()), [])  # "Is it always so in water?"
+        return []
+
+    @property
+    def _count(self) -> int:
+        return min(max(self.limit // TOKENS_PER_CHUNK, 1), MAX_CHUNKS)
+
+    def _from_context(self, content: set[str]) -> Iterator[list[Chunk]]:
+        """Where to look, in order, for a message that has no subject in the topic."""
+        examining = self.mode in ("quiz", "review")
+        moves_on = bool(content & ONWARD) and content <= CHATTER
+        if not (examining and moves_on):
+            yield from self._from_earlier()
+        if self.focus and (moves_on or self.mode in _ASKING):
+            yield self._relevant(self.focus)
+        if examining:
+            yield self._next_stretch()
+
+    def _from_earlier(self) -> Iterator[list[Chunk]]:
+        for text in reversed(self.earlier):
+            if not set(analysis.content_words(analysis.words(text[:EXCERPT_CHARS]))) <= CHATTER:
+                yield self._relevant(text[:EXCERPT_CHARS])
+
+    def _relevant(self, query: str) -> list[Chunk]:
+        found = self.library.search(self.topic, query, MAX_CHUNKS, ignoring=CHATTER)
+        if not any(hit.relevant for _, hit in found[:3]):
+            return []
+        floor = found[0][0].score * _NEAR.get(self.mode, _NEAR_DEFAULT)
+        return [chunk for chunk, _ in found if chunk.score >= floor][: self._count]
+
+    def _next_stretch(self) -> list[Chunk]:
+        """Some consecutive chunks, at a place that changes as the conversation goes on."""
+        topic = self.library.find(self.topic)
+        total = sum(source.chunks for source in topic.sources) if topic else 0
+        starts = max(total - self._count + 1, 1)
+        start = int(fingerprint(list(self.earlier)), 16) % starts if self.earlier else 0
+        return self.library.chunks(self.topic, start=start, limit=self._count)

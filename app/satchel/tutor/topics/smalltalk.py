@@ -3,25 +3,32 @@
 from satchel.retrieval import analysis
 
 _COURTESY = """
-    hi hello hey thanks thank bye goodbye morning evening afternoon night welcome sorry
+    hi hello hey thanks thank bye goodbye morning evening afternoon night welcome
     hola gracias adios bonjour salut merci revoir hallo danke tschuss ciao grazie ola obrigado
     obrigada привет здравствуйте спасибо пока 你好 您好 谢谢 再见 こんにちは ありがとう
 """
 _FILLER = """
-    ok okay good great cool nice fine please yes yeah sure right well really lot lots got makes
-    sense see today doing going favor vale plait oui bitte ja si 好的 请 吗 呢 的 是 了 我 你 什么 怎么
+    ok okay good great cool nice fine please sorry yes yeah sure right well really lot lots got
+    makes sense see today doing going now hmm oh favor vale plait oui bitte ja 好的 请问 吗 呢 吧
+    是 了 我 你 什么 是什么 怎么
 """
 _REQUEST = """
-    explain tell show give describe teach help mean means meant understand know get think want like
-    need let again more another next continue go example examples elaborate detail details simpler
-    simply simple briefly hint quiz ask question questions review recap summarise summarize start
-    begin ready one something anything
-    explica explicame ejemplo pregunta explique exemple erklare beispiel объясни пример
-    为什么 解释 例子 继续
+    why explain tell show give describe help mean means understand know get think want like
+    need let again more example examples elaborate detail details simpler simply briefly hint
+    question questions recap summarise summarize one something anything come go
+    explica explicame ejemplo pourquoi explique exemple warum erklare beispiel почему объясни
+    пример 为什么 解释 例子
 """
-_POINTING = "it its that this these those they them there instead eso esto cela ca это 这 那 它"
+_ONWARD = """
+    quiz test ask review teach another next continue start begin ready
+    preguntame siguiente otra suivante weiter nachste дальше 继续 下一题 考考我
+"""
+_POINTING = """
+    it its that this these those they them there instead eso esto cela ca 这个 那个 它
+"""
 
 COURTESY = frozenset(analysis.words(_COURTESY))
 FILLER = frozenset(analysis.words(_FILLER))
-REQUEST = frozenset(analysis.words(_REQUEST))
+ONWARD = frozenset(analysis.words(_ONWARD))
 POINTING = frozenset(analysis.words(_POINTING))
+CHATTER = COURTESY | FILLER | ONWARD | POINTING | frozenset(analysis.words(_REQUEST))

@@ -18,12 +18,14 @@ def _create_search() -> None:
         sa.Column("number", sa.Integer, primary_key=True),
         sa.Column("collection", sa.String, nullable=False, index=True),
         sa.Column("key", sa.String, nullable=False),
-        sa.Column("follows", sa.String),
+        sa.Column("thread", sa.String),
+        sa.Column("position", sa.Integer, nullable=False),
         sa.Column("language", sa.String, nullable=False),
         sa.Column("length", sa.Integer, nullable=False),
         sa.Column("terms", sa.String, nullable=False),
         sa.Column("context", sa.String, nullable=False),
         sa.Column("gist", sa.String, nullable=False),
+        sqlite_autoincrement=True,
     )
     op.create_index("ix_search_entry_key", "search_entry", ["collection", "key"], unique=True)
     op.create_table(
