@@ -28,6 +28,7 @@ def main():
         print("Skipped: set SATCHEL_SAMPLE_DATA to a folder with retrieval/xquad.en.json.")
         return
     folder = os.environ.get("SATCHEL_TEST_MODELS") or user_cache_path("satchel") / "test-models"
+    os.environ["SATCHEL_MODELS_DIR"] = str(folder)  # for the embedding model
     model = ModelFiles(Path(folder)).pull(options.model, notice=print).resolve()
     server = shutil.which(os.environ.get("SATCHEL_LLAMA_SERVER") or "llama-server")
 

@@ -1,7 +1,7 @@
 """Takes the measurements. Every system starts from the same history and gets the same questions."""
 
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,26 +32,23 @@ class Bench:
         self._corpus = Corpus(setup.xquad)
         self._counter = LlamaBackend(str(setup.model), ModelFiles(setup.model.parent))
         self._history = self._history_of(1.25 * setup.window)
+        # Several cases compare with the same baseline.
+        self.stock, self.llama_server = cache(self._stock), cache(self._llama_server)
 
     def close(self):
         self._counter.close()
 
-    @cached_property
-    def stock_without_material(self) -> list[float]:
-        """Two cases compare with it."""
-        return self.stock(with_material=False)
-
-    def stock(self, *, with_material: bool) -> list[float]:
+    def _stock(self, *, with_material: bool) -> list[float]:
         with apart(Stock, self.setup) as stock:
             return self._baseline(stock, with_material)
 
-    def llama_server(self, *, with_material: bool) -> list[float]:
+    def _llama_server(self, *, with_material: bool) -> list[float]:
         with apart(Server, self.setup, self.server, usable_cores()) as server:
             return self._baseline(server, with_material)
 
-    def satchel(self, *, with_material: bool, idle: bool) -> list[float]:
+    def satchel(self, *, material: str | None, idle: bool) -> list[float]:
         """Whole cycles, from just after one trim to a later trim, so that they weigh fairly."""
-        with _home() as home, apart(Ours, self.setup, home, with_material) as ours:
+        with _home() as home, apart(Ours, self.setup, home, material) as ours:
             ours.begin(self._history)
             exchanges = self._exchanges()
             last = ours.answer(next(exchanges).question, REPLY_TOKENS)
@@ -113,26 +110,24 @@ class Bench:
         chat = self._naive(with_material)
         for exchange in islice(self._exchanges(), SCRIPTED_TURNS):
             prompt = chat.ask(exchange.question)
-            yield self._count(prompt), exchange.paragraph in prompt[0]["content"]
+            yield self._count(prompt), exchange.is_covered_by(prompt[0]["content"])
             chat.record(exchange.answer)
 
-    def satchel_prompts(self, *, with_material: bool):
+    def satchel_prompts(self, *, material: str | None):
         """The same of Satchel. Replies come from the script; the rest, tokenizer included, runs."""
         with (
             patch.object(LlamaBackend, "stream") as stream,
             patch.object(LlamaBackend, "prefill"),
             _home() as home,
         ):
-            ours = Ours(self.setup, home, with_material)
+            ours = Ours(self.setup, home, material)
             try:
                 ours.begin(self._history)
                 for exchange in islice(self._exchanges(), SCRIPTED_TURNS):
                     stream.return_value = (x for x in (Text(exchange.answer), Finish("stop")))
                     ours.warm()
-                    ours.answer(exchange.question, REPLY_TOKENS)
-                    prompt = stream.call_args.args[0].messages
-                    held = any(exchange.paragraph in message.content for message in prompt)
-                    yield self._counter.count(prompt), held
+                    turn = ours.answer(exchange.question, REPLY_TOKENS)
+                    yield turn.prompt_tokens, exchange.is_covered_by(turn.material)
             finally:
                 ours.close()
 

@@ -5,20 +5,29 @@ from statistics import mean, median
 
 def idle(bench):
     """No material, idle work finished"""
-    ours = _times("Satchel", bench.satchel(with_material=False, idle=True))
-    _against("A", bench.stock_without_material, ours, target=25)
+    ours = _times("Satchel", bench.satchel(material=None, idle=True))
+    _against("A", bench.stock(with_material=False), ours, target=25)
     _against_server(bench, ours, with_material=False, target=2)
 
 
 def no_pause(bench):
     """No material, no pause between turns"""
-    ours = _times("Satchel", bench.satchel(with_material=False, idle=False))
-    _against("A", bench.stock_without_material, ours, target=8)
+    ours = _times("Satchel", bench.satchel(material=None, idle=False))
+    _against("A", bench.stock(with_material=False), ours, target=8)
 
 
 def material(bench):
     """New material each turn, idle work finished"""
-    ours = _times("Satchel", bench.satchel(with_material=True, idle=True))
+    _with_material(bench, "top three")
+
+
+def tutor(bench):
+    """The same in a lesson, with the tutor's own retrieval, vectors included"""
+    _with_material(bench, "topic")
+
+
+def _with_material(bench, material):
+    ours = _times("Satchel", bench.satchel(material=material, idle=True))
     _against("A", bench.stock(with_material=True), ours, target=6)
     _against_server(bench, ours, with_material=True, target=3)
 
@@ -40,23 +49,23 @@ def decode(bench):
 
 def prompt(bench):
     """What the prompt holds, over many scripted turns"""
-    for with_material in False, True:
-        label = "material" if with_material else "no material"
-        naive_sizes, naive_held = zip(
-            *bench.naive_prompts(with_material=with_material), strict=True
-        )
-        sizes, held = zip(*bench.satchel_prompts(with_material=with_material), strict=True)
-        percent = 100 / bench.setup.window
+    percent = 100 / bench.setup.window
+    for material in None, "top three", "topic":
+        label = material or "no material"
+        naive = bench.naive_prompts(with_material=bool(material))
+        naive_sizes, naive_held = zip(*naive, strict=True)
+        sizes, held = zip(*bench.satchel_prompts(material=material), strict=True)
         _row(f"naive fill, {label}", f"{mean(naive_sizes) * percent:.1f}%")
         _verdict(f"Satchel fill, {label}", mean(sizes) * percent, 50, "%")
         _row("  emptiest turn", f"{min(sizes) * percent:.1f}% of {len(sizes)} turns")
-    _row("naive, right paragraph", f"{100 * mean(naive_held):.1f}%")
-    _verdict("Satchel, right paragraph", 100 * mean(held), 100 * mean(naive_held) - 2, "%")
+        if material:
+            _row("naive, right passage", f"{100 * mean(naive_held):.1f}%")
+            _verdict("Satchel, right passage", 100 * mean(held), 100 * mean(naive_held) - 2, "%")
 
 
 CASES = {
     case.__name__.replace("_", "-"): case
-    for case in (idle, no_pause, material, restart, decode, prompt)
+    for case in (idle, no_pause, material, tutor, restart, decode, prompt)
 }
 
 

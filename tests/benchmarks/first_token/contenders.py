@@ -25,6 +25,7 @@ class Turn:
     tokens_per_second: float
     prompt_tokens: int = 0
     dropped_messages: int = 0
+    material: str = ""  # all that was in the prompt
 
 
 def timed(started: float, texts) -> Turn:
@@ -97,22 +98,33 @@ class Server:
 
 
 class Ours:
-    """Satchel, through its public API and at its default settings."""
+    """Satchel, through its public API and at its default settings.
 
-    def __init__(self, setup: Setup, home: Path, with_material: bool = False):
+    `material` is None, "top three" for the baselines' own paragraphs, or "topic" for the tutor.
+    """
+
+    def __init__(self, setup: Setup, home: Path, material: str | None = None):
         from satchel import Satchel
 
         (home / "config.toml").write_text(
-            f"[chat]\nsystem_prompt = {json.dumps(SYSTEM_PROMPT)}\n"
+            f"[prompts]\nsystem = {json.dumps(SYSTEM_PROMPT)}\n"
             f'[backends.local]\nkind = "llama"\ncontext_window = {setup.window}\n'
             f"model = {json.dumps(str(setup.model))}\n"
         )
         self._app = Satchel(home)
-        material = Paragraphs(Corpus(setup.xquad)) if with_material else None
-        self._chat = self._app.session("benchmark", material=material)
+        self._chat = self._app.session(
+            "benchmark",
+            material=Paragraphs(Corpus(setup.xquad)) if material == "top three" else None,
+            topic="xquad" if material == "topic" else None,
+        )
+        self._indexed = material == "topic"
+        for number, text in enumerate(Corpus(setup.xquad).paragraphs if self._indexed else ()):
+            self._app.topics.add_text("xquad", text, source=str(number))
 
     def begin(self, history):
         self._app.sessions.save("benchmark", history)
+        if self._indexed and not self._app.wait_indexed():
+            raise RuntimeError("The topic has no vectors, so retrieval would be too cheap.")
 
     def warm(self):
         self._chat.warm()
@@ -139,6 +151,7 @@ class Ours:
             turn,
             prompt_tokens=reply.context.prompt_tokens,
             dropped_messages=reply.context.dropped_messages,
+            material=" ".join(chunk.text for chunk in reply.context.chunks),
         )
 
 

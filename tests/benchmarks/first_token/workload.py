@@ -33,6 +33,14 @@ class Exchange:
             {"role": "assistant", "content": self.answer},
         ]
 
+    def is_covered_by(self, material: str) -> bool:
+        """Whether the answer's sentence is there, which also suits a paragraph split in chunks."""
+        return _letters(self.answer) in _letters(material)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text)
+
 
 class Corpus:
     def __init__(self, xquad: Path):
