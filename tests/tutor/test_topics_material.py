@@ -65,6 +65,11 @@ def test_a_quiz_starts_from_the_focus_and_an_answer_keeps_its_question(library):
     assert sent(library, "Maybe 12", earlier=["What opposes sliding?"], **quiz) == ["friction"]
 
 
+def test_a_wordy_focus_still_finds_its_passage(library):
+    focus = "Predict, justify and calculate the outcome of a collision between two carts"
+    assert sent(library, "Quiz me", mode="quiz", focus=focus) == ["momentum"]
+
+
 def test_a_quiz_without_a_focus_moves_through_the_topic(library):
     rounds = [
         material(library, "drills", mode="quiz", earlier=[str(n)]).search("another")

@@ -83,8 +83,8 @@ def query_terms(query: str, languages: Sequence[str], ignoring: Set[str]) -> lis
 
 
 def length_in_words(terms: Iterable[Sequence[str]]) -> float:
-    """An unspaced word, typically of two characters, makes about four terms."""
-    return sum(0.25 if _UNSPACED.match(variants[0]) else 1 for variants in terms)
+    """A character of an unspaced script makes two terms, and counts as one word."""
+    return sum(0.5 if _UNSPACED.match(variants[0]) else 1 for variants in terms)
 
 
 def _characters_and_pairs(run: re.Match[str]) -> str:

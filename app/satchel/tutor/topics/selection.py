@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from satchel.chat.material import Chunk
-from satchel.retrieval import analysis
+from satchel.retrieval import Hit, analysis
 from satchel.tutor.topics.ops import fingerprint
 from satchel.tutor.topics.smalltalk import CHATTER, COURTESY, FILLER, ONWARD, POINTING
 
@@ -64,8 +64,8 @@ class Selection:
         if not (examining and moves_on):
             yield from self._from_earlier()
         if self.focus and (moves_on or self.mode in _ASKING):
-            yield self._relevant(self.focus)
-        if examining:
+            yield self._near_best(self._search(self.focus))  # a rubric is on topic by nature
+        if examining or moves_on:
             yield self._next_stretch()
 
     def _from_earlier(self) -> Iterator[list[Chunk]]:
@@ -74,11 +74,17 @@ class Selection:
                 yield self._relevant(text[:EXCERPT_CHARS])
 
     def _relevant(self, query: str) -> list[Chunk]:
-        found = self.library.search(self.topic, query, MAX_CHUNKS, ignoring=CHATTER)
-        if not any(hit.relevant for _, hit in found[:3]):
-            return []
-        floor = found[0][0].score * _NEAR.get(self.mode, _NEAR_DEFAULT)
-        return [chunk for chunk, _ in found if chunk.score >= floor][: self._count]
+        found = self._search(query)
+        return self._near_best(found) if any(hit.relevant for _, hit in found[:3]) else []
+
+    def _search(self, query: str) -> list[tuple[Chunk, Hit]]:
+        return self.library.search(self.topic, query, max(self._count, 3), ignoring=CHATTER)
+
+    def _near_best(self, found: Sequence[tuple[Chunk, Hit]]) -> list[Chunk]:
+        near = _NEAR.get(self.mode, _NEAR_DEFAULT)
+        return [chunk for chunk, hit in found if hit.score >= near * found[0][1].score][
+            : self._count
+        ]
 
     def _next_stretch(self) -> list[Chunk]:
         """Some consecutive chunks, at a place that changes as the conversation goes on."""

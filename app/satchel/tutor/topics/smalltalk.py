@@ -15,12 +15,12 @@ _FILLER = """
 _REQUEST = """
     why explain tell show give describe help mean means understand know get think want like
     need let again more example examples elaborate detail details simpler simply briefly hint
-    question questions recap summarise summarize one something anything come go
+    question questions course topic lesson one something anything come go
     explica explicame ejemplo pourquoi explique exemple warum erklare beispiel почему объясни
     пример 为什么 解释 例子
 """
 _ONWARD = """
-    quiz test ask review teach another next continue start begin ready
+    quiz test ask review teach another next continue start begin ready recap summarise summarize
     preguntame siguiente otra suivante weiter nachste дальше 继续 下一题 考考我
 """
 _POINTING = """
