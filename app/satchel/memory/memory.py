@@ -1,0 +1,133 @@
+"""`app.memory`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection
+
+from satchel.errors import InvalidInput
+from satchel.memory import facts, inputs
+from satchel.memory.editing import edit
+from satchel.memory.inputs import Draft
+from satchel.memory.reader import Reader
+from satchel.memory.records import Remembered
+from satchel.memory.search import Searcher, searcher_of
+from satchel.memory.times import Time
+
+if TYPE_CHECKING:
+    from satchel.device import Device
+
+Links = Sequence[Mapping[str, str] | tuple[str, str]]
+
+
+class Memory(Reader):
+    """One named memory. A write is on disk when it returns, and syncs like a message."""
+
+    def __init__(self, device: Callable[[], Device], name: str = inputs.DEFAULT_DB) -> None:
+        self.name = inputs.check_db(name)
+        self._device = device
+
+    def named(self, name: str) -> Memory:
+        """Another memory of this account, which its first write creates."""
+        return Memory(self._device, name)
+
+    def remember(
+        self,
+        text: str,
+        *,
+        entity: str | None = None,
+        tags: Sequence[str] | None = None,
+        links: Links | None = None,
+        metadata: Mapping[str, str] | None = None,
+        valid_from: Time | None = None,
+        local_only: bool = False,
+    ) -> Remembered:
+        """Store a fact. Whether to revise or forget one of `similar` is the caller's choice."""
+        draft = inputs.draft(text, entity, tags, links, metadata, valid_from)
+        return self._add([draft], local_only)[0]
+
+    def remember_many(
+        self, texts: Iterable[str | Mapping[str, Any]], *, local_only: bool = False
+    ) -> list[Remembered]:
+        """All or none. An item is a text, or a dict of `remember`'s arguments."""
+        if isinstance(texts, str | Mapping) or not isinstance(texts, Iterable):
+            raise InvalidInput("texts must be a list. For one fact, use remember.")
+        items = list(islice(texts, inputs.MAX_BATCH + 1))
+        inputs.check_list("texts", items, inputs.MAX_BATCH)
+        return self._add([_item(place, item) for place, item in enumerate(items)], local_only)
+
+    def revise(
+        self,
+        id: int | str,
+        text: str,
+        *,
+        entity: str | None = None,
+        tags: Sequence[str] | None = None,
+        links: Links | None = None,
+        metadata: Mapping[str, str] | None = None,
+        valid_from: Time | None = None,
+    ) -> Remembered:
+        """Close a fact at `valid_from`. Its successor keeps what is not given here, links apart."""
+        with edit(self._device().store, self.name) as editor:
+            old = facts.get(editor.conn, self.name, id)
+            draft = inputs.draft(
+                text,
+                old.entity if entity is None else entity,
+                old.tags if tags is None else tags,
+                links,
+                old.metadata if metadata is None else metadata,
+                valid_from,
+            )
+            uid = editor.revise(old, draft)
+            numbers = editor.numbers([uid])
+        return self._outcomes(numbers, [draft])[0]
+
+    def forget(self, id: int | str) -> bool:
+        """Hide a fact from every verb, and say whether it was there. `maintain` purges it."""
+        with edit(self._device().store, self.name) as editor:
+            fact = facts.find(editor.conn, self.name, id)
+            if fact is None or fact.state == "forgotten":
+                return False
+            editor.forget(fact)
+        return True
+
+    def link(self, src: str, rel: str, dst: str) -> bool:
+        """Open an edge. Returns False if it was open already."""
+        with edit(self._device().store, self.name) as editor:
+            return editor.link(*inputs.check_edge(src, rel, dst), local_only=False)
+
+    def unlink(self, src: str, rel: str, dst: str) -> bool:
+        """Close an edge, which `as_of` still sees. Returns whether it was open."""
+        with edit(self._device().store, self.name) as editor:
+            return editor.unlink(*inputs.check_edge(src, rel, dst))
+
+    def _add(self, drafts: Sequence[Draft], local_only: bool) -> list[Remembered]:
+        inputs.check_flag("local_only", local_only)
+        with edit(self._device().store, self.name) as editor:
+            numbers = editor.numbers([editor.add(draft, local_only) for draft in drafts])
+        return self._outcomes(numbers, drafts)
+
+    def _outcomes(self, numbers: dict[str, int], drafts: Sequence[Draft]) -> list[Remembered]:
+        with self._reading() as (conn, searcher):
+            similar = searcher.similar(conn, self.name, list(zip(numbers, drafts, strict=True)))
+        return list(map(Remembered, numbers.values(), numbers, similar))
+
+    @contextmanager
+    def _reading(self) -> Iterator[tuple[Connection, Searcher]]:
+        device = self._device()
+        with device.store.db.read() as conn:
+            yield conn, searcher_of(device.retriever, device.store.db.path)
+
+
+def _item(place: int, item: object) -> Draft:
+    try:
+        return inputs.draft(**item) if isinstance(item, Mapping) else inputs.draft(item)
+    except TypeError:
+        problem = "Give text, and no keys but entity, tags, links, metadata and valid_from."
+    except InvalidInput as error:
+        problem = str(error)
+    raise InvalidInput(f"texts[{place}]: {problem}")

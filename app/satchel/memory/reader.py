@@ -1,0 +1,70 @@
+"""The verbs that only read, on the live store and on a snapshot alike."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from sqlalchemy import Connection
+
+from satchel.errors import InvalidInput
+from satchel.memory import facts, inputs, times, wording
+from satchel.memory.recall import recall
+from satchel.memory.records import Fact, Recalled
+from satchel.memory.search import Searcher
+from satchel.memory.times import Time
+from satchel.store.limits import MAX_TEXT_CHARS
+
+
+class Reader(ABC):
+    name: str
+
+    @abstractmethod
+    def _reading(self) -> AbstractContextManager[tuple[Connection, Searcher]]: ...
+
+    def recall(
+        self,
+        query: str | None = None,
+        *,
+        tags: Sequence[str] | None = None,
+        entities: Sequence[str] | None = None,
+        as_of: Time | None = None,
+        range: Sequence[Time] | None = None,
+        k: int | None = None,
+        closed: bool = False,
+        token_budget: int | None = None,
+    ) -> Recalled:
+        """The best facts for a query and for graph anchors; with neither, the newest.
+
+        `as_of` asks what was valid then, and `range` is `[from, to)` on the time of recording.
+        `closed` adds revised facts and the losing sides of conflicts.
+        """
+        text = "" if query is None else inputs.check_string("query", query, MAX_TEXT_CHARS)
+        anchors = inputs.check_labels("entities", entities, inputs.MAX_ANCHORS)
+        count = inputs.check_count("k", k, inputs.DEFAULT_K, inputs.MAX_K)
+        budget = inputs.check_count(
+            "token_budget", token_budget, inputs.DEFAULT_TOKEN_BUDGET, inputs.MAX_TOKEN_BUDGET
+        )
+        which = facts.Filter(
+            self.name,
+            times.now() if as_of is None else times.to_millis("as_of", as_of),
+            inputs.check_flag("closed", closed),
+            inputs.check_labels("tags", tags, inputs.MAX_TAGS),
+            None if range is None else _span(range),
+        )
+        with self._reading() as (conn, searcher):
+            found, edges = recall(conn, searcher, which, text.strip(), anchors, count)
+        return Recalled(found, edges, *wording.block(found, edges, budget))
+
+    def show(self, id: int | str) -> Fact:
+        """Raises `NotFound` for a fact that is missing or forgotten."""
+        with self._reading() as (conn, _):
+            return facts.get(conn, self.name, id)
+
+
+def _span(span: object) -> tuple[int, int]:
+    if not isinstance(span, list | tuple) or len(span) != 2:
+        raise InvalidInput("range must be two times, [from, to].")
+    start, end = (times.to_millis("Each end of range", each) for each in span)
+    if start > end:
+        raise InvalidInput("range ends before it starts. Give it as [from, to].")
+    return start, end
