@@ -9,12 +9,14 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 import satchel_sync
+from satchel.chat import recall
 from satchel.chat.material import MaterialSource
 from satchel.chat.reply import Reply
 from satchel.chat.session import Chat
 from satchel.config import PROXY, load_config
 from satchel.device import Device
 from satchel.errors import SignInError, StoreError
+from satchel.memory import Memory
 from satchel.models import Models
 from satchel.places import home_dir
 from satchel.prompts import Prompts
@@ -69,6 +71,7 @@ class Satchel:
         self.sync = Sync(self._current, self._statuses)
         self.topics = Topics(self._current)
         self.progress = Progress(self._current)
+        self.memory = Memory(self._current)
         self.models = Models()
         with self._switching:
             self._version = self._registry.version()
@@ -85,10 +88,13 @@ class Satchel:
         validation_target: str | None = None,
         local_only: bool = False,
         material: MaterialSource | None = None,
+        memory: bool | None = None,
     ) -> Chat:
         """A handle on a session, which its first write creates. With no id, on a new one."""
         id = uuid.uuid4().hex[:12] if id is None else check_name("session id", id)
         fields = lesson_fields(topic, mode, validation_target)
+        if memory is not None:
+            fields[recall.SWITCH] = bool(memory)
         if material is not None:
             self._current().engine.planner.materials[id] = material
         return Chat(self._current, id, fields, local_only)

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from satchel.backends import KV_FOLDER, LEARNED_FOLDER, configured_backends
 from satchel.chat.engine import Engine
+from satchel.chat.planner import Planner
 from satchel.chat.routing import Router
 from satchel.config import PROXY, Config
+from satchel.memory.prompting import PromptFacts
 from satchel.prompts import Prompts
 from satchel.retrieval import Indexer, Retriever
 from satchel.store import search
@@ -42,6 +44,7 @@ class Device:
             on_write=lambda: self.syncer.wake(),
             on_change=self._changed,
             on_erase=self._forget,
+            on_forget=lambda: self._erase_caches(self.engine.forget_facts()),
             on_index=lambda: self.indexer.wake(),
         )
         embedder = config.retrieval.embedder()
@@ -63,14 +66,10 @@ class Device:
             outage_dir=self._cache / "outages",
             on_return=lambda: self.engine.backends_changed(),
         )
-        self.engine = Engine(
-            self.store,
-            self.router,
-            Tutor(self.store, self.library, prompts),
-            self.indexer,
-            prompts,
-            background=background,
-        )
+        tutor = Tutor(self.store, self.library, prompts)
+        facts = PromptFacts(self.store, self.retriever)
+        planner = Planner(self.store, self.router, tutor, facts, prompts)
+        self.engine = Engine(self.store, self.router, planner, self.indexer, background=background)
         self.syncer.subscribe(on_status)
         self.store.replica.apply_deferred()
         self.router.start()
@@ -109,5 +108,8 @@ class Device:
 
     def _forget(self, scopes: Sequence[str]) -> None:
         self.engine.forget(scopes)
+        self._erase_caches(scopes)
+
+    def _erase_caches(self, scopes: Sequence[str]) -> None:
         for scope in scopes:  # also those saved under settings that are no longer configured
             erase_saved(self._cache / KV_FOLDER, scope)

@@ -8,17 +8,16 @@ from contextlib import suppress
 
 from satchel.chat.idle import IdleWork
 from satchel.chat.planner import Planner
+from satchel.chat.recall import scopes_with_facts
 from satchel.chat.reply import Reply
 from satchel.chat.routing import Router
 from satchel.chat.stream import POLL_SECONDS, Draft, ReplyStream
 from satchel.chat.turn import Answering
 from satchel.errors import NotFound, SatchelError, StoreError
-from satchel.prompts import Prompts
 from satchel.retrieval import Indexer
 from satchel.store import sessions
 from satchel.store.store import Store
 from satchel.store.turns import Staged, Turns
-from satchel.tutor.tutor import Tutor
 from satchel.worker import Worker
 from satchel_models.backend import Caching
 
@@ -31,21 +30,13 @@ MAX_QUEUE_BACKOFF_SECONDS = 600.0
 
 class Engine:
     def __init__(
-        self,
-        store: Store,
-        router: Router,
-        tutor: Tutor,
-        indexer: Indexer,
-        prompts: Prompts,
-        *,
-        background: bool,
+        self, store: Store, router: Router, planner: Planner, indexer: Indexer, *, background: bool
     ) -> None:
         self.turns = Turns(store)
-        self.planner = Planner(store, router, tutor, prompts)
-        self.idle = IdleWork(store, router, self.planner, indexer)
+        self.planner = planner
+        self.idle = IdleWork(store, router, planner, indexer)
         self._store = store
         self._router = router
-        self._tutor = tutor
         self._indexer = indexer
         self._background = background
         self._running: dict[str, Answering] = {}
@@ -118,10 +109,14 @@ class Engine:
         for running in list(self._running.values()):
             if running.staged.scope in scopes:
                 running.draft.stop.set()
-        for backend in self._router.backends.values():
-            if isinstance(backend, Caching):
-                for scope in scopes:
-                    backend.forget(scope)
+        self._drop_caches(scopes)
+
+    def forget_facts(self) -> list[str]:
+        """Erase the caches that may hold a forgotten fact, and return their scopes."""
+        with self._store.db.read() as conn:
+            scopes = scopes_with_facts(conn)
+        self._drop_caches([*scopes, *(each.staged.scope for each in list(self._running.values()))])
+        return scopes
 
     def close(self) -> None:
         """Stop the turns in progress, which keeps their text as interrupted."""
@@ -139,6 +134,12 @@ class Engine:
         self._forget_erased()
         self.turns.close()
 
+    def _drop_caches(self, scopes: Sequence[str]) -> None:
+        for backend in self._router.backends.values():
+            if isinstance(backend, Caching):
+                for scope in scopes:
+                    backend.forget(scope)
+
     def _forget_erased(self) -> None:
         """Backends save their caches on closing, and another process may have erased a session."""
         with suppress(StoreError), self._store.db.read() as conn:
@@ -150,7 +151,6 @@ class Engine:
             self.turns,
             self._router,
             self.planner,
-            self._tutor,
             staged,
             Draft(),
             on_text=self._saver.wake if watched else lambda: None,

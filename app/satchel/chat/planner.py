@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from satchel.chat import budget, history
+from satchel.chat import budget, history, recall
 from satchel.chat.budget import Plan
 from satchel.chat.material import MaterialSource
 from satchel.chat.overcount import Overcounts
-from satchel.chat.prompt import Contents, with_material
+from satchel.chat.prompt import Contents, with_facts, with_material
 from satchel.chat.routing import Router
 from satchel.errors import InputTooLarge, NotFound
+from satchel.memory.prompting import PromptFacts
 from satchel.prompts import Prompts
 from satchel.store import messages, sessions, trims
 from satchel.store.store import Store
@@ -24,7 +25,7 @@ MAX_RAW_REPLIES = 256
 
 @dataclass(frozen=True, slots=True)
 class Gathered:
-    """What the store holds for one prompt, before any material is looked up."""
+    """What the store holds for one prompt, facts included, before any material is looked up."""
 
     session_id: str
     scope: str | None  # None while the session has no message
@@ -35,20 +36,22 @@ class Gathered:
 
 
 class Planner:
-    def __init__(self, store: Store, router: Router, tutor: Tutor, prompts: Prompts) -> None:
+    def __init__(
+        self, store: Store, router: Router, tutor: Tutor, facts: PromptFacts, prompts: Prompts
+    ) -> None:
         self.materials: dict[str, MaterialSource] = {}
         self.overcounts = Overcounts()
+        self.facts = facts
         self.prompts = prompts
         self._db = store.db
         self._router = router
-        self._tutor = tutor
+        self.tutor = tutor
         self._raw_replies: dict[str, str] = {}
 
     def allowed(self, session_id: str, only: str | None = None) -> list[str]:
         """The backends that may see a session. A local-only one never leaves the process."""
         with self._db.read() as conn:
-            generation = sessions.current(conn, session_id)
-        private = generation is not None and generation.local_only
+            private = sessions.is_local_only(conn, session_id)
         return [
             name
             for name, backend in self._router.backends.items()
@@ -78,7 +81,12 @@ class Planner:
             contents = history.gather(
                 conn, session_id, leaf, asked=bool(staged), window=window, raw=self._raw_replies
             )
-            lesson = self._tutor.lesson(conn, session_id, on_device=backend.on_device)
+            private = sessions.is_local_only(conn, session_id)
+            lesson = self.tutor.lesson(conn, session_id, private=private)
+            remembers = recall.is_on(conn, session_id)
+        if remembers:
+            # A shared session's replies sync, so not even they may draw on a local-only fact.
+            contents = with_facts(contents, recall.Recall(self.facts, private))
         if staged:
             contents = replace(contents, context_block=staged.options.context or "")
         max_tokens = staged.options.max_tokens if staged else trim.max_tokens
@@ -90,7 +98,7 @@ class Planner:
         """Look up the material. An application's own source takes the place of the topic's."""
         source = self.materials.get(gathered.session_id)
         if source is None and gathered.lesson:
-            source = material_for(gathered.contents, gathered.lesson, self._tutor.library, window)
+            source = material_for(gathered.contents, gathered.lesson, self.tutor.library, window)
         return with_material(gathered.contents, source)
 
     def fit(self, gathered: Gathered, name: str, backend: Backend) -> Plan:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from satchel.backends import backend_error
-from satchel.chat import budget, strategy
+from satchel.chat import budget, recall, strategy
 from satchel.chat.history import METADATA, PIN, summary_of
 from satchel.chat.reply import ContextReport, Reply
 from satchel.chat.stream import ReplyStream
@@ -243,6 +243,15 @@ class Chat:
         """The concepts that replies have found missing, each once, in the order found."""
         with self._device().store.db.read() as conn:
             return gaps.of_session(conn, self.id)
+
+    def set_memory(self, on: bool) -> None:
+        """Say whether this session draws on the long-term memory and adds its gaps to it."""
+        self._set(recall.SWITCH, bool(on))
+
+    @property
+    def local_only(self) -> bool:
+        with self._device().store.db.read() as conn:
+            return self._local_only or sessions.is_local_only(conn, self.id)
 
     def summary(self) -> str | None:
         """The rolling summary of the active thread, if there is one."""

@@ -10,6 +10,7 @@ from typing import Any, cast
 from satchel.backends import backend_error
 from satchel.chat.asking import ask
 from satchel.chat.planner import Planner
+from satchel.chat.recall import note_gaps
 from satchel.chat.reply import Context, Event, Fitted, Reply
 from satchel.chat.routing import Router
 from satchel.chat.stream import Draft
@@ -20,7 +21,6 @@ from satchel.store.records import Status
 from satchel.store.store import Store
 from satchel.store.turns import Staged, Turns
 from satchel.tutor import gaps
-from satchel.tutor.tutor import Tutor
 from satchel_models.backend import Backend, Finish, Reasoning, Text
 from satchel_models.errors import ContextOverflow, ModelError
 
@@ -35,7 +35,6 @@ class Answering:
     turns: Turns
     router: Router
     planner: Planner
-    tutor: Tutor
     staged: Staged
     draft: Draft
     on_text: Callable[[], None]
@@ -149,12 +148,15 @@ class Answering:
             if reply_id is None:
                 raise NotFound(f"Session {reply.session_id!r} was deleted while being answered.")
             gaps.remember(writer, reply.prerequisite_gaps)
+            note_gaps(self.planner.facts, writer, reply.prerequisite_gaps)
         if self.gap_filter.raw != reply.text:
             self.planner.keep_raw(reply_id, self.gap_filter.raw)
         return replace(reply, id=reply_id)
 
     def _graded(self, reply: Reply, name: str, backend: Backend) -> Reply:
-        grade = self.tutor.grade(self.staged, reply.citations, name, backend, self.draft.stop)
+        grade = self.planner.tutor.grade(
+            self.staged, reply.citations, name, backend, self.draft.stop
+        )
         return replace(reply, grade=grade)
 
     def _give_up(self) -> Reply:

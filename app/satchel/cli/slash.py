@@ -147,6 +147,30 @@ def _strategy(terminal: Terminal, rest: str) -> None:
     terminal.note(" ".join(map(str, terminal.chat.memory_strategy().values())))
 
 
+@_command("/remember TEXT")
+def _remember(terminal: Terminal, text: str) -> None:
+    """Keep a fact for every session"""
+    kept = terminal.app.memory.remember(text, local_only=terminal.chat.local_only)
+    similar = (f"Similar: [f{fact.id}] {one_line(fact.text)}" for fact in kept.similar)
+    terminal.note("\n".join([f"Remembered as f{kept.id}.", *similar]))
+
+
+@_command("/forget fN")
+def _forget(terminal: Terminal, handle: str) -> None:
+    """Take a fact out of every later prompt"""
+    was_live = terminal.app.memory.forget(handle)
+    terminal.note(f"Forgot {handle}." if was_live else f"{handle} is not a live fact.")
+
+
+@_command("/memory on|off")
+def _memory(terminal: Terminal, choice: str) -> None:
+    """Use the long-term memory in this session, or not"""
+    if choice not in ("on", "off"):
+        raise InvalidInput("Say /memory on or /memory off.")
+    terminal.chat.set_memory(choice == "on")
+    terminal.note(f"The memory is {choice} in this session.")
+
+
 @_command("/context")
 def _context(terminal: Terminal, _: str) -> None:
     """Show where the window goes"""
@@ -156,8 +180,11 @@ def _context(terminal: Terminal, _: str) -> None:
         f"{name:<9}{tokens:>8,}  {'█' * round(BAR_WIDTH * tokens / report.window)}"
         for name, tokens in shares.items()
     ]
+    facts = (f"[{fact.source}] {one_line(fact.text)}" for fact in report.facts)
     heading = f"{report.backend}: {report.prompt_tokens:,} of {report.window:,} tokens"
-    terminal.note("\n".join([heading, *lines, f"{report.dropped_messages} messages left out"]))
+    terminal.note(
+        "\n".join([heading, *lines, *facts, f"{report.dropped_messages} messages left out"])
+    )
 
 
 def _numbered(messages: Sequence[Message]) -> str:

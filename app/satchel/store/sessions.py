@@ -45,6 +45,11 @@ def leaf_id(conn: Connection, session_id: str) -> str | None:
     return generation.leaf_id if generation else None
 
 
+def is_local_only(conn: Connection, session_id: str) -> bool:
+    generation = current(conn, session_id)
+    return generation is not None and generation.local_only
+
+
 def is_live(conn: Connection, scope: str) -> bool:
     return conn.scalar(select(SessionRow.id).where(SessionRow.scope == scope)) is not None
 

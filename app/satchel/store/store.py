@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from satchel.memory.merge import MemoryMerger
 from satchel.store import sessions
 from satchel.store.appliers import Appliers
 from satchel.store.database import Database
@@ -49,11 +50,17 @@ class Store:
         on_change: Callable[[Change], None] = lambda change: None,
         on_erase: Callable[[Sequence[str]], None] = lambda scopes: None,
         on_index: Callable[[], None] = lambda: None,
+        on_forget: Callable[[], None] = lambda: None,
     ) -> None:
         self.db = Database(path)
         self._on_write = on_write
         self._merger = Merger(self.db, on_change, on_erase)
-        self.applier = Appliers(self._merger, TopicMerger(self.db, on_index), AttemptMerger())
+        self.applier = Appliers(
+            self._merger,
+            TopicMerger(self.db, on_index),
+            AttemptMerger(),
+            MemoryMerger(self.db, on_index, on_forget),
+        )
         self.replica = Replica(self.db, self.applier)
 
     @contextmanager

@@ -54,12 +54,12 @@ class Tutor:
         self._store = store
         self._prompts = prompts
 
-    def lesson(self, conn: Connection, session_id: str, *, on_device: bool) -> Lesson | None:
-        """None for a plain chat. Only a prompt that stays `on_device` hears of private attempts."""
+    def lesson(self, conn: Connection, session_id: str, *, private: bool) -> Lesson | None:
+        """None for a plain chat. Only a `private` session hears of local-only attempts."""
         name, mode, target = sessions.lesson(conn, session_id)
         if not (name or mode or target):
             return None
-        made = attempts.of_topic(conn, name or "", local_only_too=on_device)
+        made = attempts.of_topic(conn, name or "", local_only_too=private)
         due = mastery.due_dates(made, datetime.now(UTC)) if mode == "review" else {}
         lesson = Lesson(
             mode=next((known for known in MODES if known == mode), "explain"),
