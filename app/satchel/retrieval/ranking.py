@@ -10,6 +10,8 @@ K1, B = 0.9, 0.4  # Anserini's defaults for passages
 # The other speaker's turns and the same speaker's, halving with each step. Powers of two also
 # add up exactly in any order.
 NEIGHBOURS = {-2: 0.25, -1: 0.5, 1: 0.5, 2: 0.25}
+# A conversation stays on its subject for a while, so a term also counts a little, once, this far.
+STRETCH, STRETCH_WEIGHT = 10, 0.125
 VECTOR_WEIGHT = 0.4
 SPREAD = 0.3  # the least range of cosines that is stretched to the full scale
 UNRELATED, RELATED = 0.25, 0.4  # cosines, between which the words decide
@@ -108,11 +110,16 @@ def _lent(
 ) -> dict[str, float]:
     """The occurrences of a term that each document borrows from its neighbours."""
     counts: dict[str, float] = {}
+    stretch: set[tuple[str, int]] = set()
     for _, thread, position, _, in_text, _ in postings:
         if in_text and thread is not None:
+            stretch.update((thread, position + step) for step in range(-STRETCH, STRETCH + 1))
             for step, weight in NEIGHBOURS.items():
                 for key in places.get((thread, position + step), ()):
                     counts[key] = counts.get(key, 0) + weight * in_text
+    for place in stretch & places.keys():
+        for key in places[place]:
+            counts[key] = counts.get(key, 0) + STRETCH_WEIGHT
     return counts
 
 
