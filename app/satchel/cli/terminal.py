@@ -9,8 +9,8 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console
+from rich.constrain import Constrain
 from rich.live import Live
-from rich.markdown import Markdown
 from rich.spinner import Spinner
 
 from satchel import Change, Chat, Context, Message, Reply, ReplyStream, Satchel, SatchelError
@@ -90,8 +90,10 @@ class Terminal:
         waiting = Spinner("dots", style="dim")
 
         # Only the end is drawn while streaming: a live region cannot be taller than the screen.
-        def tail() -> Spinner | Markdown:
-            return render(last_screen(text, self._console)) if text else waiting
+        # It leaves room for the `^C` that the terminal echoes, which must not wrap the line.
+        def tail() -> Constrain:
+            shown = render(last_screen(text, self._console)) if text else waiting
+            return Constrain(shown, self._console.width - 3)
 
         with Live(console=self._console, get_renderable=tail, transient=True, refresh_per_second=8):
             for event in stream:
