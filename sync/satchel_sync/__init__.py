@@ -1,11 +1,13 @@
 """Replication of immutable ops between devices through a server's log. Knows no chat."""
 
-from satchel_sync.errors import Offline, SyncError, Unauthorized
+from satchel_sync.errors import Offline, Refused, SyncError, Unauthorized
 from satchel_sync.host import Applier, Database
 from satchel_sync.op import Op, new_id
 from satchel_sync.remote import Identity, Remote, whoami
 from satchel_sync.replica import OutboxEntry, Replica
+from satchel_sync.sharing import followed, read_member
 from satchel_sync.status import SyncStatus
+from satchel_sync.streams import shared_stream, split_stream
 from satchel_sync.syncer import Syncer
 from satchel_sync.tables import metadata
 
@@ -16,13 +18,18 @@ __all__ = [
     "Offline",
     "Op",
     "OutboxEntry",
+    "Refused",
     "Remote",
     "Replica",
     "SyncError",
     "SyncStatus",
     "Syncer",
     "Unauthorized",
+    "followed",
     "metadata",
     "new_id",
+    "read_member",
+    "shared_stream",
+    "split_stream",
     "whoami",
 ]

@@ -14,7 +14,7 @@ from satchel_sync.ledger import Ledger
 from satchel_sync.listener import Listener
 from satchel_sync.remote import Remote
 from satchel_sync.ticker import Ticker
-from satchel_sync.wire import Cursor
+from satchel_sync.wire import Waited
 
 _TICK_SECONDS = 0.5
 _MAX_BACKOFF_SECONDS = 15.0
@@ -44,7 +44,8 @@ class Background:
         self._publish = publish
         self._role = FileLock(lock_path, thread_local=False)
         self._listener: Listener | None = None
-        self._news: deque[Cursor | None] = deque(maxlen=1)
+        self._news: deque[Waited | None] = deque(maxlen=1)
+        self._digest = ""  # of the shared streams, when last heard
         self._unsettled = True  # the last sync failed, or none has been made
         self._backoff = 0.0
         self._not_before = 0.0
@@ -99,11 +100,15 @@ class Background:
         return True
 
     def _has_work(self) -> bool:
-        changed = bool(self._news) and self._news.pop() != self._ledger.cursor()
+        changed = False
+        if self._news:
+            news = self._news.pop()
+            changed = not news or (news.end, news.digest) != (self._ledger.cursor(), self._digest)
+            self._digest = news.digest if news else ""
         return changed or self._unsettled or self._ledger.has_pending()
 
-    def _hear(self, end: Cursor | None) -> None:
-        self._news.append(end)
-        if end:
+    def _hear(self, news: Waited | None) -> None:
+        self._news.append(news)
+        if news:
             self._not_before = 0.0  # the server is in reach, so there is no call to sit out backoff
         self.wake()

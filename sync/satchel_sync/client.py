@@ -7,9 +7,9 @@ from typing import TypeVar
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from satchel_sync import wire
-from satchel_sync.errors import BatchRefused, Offline, SyncError, Unauthorized
+from satchel_sync.errors import BatchRefused, Offline, Refused, SyncError, Unauthorized
 from satchel_sync.link import MIN_BYTES_PER_SECOND, Link, Response
-from satchel_sync.wire import Cursor, Message
+from satchel_sync.wire import Message
 
 _MAX_RETRY_AFTER_SECONDS = 60
 
@@ -32,10 +32,12 @@ class Client:
         size = len(request.ops[0][-1] or "") if len(request.ops) == 1 else 0
         return self._call(wire.EXCHANGE_PATH, request, wire.Exchanged, size / MIN_BYTES_PER_SECOND)
 
-    def wait(self, account: str, cursor: Cursor, seconds: float) -> Cursor:
-        """Return where the stream ends, once that is not `cursor` or the seconds are up."""
-        request = wire.Wait(nonce=wire.new_nonce(), account=account, cursor=cursor, seconds=seconds)
-        return self._call(wire.WAIT_PATH, request, wire.Waited, seconds).end
+    def wait(self, request: wire.Wait) -> wire.Waited:
+        return self._call(wire.WAIT_PATH, request, wire.Waited, request.seconds)
+
+    def change_readers(self, request: wire.ChangeReaders) -> list[str]:
+        """Can raise `Refused` too."""
+        return self._call(wire.READERS_PATH, request, wire.Readers).readers
 
     def close(self) -> None:
         """End the call in progress, from any thread, and refuse later ones."""
@@ -52,6 +54,8 @@ class Client:
         if response.status == 200 and (answer := _parse(response, expected, request.nonce)):
             return answer
         if response.status != 200 and (refusal := _parse(response, wire.Refusal, request.nonce)):
+            if response.status == 422 and path == wire.READERS_PATH:
+                raise Refused(refusal.detail)
             raise (Unauthorized if response.status == 403 else Offline)(refusal.detail)
         raise _explain(response)
 

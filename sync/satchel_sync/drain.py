@@ -10,7 +10,8 @@ from satchel_sync import wire
 from satchel_sync.errors import BatchRefused, Interrupted, Offline
 from satchel_sync.ledger import Batch, Ledger
 from satchel_sync.op import find_flaw
-from satchel_sync.wire import Exchange, Exchanged
+from satchel_sync.sharing import follow
+from satchel_sync.wire import Exchange, Exchanged, Survey
 
 _MIN_BATCH_BYTES = 256
 _QUICK_SECONDS = 2.0  # an exchange as quick as this leaves room for a larger one
@@ -19,12 +20,14 @@ _MAX_REWINDS = 3
 
 @dataclass
 class _Run:
-    """What one sync has learned so far."""
+    """What one sync of one stream has learned so far."""
 
+    ledger: Ledger
     level: bool = False  # the last answer left the cursor at the end of the stream
     passed: int = 0  # the outbox position up to which ops have had their turn
     held_back: str | None = None  # why some op has to wait for the next sync
     rewinds: int = 0
+    survey: Survey | None = None
 
 
 class Drain:
@@ -42,14 +45,21 @@ class Drain:
         self._send = send
         self._on_page = on_page
         self._max_bytes = wire.MAX_BATCH_BYTES  # what the link has shown that it can carry
-        self._run = _Run()
+        self._run = _Run(ledger)
 
     def run(self) -> str | None:
-        """Sync. If some op has to wait for the next run, return the reason.
+        """Sync every stream. If some op has to wait for the next run, return the reason.
 
         Raises `Offline` or `Unauthorized`; every exchange that finished before that is kept.
         """
-        self._run = _Run()
+        held_back = self._drain(self._ledger)  # first, so that no shared stream holds it up
+        replica, survey = self._ledger.replica, self._run.survey
+        for stream in follow(replica, self._account, survey) if survey else []:
+            held_back = self._drain(Ledger(replica, stream)) or held_back
+        return held_back
+
+    def _drain(self, ledger: Ledger) -> str | None:
+        self._run = _Run(ledger)
         # Six attempts shrink a full batch to one op. A timeout uses up the delay, so a server
         # that hangs costs one wait and not six.
         patiently = Retrying(
@@ -63,7 +73,7 @@ class Drain:
 
     def _step(self) -> bool:
         """Make one exchange, or return False if none is needed."""
-        batch = self._ledger.next_batch(self._run.passed, self._max_bytes)
+        batch = self._run.ledger.next_batch(self._run.passed, self._max_bytes)
         if self._run.level and not batch.ops:
             return False
         self._run.level = False
@@ -74,7 +84,7 @@ class Drain:
             return True
         if answer.diverged:
             self._rewind(batch, answer)
-        elif self._ledger.store(batch, answer):
+        elif self._run.ledger.store(batch, answer):
             self._run.level = answer.cursor.sequence == answer.head
             self._run.passed = max(self._run.passed, batch.last_position)
             if "retry" in answer.verdicts:
@@ -86,9 +96,11 @@ class Drain:
         request = Exchange(
             nonce=wire.new_nonce(),
             account=self._account,
+            stream=self._run.ledger.stream,
             cursor=batch.cursor,
             ops=list(batch.ops),
             page_bytes=self._max_bytes,
+            survey=self._run.ledger is self._ledger and not self._run.survey,
         )
         # One 500 may be chance. A second is taken to be about the batch.
         twice = Retrying(
@@ -104,6 +116,7 @@ class Drain:
             raise
         if not _adds_up(batch, answer):
             raise Offline("The server's answer contradicts itself, so it was ignored.")
+        self._run.survey = self._run.survey or answer.survey
         if time.monotonic() - started < _QUICK_SECONDS:
             self._max_bytes = min(self._max_bytes * 3 // 2, wire.MAX_BATCH_BYTES)
         return answer
@@ -124,7 +137,7 @@ class Drain:
         self._run.rewinds += 1
         if self._run.rewinds > _MAX_REWINDS:
             raise Offline("The server's log keeps changing. Do all its replicas share a database?")
-        self._ledger.start_over(batch.cursor, answer.head)
+        self._run.ledger.start_over(batch.cursor, answer.head)
         self._run.passed = 0
 
 

@@ -5,6 +5,7 @@ SyncError
         Interrupted
         BatchRefused
     Unauthorized
+    Refused
 """
 
 
@@ -34,3 +35,7 @@ class BatchRefused(Offline):
 
 class Unauthorized(SyncError):
     """The server refused the token, or the token is another account's."""
+
+
+class Refused(SyncError):
+    """The server understood a request about a shared stream, and will not grant it."""

@@ -3,18 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, delete, false, func, insert, select, true, update
+from sqlalchemy import Connection, bindparam, delete, false, func, select, true, update
+from sqlalchemy.dialects.sqlite import insert
 
 from satchel_sync import wire
-from satchel_sync.op import OWN_STREAM
-from satchel_sync.replica import Replica
+from satchel_sync.replica import Replica, is_writable
 from satchel_sync.status import Health, SyncStatus
+from satchel_sync.streams import OWN_STREAM
 from satchel_sync.tables import cursors, health, ops, parked
 from satchel_sync.wire import Cursor, Exchanged, WireOp
 
 _CURSOR = select(cursors.c.sequence, cursors.c.chain, cursors.c.head).where(
-    cursors.c.stream == OWN_STREAM
+    cursors.c.stream == bindparam("stream")
 )
+_SET_CURSOR = insert(cursors).on_conflict_do_update(
+    set_={name: insert(cursors).excluded[name] for name in ("sequence", "chain", "head")}
+)
+_PROGRESS = select(func.total(cursors.c.sequence), func.total(cursors.c.head))
 _HEALTH = select(health.c.online, health.c.paused, health.c.last_error)
 _IS_PENDING = (ops.c.outbox == true()) & ops.c.id.not_in(select(parked.c.id))
 _ANY_PENDING = select(ops.c.position).where(_IS_PENDING).limit(1)
@@ -36,15 +41,18 @@ class Ledger:
 
     An answer is stored only if the cursor is still the one that its request carried. That lets a
     sync on demand run beside the background syncer of another process.
+
+    A ledger keeps one stream's books, but `has_pending`, health and status are the whole store's.
     """
 
-    def __init__(self, replica: Replica) -> None:
-        self._replica = replica
+    def __init__(self, replica: Replica, stream: str = OWN_STREAM) -> None:
+        self.replica = replica
+        self.stream = stream
         self._db = replica.db
 
     def cursor(self) -> Cursor:
         with self._db.read() as conn:
-            return _read_cursor(conn)[0]
+            return _read_cursor(conn, self.stream)[0]
 
     def has_pending(self) -> bool:
         with self._db.read() as conn:
@@ -53,14 +61,14 @@ class Ledger:
     def next_batch(self, after_position: int, max_bytes: int) -> Batch:
         query = (
             select(ops.c.position, ops.c.id, ops.c.kind, ops.c.scope, ops.c.counter, ops.c.payload)
-            .where(_IS_PENDING, ops.c.position > after_position)
+            .where(_IS_PENDING, ops.c.stream == self.stream, ops.c.position > after_position)
             .order_by(ops.c.position)
             .limit(wire.MAX_BATCH_OPS)
         )
         batch: list[WireOp] = []
         last_position = 0
         with self._db.read() as conn:
-            cursor, head = _read_cursor(conn)
+            cursor, head = _read_cursor(conn, self.stream)
             if cursor.sequence < head:
                 # The pages still to come may show that the server has these ops already.
                 return Batch(cursor)
@@ -78,31 +86,37 @@ class Ledger:
         pulled = {entry[0]: entry for entry in answer.page if not isinstance(entry, int)}
         covered = [batch.ops[entry][0] for entry in answer.page if isinstance(entry, int)]
         with self._db.write() as conn:
-            cursor, head = _read_cursor(conn)
+            cursor, head = _read_cursor(conn, self.stream)
             if cursor != batch.cursor:
                 return False
             erased = False
             if pulled:
-                for op_id in conn.scalars(select(ops.c.id).where(ops.c.id.in_(pulled))).all():
+                held = select(ops.c.id).where(ops.c.id.in_(pulled), ops.c.stream == self.stream)
+                for op_id in conn.scalars(held).all():
                     covered.append(op_id)
                     del pulled[op_id]
-                erased = self._replica.receive(conn, list(pulled.values()))
+                erased = self.replica.receive(conn, list(pulled.values()), self.stream)
             for index, reason in answer.reasons.items():
                 if answer.verdicts[index] == "rejected":
                     _park(conn, batch.ops[index][0], reason)
-            _release(conn, covered)  # even if rejected: an earlier push may have got it through
+            if covered and is_writable(conn, self.stream):
+                # Even if rejected: an earlier push may have got it through.
+                _release(conn, self.stream, covered)
             if (cursor, head) != (answer.cursor, answer.head):
-                _write_cursor(conn, answer.cursor, answer.head)
+                _write_cursor(conn, self.stream, answer.cursor, answer.head)
         if erased:
             self._db.scrub()
         return True
 
     def start_over(self, stale: Cursor, head: int) -> None:
-        """Rewind the cursor, which puts everything that the device holds back in the outbox."""
+        """Rewind the cursor, which puts all that a writer holds back in the outbox."""
         with self._db.write() as conn:
-            if _read_cursor(conn)[0] == stale:
-                conn.execute(update(ops).where(ops.c.outbox == false()).values(outbox=True))
-                _write_cursor(conn, wire.START, head)
+            if _read_cursor(conn, self.stream)[0] != stale:
+                return
+            if is_writable(conn, self.stream):
+                sent = update(ops).where(ops.c.stream == self.stream, ops.c.outbox == false())
+                conn.execute(sent.values(outbox=True))
+            _write_cursor(conn, self.stream, wire.START, head)
 
     def save_health(self, latest: Health) -> None:
         with self._db.read() as conn:
@@ -115,7 +129,7 @@ class Ledger:
         with self._db.read() as conn:
             outbox_count = conn.execute(_COUNT_OUTBOX).scalar_one()
             parked_count = conn.execute(_COUNT_PARKED).scalar_one()
-            cursor, head = _read_cursor(conn)
+            pulled, total = conn.execute(_PROGRESS).one()
             latest = _read_health(conn)
         return SyncStatus(
             online=latest.online,
@@ -123,8 +137,8 @@ class Ledger:
             parked=parked_count,
             last_error=latest.last_error,
             paused=latest.paused,
-            pulled=cursor.sequence,
-            total=head,
+            pulled=int(pulled),
+            total=int(total),
         )
 
 
@@ -132,20 +146,20 @@ def _park(conn: Connection, op_id: str, reason: str) -> None:
     conn.execute(insert(parked).prefix_with("OR REPLACE").values(id=op_id, reason=reason))
 
 
-def _release(conn: Connection, op_ids: list[str]) -> None:
-    if op_ids:
-        conn.execute(update(ops).where(ops.c.id.in_(op_ids)).values(outbox=False))
-        conn.execute(delete(parked).where(parked.c.id.in_(op_ids)))
+def _release(conn: Connection, stream: str, op_ids: list[str]) -> None:
+    conn.execute(
+        update(ops).where(ops.c.id.in_(op_ids), ops.c.stream == stream).values(outbox=False)
+    )
+    conn.execute(delete(parked).where(parked.c.id.in_(op_ids)))
 
 
-def _read_cursor(conn: Connection) -> tuple[Cursor, int]:
-    row = conn.execute(_CURSOR).first()
+def _read_cursor(conn: Connection, stream: str) -> tuple[Cursor, int]:
+    row = conn.execute(_CURSOR, {"stream": stream}).first()
     return (Cursor(row.sequence, row.chain), row.head) if row else (wire.START, 0)
 
 
-def _write_cursor(conn: Connection, cursor: Cursor, head: int) -> None:
-    replace = insert(cursors).prefix_with("OR REPLACE")
-    conn.execute(replace, {"stream": OWN_STREAM, "head": head, **cursor._asdict()})
+def _write_cursor(conn: Connection, stream: str, cursor: Cursor, head: int) -> None:
+    conn.execute(_SET_CURSOR, {"stream": stream, "head": head, **cursor._asdict()})
 
 
 def _read_health(conn: Connection) -> Health:

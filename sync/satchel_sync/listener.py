@@ -1,4 +1,4 @@
-"""The long poll that tells a device when its stream has changed."""
+"""The long poll that tells a device when one of its streams has changed."""
 
 import threading
 from collections.abc import Callable
@@ -14,20 +14,20 @@ from satchel_sync import wire
 from satchel_sync.client import Client
 from satchel_sync.errors import SyncError
 from satchel_sync.remote import Remote
-from satchel_sync.wire import Cursor
+from satchel_sync.wire import Waited
 
 _MAX_WAIT_SECONDS = 15.0
 _POLL_GAP_SECONDS = 0.05  # lets a burst of writes arrive as one piece of news
 
 
 class Listener:
-    """Reports where the stream ends after each poll, or None when contact is lost."""
+    """Reports the answer to each poll, or None when contact is lost."""
 
-    def __init__(self, remote: Remote, report: Callable[[Cursor | None], None]) -> None:
+    def __init__(self, remote: Remote, report: Callable[[Waited | None], None]) -> None:
         self._account = remote.account
         self._client = Client(remote.url, remote.token, remote.timeout)
         self._report = report
-        self._end: Cursor | None = None
+        self._last: Waited | None = None
         self._stopped = threading.Event()
         threading.Thread(target=self._listen, name="sync listener", daemon=True).start()
 
@@ -49,16 +49,22 @@ class Listener:
     def _poll(self) -> None:
         if self._stopped.is_set():
             return
-        # The first poll after a gap is answered at once, to show that the server is back.
-        seconds = wire.MAX_WAIT_SECONDS if self._end else 0.0
+        request = wire.Wait(
+            nonce=wire.new_nonce(),
+            account=self._account,
+            cursor=self._last.end if self._last else wire.START,
+            digest=self._last.digest if self._last else "",
+            # The first poll after a gap is answered at once, to show that the server is back.
+            seconds=wire.MAX_WAIT_SECONDS if self._last else 0.0,
+        )
         try:
-            self._end = self._client.wait(self._account, self._end or wire.START, seconds)
+            self._last = self._client.wait(request)
         except SyncError:
-            if self._end:
-                self._end = None
+            if self._last:
+                self._last = None
                 self._report(None)
             raise
-        self._report(self._end)
+        self._report(self._last)
 
     def _sleep(self, seconds: float) -> None:
         self._stopped.wait(seconds)

@@ -9,7 +9,6 @@ MAX_PAYLOAD_BYTES = 16 * 1024 * 1024
 MAX_COUNTER = 2**53 - 1  # exact in every JSON parser
 
 TOMBSTONE = "tombstone/1"
-OWN_STREAM = "own"
 
 _NAME = re.compile(r"[!-~]{1,128}")
 _serial = itertools.count(secrets.randbits(63))

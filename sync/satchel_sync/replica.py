@@ -1,29 +1,33 @@
 """The ops that one device holds: its own, as it records them, and others', as they arrive."""
 
-from collections.abc import Iterable, Sequence
+import secrets
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, func, insert, select, true, update
 
 from satchel_sync.errors import SyncError
 from satchel_sync.host import Applier, Database
-from satchel_sync.op import OWN_STREAM, TOMBSTONE, Op, find_flaw, new_id
-from satchel_sync.tables import erased, ops, parked
+from satchel_sync.op import TOMBSTONE, Op, find_flaw, new_id
+from satchel_sync.streams import OWN_STREAM
+from satchel_sync.tables import IS_SHARED, cursors, erased, ops, parked
 from satchel_sync.wire import WireOp
 
 _DEFERRED_PAGE = 200
+_OP = (ops.c.id, ops.c.kind, ops.c.scope, ops.c.counter, ops.c.payload)
 
 # Driver SQL, because these two run for every change. SQLite gives a new row the highest position
-# plus one, so the row id that `_RECORD` reports is also the op's counter.
-_RECORD = f"""
+# plus one, so the row id that `_RECORD` reports is also the counter of an op of the own stream.
+_RECORD = """
     INSERT INTO sync_ops (stream, outbox, deferred, id, kind, scope, counter, payload)
-    VALUES ('{OWN_STREAM}', 1, 0, :id, :kind, :scope,
-            (SELECT coalesce(max(position), 0) + 1 FROM sync_ops),
-            (SELECT :payload WHERE NOT EXISTS (SELECT 1 FROM sync_erased WHERE scope = :scope)))
+    VALUES (:stream, 1, 0, :id, :kind, :scope,
+            coalesce(:counter, (SELECT max(position) + 1 FROM sync_ops), 1),
+            (SELECT :payload WHERE NOT EXISTS
+                (SELECT 1 FROM sync_erased WHERE stream = :stream AND scope = :scope)))
 """
-_KEEP = f"""
-    INSERT INTO sync_ops (stream, outbox, position, id, kind, scope, counter, deferred, payload)
-    VALUES ('{OWN_STREAM}', 0, ?, ?, ?, ?, ?, ?, ?)
+_KEEP = """
+    INSERT INTO sync_ops (outbox, stream, position, id, kind, scope, counter, deferred, payload)
+    VALUES (0, ?, ?, ?, ?, ?, ?, ?, ?)
 """
 
 
@@ -38,66 +42,104 @@ class OutboxEntry:
     error: str | None
 
 
-class Replica:
-    """A device's copy of the log. It works the same with or without a server."""
+class _Unapplied:
+    """The applier of a stream that is only kept."""
 
-    def __init__(self, db: Database, applier: Applier) -> None:
-        self.db = db
-        self._applier = applier
+    kinds = frozenset[str]()
 
-    def record(self, conn: Connection, kind: str, scope: str, payload: str) -> Op:
-        """Put a change in the outbox, in the transaction in which the caller applies it."""
-        op_id, counter = _record(conn, kind, scope, payload)
-        return Op(op_id, kind, scope, counter, payload)
+    def apply(self, conn: Connection, ops: Sequence[Op]) -> None:
+        pass
 
     def erase(self, conn: Connection, scopes: Sequence[str]) -> None:
+        pass
+
+
+class Replica:
+    """A device's copy of the logs. It works the same with or without a server.
+
+    Ids, scopes and counters mean something only within their stream. `applier` hears of the own
+    stream alone, and `reading` gives the applier of a stream that another account shares. One that
+    this account shares is kept and not applied.
+    """
+
+    def __init__(
+        self,
+        db: Database,
+        applier: Applier,
+        reading: Callable[[str], Applier] = lambda stream: _Unapplied(),
+    ) -> None:
+        self.db = db
+        self._applier = applier
+        self._reading = reading
+
+    def record(
+        self, conn: Connection, kind: str, scope: str, payload: str, stream: str = OWN_STREAM
+    ) -> Op:
+        """Put a change in the outbox, in the transaction in which the caller applies it."""
+        op_id, counter = _record(conn, stream, kind, scope, payload)
+        return Op(op_id, kind, scope, counter, payload)
+
+    def erase(self, conn: Connection, scopes: Sequence[str], stream: str = OWN_STREAM) -> None:
         """Erase scopes here and, once synced, everywhere. Call `db.scrub()` after the commit."""
         for scope in scopes:
-            _record(conn, TOMBSTONE, scope, None)
-        self._blank(conn, scopes)
+            _record(conn, stream, TOMBSTONE, scope, None)
+        self._blank(conn, stream, scopes)
 
-    def receive(self, conn: Connection, pulled: Sequence[WireOp]) -> bool:
+    def shared_ops(self, conn: Connection, stream: str) -> list[Op]:
+        """The ops of a shared stream that are not erased."""
+        query = select(*_OP).where(IS_SHARED, ops.c.stream == stream, ops.c.payload.is_not(None))
+        return [Op(*row) for row in conn.execute(query.order_by(ops.c.counter))]
+
+    def count_unsent(self, conn: Connection, stream: str) -> int:
+        """How many ops of a shared stream are in the outbox."""
+        query = select(func.count()).where(IS_SHARED, ops.c.stream == stream, ops.c.outbox)
+        return conn.execute(query).scalar_one()
+
+    def receive(self, conn: Connection, pulled: Sequence[WireOp], stream: str = OWN_STREAM) -> bool:
         """Keep and apply pulled ops that are new here. Return whether anything was erased."""
         # Only erasure removes a payload, so a blanked op says as much as its tombstone does.
         dead = {scope for _, _, scope, _, payload in pulled if payload is None}
-        newly_erased = self._blank(conn, dead)
-        dead = _erased_among(conn, {scope for _, _, scope, _, _ in pulled})
+        newly_erased = self._blank(conn, stream, dead)
+        dead = _erased_among(conn, stream, {scope for _, _, scope, _, _ in pulled})
 
-        kinds = self._applier.kinds
+        applier = self._applier_of(conn, stream)
+        kinds = applier.kinds
+        sets_clock = stream == OWN_STREAM
         position = conn.scalar(select(func.max(ops.c.position))) or 0
         rows: list[tuple[object, ...]] = []
         known = []
         for op_id, kind, scope, counter, payload in pulled:
-            position = max(position + 1, counter)
+            position = max(position + 1, counter if sets_clock else 0)
             if payload is None or scope in dead:
-                rows.append((position, op_id, kind, scope, counter, False, None))
+                rows.append((stream, position, op_id, kind, scope, counter, False, None))
                 continue
-            rows.append((position, op_id, kind, scope, counter, kind not in kinds, payload))
+            rows.append((stream, position, op_id, kind, scope, counter, kind not in kinds, payload))
             if kind in kinds:
                 known.append(Op(op_id, kind, scope, counter, payload))
         if rows:
             conn.exec_driver_sql(_KEEP, rows)
         if known:
-            self._applier.apply(conn, known)
+            applier.apply(conn, known)
         return newly_erased
+
+    def drop(self, conn: Connection, stream: str) -> None:
+        """Forget a shared stream on this device alone, so that it could be pulled again."""
+        inside = (IS_SHARED, ops.c.stream == stream)
+        scopes = conn.scalars(select(ops.c.scope).where(*inside).distinct()).all()
+        self._applier_of(conn, stream).erase(conn, scopes)
+        # Rows are never deleted, so these become husks that belong to no stream.
+        husk = {"stream": "", "id": ops.c.position, "scope": "", "payload": None, "deferred": False}
+        conn.execute(update(ops).where(*inside).values(husk))
+        for table in (erased, cursors):
+            conn.execute(delete(table).where(table.c.stream == stream))
 
     def apply_deferred(self) -> None:
         """Apply the ops that were kept because an earlier version did not know their kind."""
-        due = (
-            select(ops.c.id, ops.c.kind, ops.c.scope, ops.c.counter, ops.c.payload)
-            .where(ops.c.deferred == true(), ops.c.kind.in_(self._applier.kinds))
-            .limit(_DEFERRED_PAGE)
-        )
         with self.db.read() as conn:
-            more = conn.execute(due).first() is not None
-        while more:
-            with self.db.write() as conn:
-                page = [Op(*row) for row in conn.execute(due)]
-                if page:
-                    self._applier.apply(conn, page)
-                    done = ops.c.id.in_([op.id for op in page])
-                    conn.execute(update(ops).where(done).values(deferred=False))
-            more = len(page) == _DEFERRED_PAGE
+            streams = {OWN_STREAM, *conn.scalars(select(cursors.c.stream))}
+            appliers = {stream: self._applier_of(conn, stream) for stream in streams}
+        for stream, applier in appliers.items():
+            self._apply_deferred(stream, applier)
 
     def outbox(self, limit: int = 100) -> list[OutboxEntry]:
         """List parked ops, then pending ones, oldest first."""
@@ -117,29 +159,71 @@ class Replica:
         with self.db.write() as conn:
             return conn.execute(delete(parked)).rowcount
 
-    def _blank(self, conn: Connection, scopes: Iterable[str]) -> bool:
+    def _applier_of(self, conn: Connection, stream: str) -> Applier:
+        if stream == OWN_STREAM:
+            return self._applier
+        return _Unapplied() if is_writable(conn, stream) else self._reading(stream)
+
+    def _apply_deferred(self, stream: str, applier: Applier) -> None:
+        due = (
+            select(*_OP)
+            .where(ops.c.deferred == true(), ops.c.kind.in_(applier.kinds), ops.c.stream == stream)
+            .limit(_DEFERRED_PAGE)
+        )
+        with self.db.read() as conn:
+            more = conn.execute(due).first() is not None
+        while more:
+            with self.db.write() as conn:
+                page = [Op(*row) for row in conn.execute(due)]
+                if page:
+                    applier.apply(conn, page)
+                    done = (ops.c.id.in_([op.id for op in page]), ops.c.stream == stream)
+                    conn.execute(update(ops).where(*done).values(deferred=False))
+            more = len(page) == _DEFERRED_PAGE
+
+    def _blank(self, conn: Connection, stream: str, scopes: Iterable[str]) -> bool:
         wanted = set(scopes)
-        fresh = sorted(wanted - _erased_among(conn, wanted))
+        fresh = sorted(wanted - _erased_among(conn, stream, wanted))
         if not fresh:
             return False
-        conn.execute(insert(erased), [{"scope": scope} for scope in fresh])
-        inside = ops.c.scope.in_(fresh)
+        conn.execute(insert(erased), [{"stream": stream, "scope": scope} for scope in fresh])
+        inside = ops.c.scope.in_(fresh) & (ops.c.stream == stream)
         conn.execute(update(ops).where(inside).values(payload=None, deferred=False))
         # Whatever the server held against a payload is gone with it.
-        conn.execute(delete(parked).where(parked.c.id.in_(select(ops.c.id).where(inside))))
-        self._applier.erase(conn, fresh)
+        unsent = select(ops.c.id).where(inside, ops.c.outbox)
+        conn.execute(delete(parked).where(parked.c.id.in_(unsent)))
+        self._applier_of(conn, stream).erase(conn, fresh)
         return True
 
 
-def _record(conn: Connection, kind: str, scope: str, payload: str | None) -> tuple[str, int]:
-    op_id = new_id()
+def is_writable(conn: Connection, stream: str) -> bool:
+    return stream == OWN_STREAM or bool(
+        conn.scalar(select(cursors.c.writable).where(cursors.c.stream == stream))
+    )
+
+
+def _record(
+    conn: Connection, stream: str, kind: str, scope: str, payload: str | None
+) -> tuple[str, int]:
+    op_id, counter = (new_id(), None) if stream == OWN_STREAM else _next_shared(conn, stream)
     if flaw := find_flaw(op_id, kind, scope, 0, payload):
         raise SyncError(f"This change cannot be stored: {flaw}.")
-    values = {"id": op_id, "kind": kind, "scope": scope, "payload": payload}
-    return op_id, conn.exec_driver_sql(_RECORD, values).lastrowid
+    values = {"id": op_id, "kind": kind, "scope": scope, "counter": counter, "payload": payload}
+    position = conn.exec_driver_sql(_RECORD, {"stream": stream, **values}).lastrowid
+    return op_id, counter or position
 
 
-def _erased_among(conn: Connection, scopes: set[str]) -> set[str]:
+def _next_shared(conn: Connection, stream: str) -> tuple[str, int]:
+    """An id and a counter that do not tell readers how much else this device writes."""
+    conn.execute(insert(cursors).prefix_with("OR IGNORE"), {"stream": stream, "writable": True})
+    if not is_writable(conn, stream):
+        raise SyncError(f"Only its owner can write to {stream!r}.")
+    latest = select(func.max(ops.c.counter)).where(IS_SHARED, ops.c.stream == stream)
+    return secrets.token_hex(16), (conn.scalar(latest) or 0) + 1
+
+
+def _erased_among(conn: Connection, stream: str, scopes: set[str]) -> set[str]:
     if not scopes:
         return set()
-    return set(conn.scalars(select(erased.c.scope).where(erased.c.scope.in_(scopes))))
+    query = select(erased.c.scope).where(erased.c.stream == stream, erased.c.scope.in_(scopes))
+    return set(conn.scalars(query))

@@ -2,12 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from satchel_sync import wire
 from satchel_sync.errors import Offline, Unauthorized
 from satchel_sync.ledger import Ledger
 from satchel_sync.remote import Remote
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class _Connected:
+    remote: Remote
     client: "Client"
     drain: "Drain"
     background: "Background | None" = None
@@ -55,7 +57,7 @@ class Syncer:
 
         client = Client(remote.url, remote.token, remote.timeout)
         drain = Drain(self._ledger, remote.account, client.exchange, self._publish)
-        connected = _Connected(client, drain)
+        connected = _Connected(remote, client, drain)
         if self._in_background:
             from satchel_sync.background import Background
 
@@ -86,6 +88,32 @@ class Syncer:
             return replace(status, **asdict(Health()))
         unsaved = self._unsaved
         return replace(status, **asdict(unsaved)) if unsaved else status
+
+    @property
+    def connected(self) -> bool:
+        return self._connected is not None
+
+    def change_readers(
+        self, stream: str, *, admit: Sequence[str] = (), dismiss: Sequence[str] = ()
+    ) -> list[str]:
+        """Ask the server to change who reads a stream of this account's, and return who does.
+
+        Raises `Offline`, `Unauthorized` or `Refused`.
+        """
+        from satchel_sync.client import Client
+
+        if (connected := self._connected) is None:
+            raise Unauthorized("This device is signed out. Sign in first.")
+        remote = connected.remote
+        request = wire.ChangeReaders(
+            nonce=wire.new_nonce(),
+            account=remote.account,
+            stream=stream,
+            admit=list(admit),
+            dismiss=list(dismiss),
+        )
+        with closing(Client(remote.url, remote.token, remote.timeout)) as client:
+            return client.change_readers(request)
 
     def subscribe(self, callback: Callable[[SyncStatus], None]) -> Callable[[], None]:
         """Call back, on the syncing thread, when the status changes, as each stored page makes it.

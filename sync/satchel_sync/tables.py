@@ -4,6 +4,9 @@ from sqlalchemy import Index, text
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
+# A query has to say this in so many words for SQLite to use the index of shared ops.
+IS_SHARED = text("stream != 'own'")
+
 
 class _Table(SQLModel, registry=registry()):
     """A registry of its own keeps these tables apart from the host application's."""
@@ -18,13 +21,14 @@ class OpRow(_Table, table=True):
 
     __tablename__ = "sync_ops"
     __table_args__ = (
-        Index("sync_ops_id", "id", unique=True),
+        Index("sync_ops_id", "id", "stream", unique=True),
         Index("sync_ops_scope", "scope"),
+        Index("sync_ops_shared", "stream", "counter", sqlite_where=IS_SHARED),
         Index("sync_ops_outbox", "position", sqlite_where=text("outbox = 1")),
         Index("sync_ops_deferred", "kind", sqlite_where=text("deferred = 1")),
     )
 
-    # Arrival order, and the Lamport clock too: no op's position is below its counter.
+    # Arrival order, and the own stream's Lamport clock: none of its ops lies below its counter.
     position: int = Field(primary_key=True)
     stream: str
     id: str
@@ -48,6 +52,7 @@ class ParkedRow(_Table, table=True):
 class ErasedRow(_Table, table=True):
     __tablename__ = "sync_erased"
 
+    stream: str = Field(primary_key=True)
     scope: str = Field(primary_key=True)
 
 
@@ -57,9 +62,21 @@ class CursorRow(_Table, table=True):
     __tablename__ = "sync_cursors"
 
     stream: str = Field(primary_key=True)
-    sequence: int
-    chain: str
-    head: int
+    sequence: int = 0
+    chain: str = ""
+    head: int = 0
+    writable: bool = False  # a shared stream that is this account's
+    since: int = 0  # orders the shared streams by when they were granted
+
+
+class MemberRow(_Table, table=True):
+    """One row: the account, and whether the server lets it share streams."""
+
+    __tablename__ = "sync_member"
+
+    id: int = Field(primary_key=True)
+    account: str
+    may_share: bool
 
 
 class HealthRow(_Table, table=True):
@@ -78,4 +95,5 @@ ops = metadata.tables["sync_ops"]
 parked = metadata.tables["sync_parked"]
 erased = metadata.tables["sync_erased"]
 cursors = metadata.tables["sync_cursors"]
+member = metadata.tables["sync_member"]
 health = metadata.tables["sync_health"]

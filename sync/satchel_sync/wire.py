@@ -8,15 +8,18 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from satchel_sync.op import MAX_COUNTER, MAX_PAYLOAD_BYTES, OWN_STREAM
+from satchel_sync.op import MAX_COUNTER, MAX_PAYLOAD_BYTES
+from satchel_sync.streams import OWN_STREAM
 
 WHOAMI_PATH = "/sync/v1/whoami"
 EXCHANGE_PATH = "/sync/v1/exchange"
 WAIT_PATH = "/sync/v1/wait"
+READERS_PATH = "/sync/v1/readers"
 
 MAX_BATCH_OPS = 1000
 MAX_BATCH_BYTES = 1024 * 1024  # an op that is larger travels alone
 MAX_BODY_BYTES = 2 * MAX_PAYLOAD_BYTES + MAX_BATCH_BYTES  # quoting can double a payload
+MAX_NAMED_READERS = 1000  # in one request
 MAX_WAIT_SECONDS = 25.0  # below the idle timeout of common load balancers
 
 _OP_OVERHEAD_BYTES = 100
@@ -24,6 +27,7 @@ _GZIP = 16 + zlib.MAX_WBITS
 
 WireOp = tuple[str, str, str, int, str | None]  # id, kind, scope, counter, payload
 Verdict = Literal["accepted", "duplicate", "retry", "rejected"]
+Access = Literal["write", "read", "revoked"]
 
 
 class Cursor(NamedTuple):
@@ -38,6 +42,28 @@ class Cursor(NamedTuple):
 
 
 START = Cursor(0, "")
+
+
+class Grant(NamedTuple):
+    stream: str
+    access: Access
+    since: Annotated[int, Field(ge=0, le=MAX_COUNTER)]  # higher for an account's later grants
+    end: Cursor
+
+
+class Survey(BaseModel):
+    """An account's rights over shared streams, and where those streams end."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    may_share: bool = False
+    grants: list[Grant] = []
+
+    def digest(self) -> str:
+        """Empty for an account that has nothing to do with shared streams."""
+        if not (self.may_share or self.grants):
+            return ""
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:32]
 
 
 class Message(BaseModel):
@@ -57,17 +83,18 @@ class Refusal(Message):
     detail: str
 
 
-class StreamRequest(Message):
+class AccountRequest(Message):
     account: str  # whom the device believes it is syncing with; the token must agree
-    stream: str = OWN_STREAM
-    cursor: Cursor
 
 
-class Exchange(StreamRequest):
+class Exchange(AccountRequest):
     """Push `ops`, then pull about `page_bytes` of what follows the cursor."""
 
+    stream: str = OWN_STREAM
+    cursor: Cursor
     ops: list[Any] = Field(repr=False)  # each a WireOp, unchecked so that each is judged alone
     page_bytes: int = Field(ge=1)
+    survey: bool = False  # whether the answer should bring one
 
 
 class Exchanged(Message):
@@ -77,16 +104,32 @@ class Exchanged(Message):
     page: list[WireOp | int] = Field(repr=False)  # a number stands for that op of the request
     cursor: Cursor  # at the end of the page
     head: int  # the length of the stream
+    survey: Survey | None = None
 
 
-class Wait(StreamRequest):
-    """Answer as soon as the stream does not end at the cursor, or after `seconds`."""
+class Wait(AccountRequest):
+    """Answer as soon as the own stream's end or the survey is not as given, or after `seconds`."""
 
+    cursor: Cursor
+    digest: str = ""  # of the survey
     seconds: float = Field(ge=0)
 
 
 class Waited(Message):
     end: Cursor
+    digest: str = ""
+
+
+class ChangeReaders(AccountRequest):
+    """With no names, this only lists them."""
+
+    stream: str
+    admit: list[str] = Field(default=[], max_length=MAX_NAMED_READERS)
+    dismiss: list[str] = Field(default=[], max_length=MAX_NAMED_READERS)
+
+
+class Readers(Message):
+    readers: list[str]
 
 
 class BodyTooLarge(ValueError):

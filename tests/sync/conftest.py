@@ -10,7 +10,8 @@ from fastapi import FastAPI, Header, HTTPException
 from satchel_sync import Remote, Syncer
 from satchel_sync.server import Log, metadata, routes
 from tests.support.relay import Relay
-from tests.sync.notebook import Notebook, eventually, sqlite_engine
+from tests.support.waiting import eventually
+from tests.sync.notebook import Notebook, sqlite_engine
 
 
 def authenticate(authorization: Annotated[str, Header()] = "") -> str:

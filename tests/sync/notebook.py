@@ -1,7 +1,6 @@
 """The smallest application that replication can carry: notes in scopes, in a real SQLite file."""
 
 import json
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,18 +20,6 @@ def sqlite_engine(path: Path):
             connection.execute(f"PRAGMA {pragma}")
 
     return engine
-
-
-def files_hold(folder: Path, text: str) -> bool:
-    return any(text.encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
-
-
-def eventually(condition, seconds=60):
-    """Wait for a condition. The limit only keeps a broken run from hanging."""
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
 
 
 class Notebook:

@@ -24,7 +24,6 @@ from tests.sync.notebook import NOTE, Notebook, sqlite_engine
 STEPS = 80
 MAX_DEVICES = 5
 NEWER_KIND = "note/2"
-STREAM = "own/ana"
 
 
 class Crash(Exception):
@@ -168,7 +167,7 @@ class World:
         if self.happens(0.1):
             self.back_up_server()
 
-        answer = self.rng.choice(self.replicas).exchange(STREAM, request)
+        answer = self.rng.choice(self.replicas).serve(request)
 
         if self.happens(0.02):
             self.restore_server()

@@ -21,9 +21,10 @@ from sqlalchemy import create_engine, inspect
 from satchel import Satchel
 from satchel.store import changes
 from satchel.store.merge import Merger
+from tests.support.homes import holds
 from tests.support.relay import Relay, Reply
 from tests.support.server import ServerProcess
-from tests.sync.notebook import eventually, files_hold
+from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -212,7 +213,7 @@ def test_devices_refill_a_restored_server_and_then_a_wiped_one(
     fresh = device("fresh", token=token)
     settle(ana, fresh)
     assert texts(fresh) == everything  # the other device's messages too
-    assert not files_hold(server.folder, "a secret")
+    assert not holds(server.folder, "a secret")
 
 
 def test_a_copied_folder_and_its_original_both_get_their_writes_through(device, tmp_path):
@@ -376,8 +377,8 @@ def test_a_delete_beats_an_offline_addition_and_the_text_is_gone(device, server,
     engine.dispose()
     assert "sync_log" in tables
     assert "xylophon" not in rows
-    assert not files_hold(server.folder, "xylophon")
-    assert not files_hold(tmp_path, "xylophon")
+    assert not holds(server.folder, "xylophon")
+    assert not holds(tmp_path, "xylophon")
 
 
 def test_a_newer_kind_of_op_is_kept_and_applied_after_the_upgrade(device, monkeypatch):

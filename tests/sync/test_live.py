@@ -7,8 +7,8 @@ import pytest
 
 from satchel_sync import ticker, wire
 from tests.support.relay import Reply
+from tests.support.waiting import eventually
 from tests.sync.conftest import serving
-from tests.sync.notebook import eventually
 
 
 def polls(relay):

@@ -8,7 +8,8 @@ from sqlalchemy import create_engine
 from satchel_sync import new_id, wire
 from satchel_sync.op import TOMBSTONE
 from satchel_sync.server import Log, metadata
-from tests.sync.notebook import NOTE, files_hold
+from tests.support.homes import holds
+from tests.sync.notebook import NOTE
 
 
 @pytest.fixture
@@ -79,7 +80,7 @@ def test_a_tombstone_blanks_earlier_and_later_ops_and_the_chain_holds(log, tmp_p
     exchange(log, note('"a secret"', "doomed"))
     assert [op[-1] for op in exchange(log).page] == [None, None, '"kept"', None, None]
     assert not exchange(log, cursor=before.cursor).diverged
-    assert not files_hold(tmp_path, "a secret")
+    assert not holds(tmp_path, "a secret")
 
 
 def test_accounts_with_the_same_ids_do_not_touch(log):

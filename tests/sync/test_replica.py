@@ -8,7 +8,8 @@ import pytest
 from satchel_sync import SyncError, new_id, wire
 from satchel_sync.ledger import Ledger
 from satchel_sync.op import MAX_PAYLOAD_BYTES, TOMBSTONE
-from tests.sync.notebook import NOTE, Notebook, files_hold
+from tests.support.homes import holds
+from tests.sync.notebook import NOTE, Notebook
 
 
 @pytest.fixture
@@ -62,7 +63,7 @@ def test_erased_text_leaves_the_disk_even_when_more_comes_late(notebook):
     with notebook.write() as conn:
         notebook.replica.record(conn, NOTE, "doomed", '"a secret"')
     assert notebook.texts() == ["kept"]
-    assert not files_hold(notebook.folder, "a secret")
+    assert not holds(notebook.folder, "a secret")
 
 
 def test_unknown_kinds_are_applied_once_after_an_upgrade_unless_erased(notebook):
@@ -89,4 +90,4 @@ def test_rewinding_leaves_no_copy_of_a_payload_that_erasure_would_miss(notebook)
     Ledger(notebook.replica).start_over(wire.START, head=0)
     for scope in sorted(set(scopes)):
         notebook.delete(scope)
-        assert not files_hold(notebook.folder, f"secret of {scope}")
+        assert not holds(notebook.folder, f"secret of {scope}")

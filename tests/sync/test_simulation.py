@@ -26,7 +26,9 @@ def test_the_simulation_fails_if_an_acknowledgement_empties_the_outbox(monkeypat
         stored = store(self, batch, answer)
         verdicts = zip(batch.ops, answer.verdicts, strict=True)
         with self._db.write() as conn:
-            ledger._release(conn, [op[0] for op, verdict in verdicts if verdict == "accepted"])
+            ledger._release(
+                conn, self.stream, [op[0] for op, said in verdicts if said == "accepted"]
+            )
         return stored
 
     monkeypatch.setattr(ledger.Ledger, "store", store_and_forget)

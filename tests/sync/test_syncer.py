@@ -11,8 +11,9 @@ from sqlalchemy import event
 
 from satchel_sync import Remote
 from satchel_sync.op import MAX_PAYLOAD_BYTES
+from tests.support.homes import holds
 from tests.support.relay import Reply
-from tests.sync.notebook import eventually, files_hold
+from tests.support.waiting import eventually
 
 
 def noise(count, size=400):
@@ -56,7 +57,7 @@ def test_a_pulled_erasure_reaches_the_disk(device):
     first.now(), second.now()
     ana.delete("scope")
     first.now(), second.now()
-    assert not files_hold(other.folder, "a secret")
+    assert not holds(other.folder, "a secret")
 
 
 @pytest.mark.parametrize("status", [413, 500])

@@ -1,4 +1,4 @@
-"""Each account's topics in a disposable store, derived from the log, for the proxy to search."""
+"""Each account's topics and courses in a disposable store, derived from the log, for the proxy."""
 
 import shutil
 import tempfile
@@ -17,7 +17,9 @@ from satchel.worker import Worker
 from satchel_models.embedder import Embedder
 from satchel_sync import wire
 from satchel_sync.server import Log
-from satchel_sync.server.log import own_stream
+from satchel_sync.server.keys import key_of
+from satchel_sync.sharing import follow
+from satchel_sync.streams import OWN_STREAM
 
 IDLE_SECONDS = 600.0
 SWEEP_SECONDS = 10.0
@@ -30,25 +32,34 @@ class _Copy:
         self.folder = Path(tempfile.mkdtemp(dir=parent))
         self.store = Store(self.folder / "topics.db")
         self.library = Library(self.store, embedder)
-        self.cursor = wire.START
+        self.cursors: dict[str, wire.Cursor] = {}
         self.lock = threading.Lock()
         self.users = 0
         self.used_at = time.monotonic()
 
-    def catch_up(self, log: Log, stream: str) -> bool:
+    def catch_up(self, log: Log, account: str) -> bool:
         """False where the log is no longer the one that this was derived from."""
         with self.lock:
-            while True:
-                answer = log.exchange(stream, _pull(self.cursor))
-                if answer.diverged or not answer.page:
-                    return not answer.diverged
-                ops = [op for op in answer.page if not isinstance(op, int)]
-                with self.store.db.write() as conn:
-                    wanted = [op for op in ops if op[1] in KINDS or op[4] is None]
-                    erased = self.store.replica.receive(conn, wanted)
-                if erased:
-                    self.store.db.scrub()
-                self.cursor = answer.cursor
+            courses = [each for each in log.grants.survey(account).grants if each.access == "read"]
+            if not self.cursors.keys() <= {OWN_STREAM, *(each.stream for each in courses)}:
+                return False  # no longer enrolled in one of them
+            follow(self.store.replica, account, wire.Survey(grants=courses))
+            moved = [each.stream for each in courses if each.end != self.cursors.get(each.stream)]
+            return all(self._read(log, account, stream) for stream in (OWN_STREAM, *moved))
+
+    def _read(self, log: Log, account: str, stream: str) -> bool:
+        while True:
+            cursor = self.cursors.setdefault(stream, wire.START)
+            answer = log.exchange(key_of(account, stream), _pull(cursor))
+            if answer.diverged or not answer.page:
+                return not answer.diverged
+            ops = [op for op in answer.page if not isinstance(op, int)]
+            with self.store.db.write() as conn:
+                wanted = [op for op in ops if op[1] in KINDS or op[4] is None]
+                erased = self.store.replica.receive(conn, wanted, stream)
+            if erased:
+                self.store.db.scrub()
+            self.cursors[stream] = answer.cursor
 
     def discard(self) -> None:
         self.store.close()
@@ -107,7 +118,7 @@ class Libraries:
                     copy.discard()
 
     def _catch_up(self, account: str, copy: _Copy) -> bool:
-        if copy.catch_up(self._log, own_stream(account)):
+        if copy.catch_up(self._log, account):
             return True
         self._retire(account, copy)
         return False

@@ -8,9 +8,13 @@ from sqlalchemy import Connection, Engine, bindparam, insert, select, update
 from sqlalchemy.exc import OperationalError
 
 from satchel_sync import wire
-from satchel_sync.op import OWN_STREAM, find_flaw
+from satchel_sync.errors import Refused
+from satchel_sync.op import find_flaw
+from satchel_sync.server.grants import Grants
+from satchel_sync.server.keys import key_of
 from satchel_sync.server.storage import storage_for
 from satchel_sync.server.tables import erased, log, server, streams
+from satchel_sync.streams import OWN_STREAM
 from satchel_sync.wire import Cursor, Exchange, Exchanged, Verdict, WireOp
 
 logger = logging.getLogger(__name__)
@@ -34,11 +38,6 @@ _OPS = (
     .where(*_RANGE)
     .order_by(log.c.sequence)
 )
-
-
-def own_stream(account: str) -> str:
-    """The key of the stream that an account alone reads and writes."""
-    return f"{OWN_STREAM}/{account}"
 
 
 class _Diverged(Exception):
@@ -66,6 +65,7 @@ class Log:
         # The option tells an engine that takes the write lock for every transaction not to.
         self._readers = engine.execution_options(read_only=True)
         self._storage = storage_for(engine)
+        self.grants = Grants(self._readers, self._storage)
         self._scrub_due = True  # the last process may have died between an erasure and its scrub
         # An upsert locks the row on both databases, whether or not it was there.
         self._lock_end = (
@@ -87,9 +87,31 @@ class Log:
             found = {key: Cursor(sequence, chain) for key, sequence, chain in rows}
         return {key: found.get(key, wire.START) for key in keys}
 
-    def exchange(self, key: str, request: Exchange) -> Exchanged:
-        """Append the request's ops to a stream, and answer with what follows its cursor."""
-        reasons = {i: flaw for i, op in enumerate(request.ops) if (flaw := _reject(op))}
+    def serve(self, request: Exchange) -> Exchanged:
+        """Exchange within the rights of the request's account, which the caller vouches for.
+
+        Raises `Refused` if the account may not read the stream.
+        """
+        account, stream, veto = request.account, request.stream, None
+        if stream != OWN_STREAM:
+            if not self.grants.may_read(account, stream):
+                raise Refused(f"This account has no stream {stream[:300]!r}.")
+            try:
+                if request.ops:
+                    self.grants.claim(account, stream)
+            except Refused as refusal:
+                veto = str(refusal)
+        answer = self.exchange(key_of(account, stream), request, veto)
+        if request.survey:
+            return answer.model_copy(update={"survey": self.grants.survey(account)})
+        return answer
+
+    def exchange(self, key: str, request: Exchange, veto: str | None = None) -> Exchanged:
+        """Append the request's ops to a stream, and answer with what follows its cursor.
+
+        A `veto` is the reason to reject them all.
+        """
+        reasons = {i: flaw for i, op in enumerate(request.ops) if (flaw := veto or _reject(op))}
         verdicts: list[Verdict] = ["rejected"] * len(request.ops)
         valid = {i: op for i, op in enumerate(request.ops) if i not in reasons}
         try:

@@ -23,7 +23,7 @@ class StreamRow(_Table, table=True):
 
     __tablename__ = "sync_streams"
 
-    key: str = Field(primary_key=True)  # "own/" and the account's name
+    key: str = Field(primary_key=True)  # see `keys`
     sequence: int = Field(sa_type=BigInteger)
     chain: str
 
@@ -53,8 +53,29 @@ class ErasedRow(_Table, table=True):
     scope: str = Field(primary_key=True)
 
 
+class SharerRow(_Table, table=True):
+    """An account that may write shared streams."""
+
+    __tablename__ = "sync_sharers"
+
+    account: str = Field(primary_key=True)
+
+
+class GrantRow(_Table, table=True):
+    """A revoked grant stays, because a device erases nothing for a mere absence."""
+
+    __tablename__ = "sync_grants"
+
+    account: str = Field(primary_key=True)
+    stream: str = Field(primary_key=True, index=True)
+    access: str
+    since: int = Field(sa_type=BigInteger)
+
+
 metadata = _Table.metadata
 server = metadata.tables["sync_server"]
 streams = metadata.tables["sync_streams"]
 log = metadata.tables["sync_log"]
 erased = metadata.tables["sync_erased_scopes"]
+sharers = metadata.tables["sync_sharers"]
+grants = metadata.tables["sync_grants"]

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -30,18 +30,20 @@ class Watch:
         self._poller: asyncio.Task[None] | None = None
 
     @contextmanager
-    def change(self, key: str, cursor: Cursor) -> Iterator[asyncio.Future[None]]:
-        """Give a future that is done once the stream may no longer end at the cursor."""
+    def change(self, ends: Mapping[str, Cursor]) -> Iterator[asyncio.Future[None]]:
+        """Give a future that is done once any of these streams may no longer end as given."""
         changed = asyncio.get_running_loop().create_future()
-        self._waiters.setdefault(key, {})[changed] = cursor
+        for key, cursor in ends.items():
+            self._waiters.setdefault(key, {})[changed] = cursor
         if self._poller is None or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
         try:
             yield changed
         finally:
-            del self._waiters[key][changed]
-            if not self._waiters[key]:
-                del self._waiters[key]
+            for key in ends:
+                del self._waiters[key][changed]
+                if not self._waiters[key]:
+                    del self._waiters[key]
 
     def announce(self, key: str, end: Cursor | None = None) -> None:
         """Wake the stream's waiters, except those that know it ends at `end`."""

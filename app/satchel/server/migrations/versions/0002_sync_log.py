@@ -38,3 +38,11 @@ def upgrade() -> None:
         sa.Column("stream", sa.String, primary_key=True),
         sa.Column("scope", sa.String, primary_key=True),
     )
+    op.create_table("sync_sharers", sa.Column("account", sa.String, primary_key=True))
+    op.create_table(
+        "sync_grants",
+        sa.Column("account", sa.String, primary_key=True),
+        sa.Column("stream", sa.String, primary_key=True, index=True),
+        sa.Column("access", sa.String, nullable=False),
+        sa.Column("since", sa.BigInteger, nullable=False),
+    )

@@ -1,0 +1,136 @@
+"""Who may share streams, and who reads each one."""
+
+import secrets
+from collections.abc import Collection
+
+from sqlalchemy import Connection, Engine, bindparam, func, select
+
+from satchel_sync import wire
+from satchel_sync.errors import Refused
+from satchel_sync.server.keys import grants_key, shared_key
+from satchel_sync.server.storage import PostgresStorage, SqliteStorage
+from satchel_sync.server.tables import grants, sharers, streams
+from satchel_sync.streams import is_owner, split_stream
+from satchel_sync.wire import Access, Cursor, Grant, Survey
+
+MAX_STREAMS = 500  # that one account owns or reads
+MAX_READERS = 10_000  # of one stream
+
+_EVER_GRANTED = select(streams.c.sequence).where(streams.c.key == bindparam("key"))
+_GRANTS = (
+    select(grants.c.stream, grants.c.access, grants.c.since, streams.c.sequence, streams.c.chain)
+    .outerjoin(streams, streams.c.key == shared_key("") + grants.c.stream)
+    .where(grants.c.account == bindparam("account"))
+    .order_by(grants.c.since)
+)
+
+
+class Grants:
+    """Each change moves the account's `grants_key` on, which wakes its long polls everywhere."""
+
+    def __init__(self, readers: Engine, storage: PostgresStorage | SqliteStorage) -> None:
+        self._readers = readers
+        self._storage = storage
+
+    def survey(self, account: str) -> Survey:
+        with self._readers.connect() as conn:
+            if not conn.scalar(_EVER_GRANTED, {"key": grants_key(account)}):
+                return Survey()
+            found = []
+            for stream, access, since, *end in conn.execute(_GRANTS, {"account": account}).all():
+                visible = access != "revoked" and end[0] is not None
+                found.append(Grant(stream, access, since, Cursor(*end) if visible else wire.START))
+            return Survey(may_share=_may_share(conn, account), grants=found)
+
+    def allow_sharing(self, account: str, allowed: bool = True) -> None:
+        """Without the right, an account's streams stay as they are, and so do their readers."""
+        with self._storage.write() as conn:
+            self._announce(conn, account)
+            conn.execute(sharers.delete().where(sharers.c.account == account))
+            if allowed:
+                conn.execute(sharers.insert().values(account=account))
+
+    def may_share(self, account: str) -> bool:
+        with self._readers.connect() as conn:
+            return _may_share(conn, account)
+
+    def may_read(self, account: str, stream: str) -> bool:
+        if split_stream(stream) is None:
+            return False
+        with self._readers.connect() as conn:
+            return is_owner(account, stream) or _access(conn, account, stream) == "read"
+
+    def claim(self, account: str, stream: str) -> None:
+        """Come before a write, which creates the stream if need be. Raises `Refused`."""
+        if not is_owner(account, stream):
+            raise Refused(f"Only its owner can change {stream!r}.")
+        with self._readers.connect() as conn:
+            allowed, exists = _may_share(conn, account), _access(conn, account, stream)
+        if not allowed:
+            raise Refused("This account may not publish. Ask the server's operator for the role.")
+        if not exists:
+            with self._storage.write() as conn:
+                self._grant(conn, account, stream, "write")
+
+    def shared(self) -> list[str]:
+        query = select(grants.c.stream).where(grants.c.access == "write")
+        with self._readers.connect() as conn:
+            return sorted(conn.scalars(query))
+
+    def readers(self, stream: str) -> list[str]:
+        with self._readers.connect() as conn:
+            return _readers_of(conn, stream)
+
+    def change_readers(
+        self, stream: str, *, admit: Collection[str] = (), dismiss: Collection[str] = ()
+    ) -> list[str]:
+        """Change all or none, and return the readers that there now are. Raises `Refused`."""
+        parts = split_stream(stream)
+        changes: dict[str, Access] = dict.fromkeys(admit, "read")
+        changes |= dict.fromkeys(dismiss, "revoked")
+        with self._storage.write() as conn:
+            if not (parts and _access(conn, parts[0], stream)):
+                raise Refused(f"The server does not have {stream!r}. Publish it first.")
+            if parts[0] in changes:
+                raise Refused(f"{parts[0]!r} owns {stream!r}. Name only other accounts.")
+            for account in sorted(changes):  # one order of locks, so that none deadlocks
+                self._grant(conn, account, stream, changes[account])
+            readers = _readers_of(conn, stream)
+            if admit and len(readers) > MAX_READERS:
+                raise Refused(f"{stream!r} can have {MAX_READERS:,} readers. Remove some first.")
+        return readers
+
+    def _grant(self, conn: Connection, account: str, stream: str, access: Access) -> None:
+        if _access(conn, account, stream) == access:
+            return
+        change = {"access": access, "since": self._announce(conn, account)}
+        row = self._storage.insert(grants).values(account=account, stream=stream, **change)
+        conn.execute(row.on_conflict_do_update(index_elements=["account", "stream"], set_=change))
+        live = select(func.count()).where(grants.c.account == account, grants.c.access != "revoked")
+        if access != "revoked" and conn.execute(live).scalar_one() > MAX_STREAMS:
+            raise Refused(f"{account!r} already owns or reads {MAX_STREAMS} streams, the limit.")
+
+    def _announce(self, conn: Connection, account: str) -> int:
+        """Lock the account's grants, and return how many changes they have now had."""
+        chain = secrets.token_hex(16)
+        first = self._storage.insert(streams).values(
+            key=grants_key(account), sequence=1, chain=chain
+        )
+        later = {"sequence": streams.c.sequence + 1, "chain": chain}
+        moved = first.on_conflict_do_update(index_elements=["key"], set_=later)
+        return int(conn.execute(moved.returning(streams.c.sequence)).scalar_one())
+
+
+def _may_share(conn: Connection, account: str) -> bool:
+    return conn.scalar(select(sharers).where(sharers.c.account == account)) is not None
+
+
+def _access(conn: Connection, account: str, stream: str) -> Access | None:
+    query = select(grants.c.access).where(grants.c.account == account, grants.c.stream == stream)
+    found: Access | None = conn.scalar(query)
+    return found
+
+
+def _readers_of(conn: Connection, stream: str) -> list[str]:
+    query = select(grants.c.account).where(grants.c.stream == stream, grants.c.access == "read")
+    return sorted(conn.scalars(query))

@@ -1,0 +1,21 @@
+"""What the server files streams under."""
+
+from satchel_sync.streams import OWN_STREAM
+
+
+def own_stream(account: str) -> str:
+    """The key of the stream that an account alone reads and writes."""
+    return f"{OWN_STREAM}/{account}"
+
+
+def shared_key(stream: str) -> str:
+    return f"shared/{stream}"
+
+
+def grants_key(account: str) -> str:
+    """A stream without ops, whose end moves whenever the account's rights change."""
+    return f"grants/{account}"
+
+
+def key_of(account: str, stream: str) -> str:
+    return own_stream(account) if stream == OWN_STREAM else shared_key(stream)

@@ -1,0 +1,87 @@
+"""Which shared streams a device follows, and what its account may do, as the server last said."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from satchel_sync.replica import Replica
+from satchel_sync.streams import OWN_STREAM, is_owner
+from satchel_sync.tables import IS_SHARED, cursors, member, ops, parked
+from satchel_sync.wire import START, Cursor, Survey
+
+_MEMBER = select(member.c.account, member.c.may_share)
+_FOLLOWED = (
+    select(cursors)
+    .where(cursors.c.stream != OWN_STREAM)
+    .order_by(cursors.c.since, cursors.c.stream)
+)
+_WITH_OUTBOX = (
+    select(ops.c.stream)
+    .where(IS_SHARED, ops.c.outbox, ops.c.id.not_in(select(parked.c.id)))
+    .distinct()
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    account: str
+    may_share: bool
+
+
+def read_member(conn: Connection) -> Member | None:
+    """None until the first sync."""
+    row = conn.execute(_MEMBER).first()
+    return Member(*row) if row else None
+
+
+def followed(conn: Connection, *, writable: bool) -> list[str]:
+    """The account's own shared streams, or those that it only reads, oldest grant first."""
+    return [row.stream for row in conn.execute(_FOLLOWED) if row.writable == writable]
+
+
+def follow(replica: Replica, account: str, survey: Survey) -> list[str]:
+    """Take in a survey, and return the shared streams that have something to push or pull.
+
+    A stream that the survey lacks is kept, since the server may have been restored or wiped.
+    """
+    now = Member(account, survey.may_share)
+    with replica.db.read() as conn:
+        before = read_member(conn)
+        held = {row.stream: row for row in conn.execute(_FOLLOWED)}
+    live = {grant.stream: grant for grant in survey.grants if grant.access != "revoked"}
+    revoked = [g.stream for g in survey.grants if g.access == "revoked" and g.stream in held]
+    fresh = [g for g in live.values() if g.stream not in held or held[g.stream].since != g.since]
+    if now != before or revoked or fresh:
+        with replica.db.write() as conn:
+            if now != before:
+                _save_member(conn, now)
+            for stream in revoked:
+                replica.drop(conn, stream)
+            for grant in fresh:
+                row = {"stream": grant.stream, "writable": is_owner(account, grant.stream)}
+                conn.execute(insert(cursors).prefix_with("OR IGNORE"), row)
+                this = update(cursors).where(cursors.c.stream == grant.stream)
+                conn.execute(this.values(since=grant.since))
+        if revoked:
+            replica.db.scrub()
+    if not (held or live):
+        return []
+    with replica.db.read() as conn:
+        unsent = set(conn.scalars(_WITH_OUTBOX))
+        rows = conn.execute(_FOLLOWED).all()
+    # A writer refills a stream that the server has lost. A reader can only wait for that.
+    ends = {row.stream: START for row in rows if row.writable}
+    ends |= {stream: grant.end for stream, grant in live.items()}
+    return [
+        row.stream
+        for row in rows
+        if row.stream in unsent
+        or (row.stream in ends and ends[row.stream] != Cursor(row.sequence, row.chain))
+    ]
+
+
+def _save_member(conn: Connection, now: Member) -> None:
+    row = {"id": 1, "account": now.account, "may_share": now.may_share}
+    conn.execute(insert(member).prefix_with("OR REPLACE"), row)
+    if now.may_share:  # what was rejected for want of that right can go now
+        conn.execute(delete(parked).where(parked.c.id.in_(select(ops.c.id).where(IS_SHARED))))
