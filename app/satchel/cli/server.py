@@ -1,4 +1,4 @@
-"""`satchel server`: run it, and administer its tokens and audit."""
+"""`satchel server`: run it, and administer its accounts, courses and audit."""
 
 from __future__ import annotations
 
@@ -46,6 +46,19 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
     add_user = verb("add-user", _add_user, "print a new token for an account, new or not")
     add_user.add_argument("name")
     add_user.add_argument("--device", default="", help="a label for the list of tokens")
+    add_user.add_argument("--teacher", action="store_true", help="let it publish courses")
+
+    teacher = verb("teacher", _teacher, "let an existing or JWT account publish courses")
+    teacher.add_argument("name", help="an account's name, or jwt:SUBJECT")
+    teacher.add_argument("--revoke", action="store_true", help="take the role away instead")
+    for roster in (
+        verb("enrol", _enrol, "give accounts a course"),
+        verb("unenrol", _unenrol, "take a course off accounts' devices"),
+    ):
+        roster.add_argument("course", type=_printable, help="TEACHER/TOPIC, as `courses` lists it")
+        roster.add_argument("learners", nargs="+", metavar="ACCOUNT")
+    courses = verb("courses", _courses, "list courses and their learners")
+    courses.add_argument("--json", action="store_true", help="print JSON")
 
     tokens = verb("tokens", _tokens, "list tokens")
     verb("revoke", _revoke, "revoke a token").add_argument(
@@ -85,9 +98,45 @@ def _run(args: argparse.Namespace) -> None:
 
 def _add_user(args: argparse.Namespace) -> None:
     from satchel.server.accounts import Accounts
+    from satchel.server.courses import Courses
 
     with _database(args) as engine:
-        print(Accounts(engine).issue(args.name, args.device))
+        token = Accounts(engine).issue(args.name, args.device)
+        if args.teacher:
+            Courses(engine).set_teacher(args.name, True)
+    print(token)
+
+
+def _teacher(args: argparse.Namespace) -> None:
+    from satchel.server.courses import Courses
+
+    with _database(args) as engine:
+        Courses(engine).set_teacher(args.name, not args.revoke)
+    print(f"{args.name} can {'no longer' if args.revoke else 'now'} publish.", file=sys.stderr)
+
+
+def _enrol(args: argparse.Namespace) -> None:
+    from satchel.server.courses import Courses
+
+    with _database(args) as engine:
+        learners = Courses(engine).change(args.course, enrol=args.learners)
+    print(f"Learners in {args.course}: {len(learners):,}.", file=sys.stderr)
+
+
+def _unenrol(args: argparse.Namespace) -> None:
+    from satchel.server.courses import Courses
+
+    with _database(args) as engine:
+        learners = Courses(engine).change(args.course, unenrol=args.learners)
+    print(f"Learners in {args.course}: {len(learners):,}.", file=sys.stderr)
+
+
+def _courses(args: argparse.Namespace) -> None:
+    from satchel.server.courses import Courses
+
+    with _database(args) as engine:
+        rosters = Courses(engine).rosters()
+    _show([{"course": name, "learners": each} for name, each in rosters.items()], args, "courses")
 
 
 def _tokens(args: argparse.Namespace) -> None:
@@ -162,6 +211,8 @@ def _show(rows: Sequence[Mapping[str, object]], args: argparse.Namespace, what: 
 def _cell(value: object) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%dT%H:%M:%SZ}"
+    if isinstance(value, list):
+        value = ", ".join(value)
     return "-" if value is None or value == "" else str(value)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
+from satchel.cli import courses
 from satchel.cli.output import one_line, print_json, print_table, printable, say
 from satchel.cli.parsing import Commands, command, group, open_app
 from satchel.errors import InvalidInput, NotFound
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def register(commands: Commands) -> None:
-    verbs = group(commands, "topics", "add, search and remove course material")
+    verbs = group(commands, "topics", "add, search, publish and remove course material")
     add = command(verbs, "add", _add, "add files or folders to a topic", json=True)
     add.add_argument("topic")
     add.add_argument("paths", nargs="*", metavar="FILE")
@@ -37,6 +38,7 @@ def register(commands: Commands) -> None:
     describe.add_argument("topic")
     describe.add_argument("--title")
     describe.add_argument("--rubric", nargs="*", metavar="STEP", help="all the steps, in order")
+    courses.register(verbs)
 
 
 def _add(args: Namespace) -> int:
@@ -82,7 +84,15 @@ def _list(args: Namespace) -> None:
     if args.json:
         print_json(topics)
     elif topics:
-        print_table((each.name, _count(len(each.sources), "source"), each.title) for each in topics)
+        print_table(
+            (
+                each.name,
+                _count(len(each.sources), "source"),
+                each.title,
+                f"course by {each.teacher}" if each.teacher else "",
+            )
+            for each in topics
+        )
     else:
         say("No topics yet. Try: satchel topics add sample --sample")
 

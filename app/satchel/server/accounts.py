@@ -11,6 +11,7 @@ from sqlmodel import Session, col, select, update
 
 from satchel.errors import InvalidInput, NotFound
 from satchel.server.database import reading
+from satchel.server.jwts import ACCOUNT_PREFIX, MAX_SUBJECT_LENGTH
 from satchel.server.tables import Token
 
 TOKEN_PREFIX = "satchel_"
@@ -62,6 +63,21 @@ class Accounts:
                     update(Token).where(col(Token.id) == row.id).values(last_used_at=now)
                 )
         return row.account
+
+    def find(self, name: str) -> str:
+        """The account of that name. Any JWT account counts, since none is known before it calls."""
+        subject = name.removeprefix(ACCOUNT_PREFIX)
+        if subject != name and 0 < len(subject) <= MAX_SUBJECT_LENGTH and subject.isprintable():
+            return name
+        account = unicodedata.normalize("NFC", name)
+        if _NAME.fullmatch(account):
+            with reading(self._engine) as session:
+                if session.exec(select(Token.id).where(Token.account == account)).first():
+                    return account
+        raise NotFound(
+            f"The server has no account {name[:MAX_NAME_LENGTH]!r}. Check the spelling, or have it "
+            "made with `satchel server add-user`. A JWT account is jwt:SUBJECT."
+        )
 
     def tokens(self, account: str | None = None) -> list[Token]:
         query = select(Token).order_by(col(Token.account), col(Token.created_at))

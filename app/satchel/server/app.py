@@ -16,6 +16,7 @@ from satchel.chat.routing import Router
 from satchel.prompts import Prompts
 from satchel.server.accounts import Accounts
 from satchel.server.authentication import Authenticator
+from satchel.server.courses import Courses
 from satchel.server.database import open_database
 from satchel.server.jwts import JwtVerifier
 from satchel.server.lessons import Lessons
@@ -50,7 +51,7 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
         stack.callback(libraries.close)
         lessons = Lessons(upstreams, libraries, Prompts().replacing(config.prompts))
         groups = [
-            routes(log, authenticate),
+            routes(log, authenticate, Courses(engine).resolve),
             proxy_routes(upstreams, lessons, slots, authenticate),
             *([metrics_routes(config.metrics)] if config.metrics else []),
         ]

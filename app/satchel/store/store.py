@@ -16,6 +16,7 @@ from satchel.store.merge import Merger
 from satchel.store.records import Change
 from satchel.store.writer import Writer
 from satchel.tutor.attempts import AttemptMerger
+from satchel.tutor.courses.merge import CourseMerger
 from satchel.tutor.topics.merge import TopicMerger
 from satchel_sync import Replica
 
@@ -55,13 +56,14 @@ class Store:
         self.db = Database(path)
         self._on_write = on_write
         self._merger = Merger(self.db, on_change, on_erase)
+        topics = TopicMerger(self.db, on_index)
         self.applier = Appliers(
             self._merger,
-            TopicMerger(self.db, on_index),
+            topics,
             AttemptMerger(),
             MemoryMerger(self.db, on_index, on_forget),
         )
-        self.replica = Replica(self.db, self.applier)
+        self.replica = Replica(self.db, self.applier, lambda course: CourseMerger(topics, course))
 
     @contextmanager
     def edit(self, session_id: str, *, local_only: bool = False) -> Iterator[Writer]:

@@ -1,4 +1,4 @@
-"""`app.topics`: adding, describing, searching and removing course material."""
+"""`app.topics`: adding, describing, searching, publishing and removing course material."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from satchel.chat.material import Chunk
 from satchel.errors import InvalidInput, NotFound
 from satchel.retrieval import check_query
 from satchel.store.limits import check_name, check_text
+from satchel.tutor.courses import publishing
+from satchel.tutor.courses.records import Course
 from satchel.tutor.extraction import UnreadableFile, find_files, read_file, split_text
 from satchel.tutor.topics import naming, ops
 from satchel.tutor.topics.editing import Editor
@@ -120,6 +122,28 @@ class Topics:
         if not found:
             self.get(topic)  # a mistyped name should not look like a search without a match
         return [chunk for chunk, _ in found]
+
+    def publish(self, topic: str) -> Course:
+        """Give the topic, as it now is, to its learners. Offline, it waits in the outbox."""
+        return publishing.Publisher(self._device()).publish(topic)
+
+    def unpublish(self, topic: str) -> bool:
+        """Erase the course everywhere, and keep the topic. Returns whether it was published."""
+        return publishing.Publisher(self._device()).unpublish(topic)
+
+    def published(self) -> builtins.list[Course]:
+        return publishing.Publisher(self._device()).published()
+
+    def enrol(self, topic: str, *accounts: str) -> builtins.list[str]:
+        """Give accounts a published topic, and return all its learners. Needs the server."""
+        return publishing.Publisher(self._device()).change_learners(topic, enrol=accounts)
+
+    def unenrol(self, topic: str, *accounts: str) -> builtins.list[str]:
+        """Take the course off these accounts' devices, and return the learners who are left."""
+        return publishing.Publisher(self._device()).change_learners(topic, unenrol=accounts)
+
+    def learners(self, topic: str) -> builtins.list[str]:
+        return publishing.Publisher(self._device()).change_learners(topic)
 
 
 def _check_rubric(rubric: Sequence[str]) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from sqlmodel import select
 
+from satchel.tutor.courses import names
 from satchel.tutor.extraction import Passage
 from satchel.tutor.topics import ops
 from satchel.tutor.topics.tables import DescriptionRow, PartRow, SourceRow
@@ -25,6 +26,7 @@ class Held(NamedTuple):
 
 class Editor:
     def __init__(self, transaction: Transaction, topic: str) -> None:
+        names.check_own(transaction.conn, topic)
         self._transaction = transaction
         self._conn = transaction.conn
         self._topic = topic

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from satchel.chat.material import Chunk, MaterialSource
 from satchel.retrieval import Hit, Indexer, Retriever
+from satchel.tutor.courses import names
 from satchel.tutor.topics import reading
 from satchel.tutor.topics.merge import collection
 from satchel.tutor.topics.records import Topic
@@ -19,7 +20,7 @@ if TYPE_CHECKING:  # the store imports this package for its applier
 
 
 class Library:
-    """Read-only. A topic that does not exist is an empty one."""
+    """Read-only, over own topics and courses alike. A topic that does not exist is an empty one."""
 
     def __init__(self, store: Store, embedder: Embedder | None) -> None:
         self._db = store.db
@@ -28,26 +29,29 @@ class Library:
 
     def names(self) -> list[str]:
         with self._db.read() as conn:
-            return reading.names(conn)
+            return names.listed(conn)
 
     def find(self, topic: str) -> Topic | None:
         with self._db.read() as conn:
-            return reading.topic(conn, topic)
+            entry = names.look_up(conn, topic)
+            found = reading.topic(conn, entry.key)
+        return found and replace(found, name=entry.name, teacher=entry.teacher)
 
     def chunks(self, topic: str, *, start: int = 0, limit: int = -1) -> list[Chunk]:
         with self._db.read() as conn:
-            return reading.chunks(conn, topic, start=start, limit=limit)
+            return reading.chunks(conn, names.look_up(conn, topic).key, start=start, limit=limit)
 
     def resolve(self, topic: str, ids: Sequence[str]) -> list[Chunk]:
         with self._db.read() as conn:
-            return reading.resolve(conn, topic, ids)
+            return reading.resolve(conn, names.look_up(conn, topic).key, ids)
 
     def search(
         self, topic: str, query: str, k: int, *, ignoring: Set[str] = frozenset()
     ) -> list[tuple[Chunk, Hit]]:
         with self._db.read() as conn:
-            hits = self._retriever.search(conn, collection(topic), query, k, ignoring=ignoring)
-            chunks = reading.resolve(conn, topic, [hit.key for hit in hits])
+            key = names.look_up(conn, topic).key
+            hits = self._retriever.search(conn, collection(key), query, k, ignoring=ignoring)
+            chunks = reading.resolve(conn, key, [hit.key for hit in hits])
         by_id = {hit.key: hit for hit in hits}
         return [(replace(each, score=by_id[each.id].score), by_id[each.id]) for each in chunks]
 

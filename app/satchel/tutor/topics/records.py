@@ -17,6 +17,7 @@ class Topic:
     rubric: tuple[str, ...]
     sources: tuple[Source, ...]
     version: str  # a hash of the sources, title and rubric: equal wherever those are
+    teacher: str | None = None  # set in a course that this account is enrolled in
 
 
 @dataclass(frozen=True, slots=True)
