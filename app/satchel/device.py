@@ -16,8 +16,9 @@ from satchel.store import search
 from satchel.store.records import Change
 from satchel.store.store import Store
 from satchel.tutor.topics import Library
+from satchel.tutor.topics.reading import scopes_citing_erased
 from satchel.tutor.tutor import Tutor
-from satchel_models.backend import Backend
+from satchel_models.backend import Backend, Caching
 from satchel_models.llama import erase_saved
 from satchel_sync import Remote, Syncer, SyncStatus
 
@@ -45,6 +46,7 @@ class Device:
             on_change=self._changed,
             on_erase=self._forget,
             on_forget=lambda: self._erase_caches(self.engine.forget_facts()),
+            on_withdraw=self._forget_passages,
             on_index=lambda: self.indexer.wake(),
         )
         embedder = config.retrieval.embedder()
@@ -108,6 +110,15 @@ class Device:
 
     def _forget(self, scopes: Sequence[str]) -> None:
         self.engine.forget(scopes)
+        self._erase_caches(scopes)
+
+    def _forget_passages(self) -> None:
+        with self.store.db.read() as conn:
+            scopes = scopes_citing_erased(conn)
+        for backend in self.router.backends.values():
+            if isinstance(backend, Caching):
+                for scope in scopes:
+                    backend.forget(scope)
         self._erase_caches(scopes)
 
     def _erase_caches(self, scopes: Sequence[str]) -> None:

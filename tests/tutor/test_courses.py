@@ -15,7 +15,7 @@ from satchel.server.database import open_database
 from satchel.tutor.courses.records import NotPermitted
 from satchel.tutor.topics import ops
 from satchel_sync import wire
-from tests.support.homes import cloud, config_text, holds
+from tests.support.homes import cloud, config_text, holds, local
 from tests.support.provider import MockProvider
 from tests.support.relay import Relay
 from tests.support.server import ServerProcess
@@ -38,10 +38,10 @@ class School:
     def name(self, who):
         return who + self.suffix
 
-    def device(self, who, *, teacher=False, url=None, background=False):
+    def device(self, who, *, teacher=False, url=None, background=False, **backends):
         home = self.folder / secrets.token_hex(4)
         home.mkdir()
-        (home / "config.toml").write_text(config_text(["proxy"]) + TEXT_ONLY)
+        (home / "config.toml").write_text(config_text([*backends, "proxy"], **backends) + TEXT_ONLY)
         app = self.stack.enter_context(Satchel(home, background=background))
         self.sign_in(app, who, teacher=teacher, url=url)
         return app
@@ -149,6 +149,20 @@ def test_a_course_comes_and_goes_live_and_the_learners_work_stays(school):
     assert len(ana.sessions.load("s")) == len(ana.progress.attempts("physics")) == 1
     lee.topics.enrol("physics", school.name("ana"))
     eventually(lambda: names(ana) and texts(ana) == [INERTIA])
+
+
+def test_withdrawing_a_passage_erases_the_local_models_caches_that_held_it(school, model_file):
+    ana = school.device("ana", local=local(model_file, 1024))
+    lee = school.teacher("lee", INERTIA, "ana")
+    ana.sync.now()
+    ana.session("other").send("Hello", max_tokens=1)
+    assert ana.session("lesson", topic="physics").send("What is inertia?", max_tokens=1).citations
+    ana.close()
+    assert len(list(ana.home.rglob("*.kv"))) == 2
+    lee.topics.unpublish("physics")
+    with Satchel(ana.home, background=False) as reopened:
+        reopened.sync.now()
+    assert len(list(ana.home.rglob("*.kv"))) == 1
 
 
 def test_a_learner_cannot_alter_a_course(school):

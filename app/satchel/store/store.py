@@ -52,11 +52,12 @@ class Store:
         on_erase: Callable[[Sequence[str]], None] = lambda scopes: None,
         on_index: Callable[[], None] = lambda: None,
         on_forget: Callable[[], None] = lambda: None,
+        on_withdraw: Callable[[], None] = lambda: None,
     ) -> None:
         self.db = Database(path)
         self._on_write = on_write
         self._merger = Merger(self.db, on_change, on_erase)
-        topics = TopicMerger(self.db, on_index)
+        topics = TopicMerger(self.db, on_index, on_withdraw)
         self.applier = Appliers(
             self._merger,
             topics,

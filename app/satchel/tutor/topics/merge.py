@@ -33,9 +33,12 @@ class TopicMerger:
 
     kinds = KINDS
 
-    def __init__(self, db: Database, on_index: Callable[[], None]) -> None:
+    def __init__(
+        self, db: Database, on_index: Callable[[], None], on_withdraw: Callable[[], None]
+    ) -> None:
         self._db = db
         self._on_index = on_index
+        self._on_withdraw = on_withdraw
 
     def apply(self, conn: Connection, ops: Sequence[Op]) -> None:
         touched = []
@@ -61,6 +64,8 @@ class TopicMerger:
         for table in (PassageRow, DescriptionRow):
             conn.execute(delete(table).where(col(table.scope).in_(scopes)))
         self._db.after_commit(self._on_index)  # a version that had lost may be in force now
+        if touched:
+            self._db.after_commit(self._on_withdraw)
 
 
 def _keep_part(conn: Connection, op: Op, body: dict[str, Any]) -> None:

@@ -19,6 +19,10 @@ _BY_ID = f"""
 {_CHUNK} FROM topic_passage p CROSS JOIN topic_source s USING (scope)
 WHERE p.id IN (SELECT value FROM json_each(?)) AND +s.topic = ?
 """
+_CITING_ERASED = """
+SELECT DISTINCT m.scope FROM message m, json_each(m.reply, '$.chunk_ids') cited
+WHERE instr(m.reply, '"chunk_ids"') AND cited.value NOT IN (SELECT id FROM topic_passage)
+"""
 
 
 def names(conn: Connection) -> list[str]:
@@ -49,6 +53,11 @@ def resolve(conn: Connection, topic: str, ids: Sequence[str]) -> list[Chunk]:
     rows = conn.exec_driver_sql(_BY_ID, (json.dumps(list(ids)), topic))
     found = {row.id: _chunk(row) for row in rows}
     return [found[id] for id in ids if id in found]
+
+
+def scopes_citing_erased(conn: Connection) -> list[str]:
+    """The sessions whose KV caches may hold a passage that is gone."""
+    return list(conn.exec_driver_sql(_CITING_ERASED).scalars())
 
 
 def _chunk(row: Row[*tuple[Any, ...]]) -> Chunk:
