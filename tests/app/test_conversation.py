@@ -189,6 +189,9 @@ def test_a_summary_is_made_in_pieces_off_the_turn_and_rolls_forward(app, provide
     chat.warm()
     assert chat.summary().endswith("u58,u59,u60")
     assert len(chat.messages()) == 126
+    chat.set_memory_strategy({"type": "summarized", "recent_messages_to_keep": 8})
+    chat.send("u63")
+    assert len(prompt(provider)) == 1 + 8 + 1
 
 
 def test_one_message_larger_than_the_window_is_summarised_too(app, provider):

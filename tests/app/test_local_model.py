@@ -1,5 +1,8 @@
 """Turns on the real small model."""
 
+import subprocess
+import sys
+
 import pytest
 
 from satchel import Satchel
@@ -56,3 +59,15 @@ def test_the_local_model_summarises_a_local_only_session(home):
         assert chat.summary()
         assert chat.send("What is it called?", **BRIEF).context.dropped_messages == 4
         assert app.sync.status().pending == 0
+
+
+def test_a_program_that_exits_mid_reply_keeps_the_text(home):
+    program = (
+        "import sys; from satchel import Satchel\n"
+        "stream = Satchel(sys.argv[1]).session('s').stream('Tell a long story.', temperature=0)\n"
+        "print(''.join(next(stream).text for _ in range(4)), end='')"
+    )
+    seen = subprocess.check_output([sys.executable, "-c", program, home], encoding="utf-8")
+    with Satchel(home, background=False) as app:
+        reply = app.session("s").messages()[-1]
+    assert (reply.status, reply.content[: len(seen)]) == ("interrupted", seen)

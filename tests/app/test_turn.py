@@ -1,4 +1,5 @@
 import _thread
+import json
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ import pytest
 
 from satchel import BackendError, InputTooLarge, InvalidInput, NotFound, Satchel, SatchelError
 from satchel_models.backend import PromptMessage
+from satchel_sync import Op
 from tests.support.homes import cloud, command, configure
 from tests.support.waiting import eventually
 
@@ -305,3 +307,24 @@ def test_a_long_conversation_uses_about_half_of_an_estimated_window(
     used = [app.session("s").send(line * 4).context.prompt_tokens for _ in range(12)]
     assert sum(used[4:]) / len(used[4:]) > 0.45 * 4096
     assert len(provider.requests) == 12
+
+
+@pytest.mark.parametrize(
+    ("moved_here", "last"), [(True, "Start"), (False, "Hello from the provider.")]
+)
+def test_a_late_reply_is_put_aside_only_if_this_device_moved_on(home, provider, moved_here, last):
+    provider.stop()
+    with Satchel(home, background=False) as app:
+        chat = app.session("s")
+        start = chat.append("assistant", "Start")
+        chat.send("Hi")
+        if moved_here:
+            chat.branch(start.id)
+        else:
+            store = app._current().store
+            body = {"session": "s", "at": 0, "role": "user", "content": "Elsewhere", "depth": 0}
+            with store.db.write() as conn:
+                store.applier.apply(conn, [Op("theirs", "message/1", "g", 99, json.dumps(body))])
+        provider.start()
+        assert len(app.answer_queued()) == 1
+        assert chat.messages()[-1].content == last

@@ -64,7 +64,9 @@ def gather(
     rule = strategy_of(conn, session_id)
     summary = summary_of(conn, session_id, leaf) if rule.recent_messages_to_keep else None
     opening, early = _split(messages.thread(conn, leaf.head_id or leaf.id))
-    from_depth = summary.depth + 1 if summary else 0
+    # The summary may date from a smaller `recent_messages_to_keep`.
+    verbatim_from = leaf.depth + (not asked) - (rule.recent_messages_to_keep or 0)
+    from_depth = min(summary.depth + 1, verbatim_from) if summary else 0
     tail = messages.thread(conn, leaf.id, from_depth=from_depth, max_bytes=window * BYTES_PER_TOKEN)
     _, turns = _split(tail)
     if asked and not turns:  # a long run of tool calls, or an old question asked again

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from satchel.backends import backend_error
 from satchel.chat import budget, recall, strategy
 from satchel.chat.history import METADATA, PIN, summary_of
+from satchel.chat.options import checked_options
 from satchel.chat.reply import ContextReport, Reply
 from satchel.chat.stream import ReplyStream
 from satchel.errors import BackendError, InvalidInput, NotFound
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     from satchel.device import Device
 
 CHECKPOINT = "checkpoint."
-MAX_REPLY_TOKENS = 1_000_000
 
 
 class Chat:
@@ -261,42 +261,24 @@ class Chat:
         return found.text if found else None
 
     @contextmanager
-    def _edit(self) -> Iterator[Writer]:
-        with self._device().store.edit(self.id, local_only=self._local_only) as writer:
+    def _edit(self, device: "Device | None" = None) -> Iterator[Writer]:
+        with (device or self._device()).store.edit(self.id, local_only=self._local_only) as writer:
             for key, value in self._pending.items():
                 writer.set_field(key, value)
             yield writer
         self._pending = {}
 
     def _ask(self, question: Callable[[Writer], Node], options: TurnOptions) -> ReplyStream:
-        engine = self._device().engine
+        device = self._device()  # once, since another account may sign in meanwhile
 
         def stage() -> Staged:
-            with self._edit() as writer:
-                return engine.turns.stage(writer, question(writer), options)
+            with self._edit(device) as writer:
+                return device.engine.turns.stage(writer, question(writer), options)
 
-        return engine.start(self.id, stage)
+        return device.engine.start(self.id, stage)
 
-    def _options(
-        self,
-        max_tokens: object = None,
-        temperature: object = None,
-        backend: object = None,
-        context: object = None,
-    ) -> TurnOptions:
-        if not (
-            max_tokens is None or (type(max_tokens) is int and 0 < max_tokens <= MAX_REPLY_TOKENS)
-        ):
-            raise InvalidInput(f"max_tokens must be a whole number from 1 to {MAX_REPLY_TOKENS:,}.")
-        if not (
-            temperature is None or (isinstance(temperature, int | float) and 0 <= temperature <= 2)
-        ):
-            raise InvalidInput("temperature must be a number from 0 to 2.")
-        known = self._device().config.order
-        if not (backend is None or (isinstance(backend, str) and backend in known)):
-            raise InvalidInput(f"There is no backend {backend!r}. Use one of: {', '.join(known)}.")
-        text = None if context is None else check_text("context", context)
-        return TurnOptions(max_tokens, temperature, backend, text)
+    def _options(self, *given: Any, **named: Any) -> TurnOptions:
+        return checked_options(self._device().config.order, *given, **named)
 
     def _read(self, prefix: str) -> dict[str, Any]:
         with self._device().store.db.read() as conn:

@@ -1,6 +1,7 @@
 """Answering one staged question: route, budget, stream, commit."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -27,6 +28,10 @@ from satchel_models.errors import ContextOverflow, ModelError
 log = logging.getLogger(__name__)
 
 MAX_REFITS = 3
+NO_BACKEND = (
+    "No backend may answer this. The proxy needs `satchel login`, and a local-only session needs "
+    "a llama backend in [chat] backends."
+)
 
 
 @dataclass
@@ -55,6 +60,9 @@ class Answering:
             except InputTooLarge as error:
                 self._fail_over(error)
             except ModelError as error:
+                # As the interpreter exits, a local model closes before the turn is told to stop.
+                if self.draft.stop.is_set() or not threading.main_thread().is_alive():
+                    return self._commit(None)
                 self.router.failed(name, error, time.monotonic() - self.heard_at)
                 self._fail_over(backend_error(error, name))
             else:
@@ -163,7 +171,9 @@ class Answering:
         """No backend answered. Wait for one, unless none ever could."""
         allowed = self.planner.allowed(self.staged.session_id, self.staged.options.backend)
         refusals = [failure for failure in self.failures if failure.code != "unavailable"]
-        if len(refusals) < len(allowed) or not refusals:
+        if not allowed:
+            return replace(self._queue(), notices=[NO_BACKEND])
+        if len(refusals) < len(allowed):
             return self._queue()
         if fixable := [f for f in refusals if f.code not in ("context_overflow", "rejected")]:
             self.turns.queue(self.staged)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, delete, update
 from sqlmodel import col, select
 
-from satchel.store import changes, search
+from satchel.store import changes, search, sessions
 from satchel.store.database import Database
 from satchel.store.records import Change
 from satchel.store.tables import FieldRow, MessageRow, SessionRow, TrimRow, TurnRow, storable
@@ -64,7 +64,13 @@ class Merger:
                 readable.append((op, changes.read_body(op)))
             except ValueError:
                 log.warning("Skipped the damaged op %s of kind %s", op.id, op.kind)
+        owed = conn.scalars(select(TurnRow.session_id).distinct()).all()
+        leaves = {id: sessions.leaf_id(conn, id) for id in owed}
         self.merge(conn, readable)
+        # Only a move made on this device puts a reply aside. Another device's must not hide it.
+        for id, former in leaves.items():
+            waiting = (col(TurnRow.session_id) == id) & (col(TurnRow.leaf_id) == former)
+            conn.execute(update(TurnRow).where(waiting).values(leaf_id=sessions.leaf_id(conn, id)))
 
     def merge(
         self, conn: Connection, ops: Sequence[tuple[Op, Row]], *, local_only: bool = False

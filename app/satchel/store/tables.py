@@ -91,7 +91,7 @@ class TurnRow(Base, table=True):
     scope: str
     session_id: str
     question_id: str
-    leaf_id: str | None  # the active leaf when the turn was staged
+    leaf_id: str | None  # the active leaf, unless this device has moved it since the staging
     options: str  # JSON
     owner: str | None  # the process answering it; None while queued
     backend: str | None = None
