@@ -8,7 +8,6 @@ import pytest
 
 from satchel import BackendError, InputTooLarge, InvalidInput, NotFound, Satchel, SatchelError
 from satchel_models.backend import PromptMessage
-from satchel_sync import Op
 from tests.support.homes import cloud, command, configure
 from tests.support.waiting import eventually
 
@@ -324,7 +323,7 @@ def test_a_late_reply_is_put_aside_only_if_this_device_moved_on(home, provider, 
             store = app._current().store
             body = {"session": "s", "at": 0, "role": "user", "content": "Elsewhere", "depth": 0}
             with store.db.write() as conn:
-                store.applier.apply(conn, [Op("theirs", "message/1", "g", 99, json.dumps(body))])
+                store.replica.receive(conn, [("theirs", "message/1", "g", 99, json.dumps(body))])
         provider.start()
         assert len(app.answer_queued()) == 1
         assert chat.messages()[-1].content == last
