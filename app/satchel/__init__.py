@@ -21,7 +21,10 @@ if TYPE_CHECKING:
         StoreError,
         StoreTooNew,
     )
+    from satchel.memory import Edge, Fact, Memory, Recalled, Remembered
     from satchel.store.records import Change, Message, SessionInfo
+    from satchel.tutor.courses.records import Course, NotPermitted
+    from satchel.tutor.extraction import UnreadableFile
     from satchel.tutor.grading import Grade
     from satchel.tutor.mastery import Attempt
     from satchel.tutor.progress import StepProgress, TopicProgress
@@ -39,16 +42,23 @@ __all__ = [
     "ConfigError",
     "Context",
     "ContextReport",
+    "Course",
+    "Edge",
     "Event",
+    "Fact",
     "Grade",
     "InputTooLarge",
     "InvalidInput",
     "MaterialSource",
+    "Memory",
     "Message",
     "ModelEntry",
     "NotFound",
+    "NotPermitted",
     "OutboxEntry",
+    "Recalled",
     "RefusedFile",
+    "Remembered",
     "Reply",
     "ReplyStream",
     "Satchel",
@@ -63,6 +73,7 @@ __all__ = [
     "SyncStatus",
     "Topic",
     "TopicProgress",
+    "UnreadableFile",
 ]
 
 # Searched in this order on first use, so that `satchel --help` loads none of them.
@@ -72,6 +83,9 @@ _HOMES = (
     "satchel.chat.reply",
     "satchel.chat.stream",
     "satchel.store.records",
+    "satchel.memory",
+    "satchel.tutor.courses.records",
+    "satchel.tutor.extraction",
     "satchel.tutor.progress",
     "satchel.tutor.topics",
     "satchel_models.files",

@@ -4,9 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from satchel.backends import KV_FOLDER, LEARNED_FOLDER, configured_backends
 from satchel.chat.engine import Engine
 from satchel.chat.planner import Planner
+from satchel.chat.recall import scopes_with_facts
 from satchel.chat.routing import Router
 from satchel.config import PROXY, Config
 from satchel.memory.prompting import PromptFacts
@@ -18,7 +21,7 @@ from satchel.store.store import Store
 from satchel.tutor.topics import Library
 from satchel.tutor.topics.reading import scopes_citing_erased
 from satchel.tutor.tutor import Tutor
-from satchel_models.backend import Backend, Caching
+from satchel_models.backend import Backend
 from satchel_models.llama import erase_saved
 from satchel_sync import Remote, Syncer, SyncStatus
 
@@ -45,8 +48,8 @@ class Device:
             on_write=lambda: self.syncer.wake(),
             on_change=self._changed,
             on_erase=self._forget,
-            on_forget=lambda: self._erase_caches(self.engine.forget_facts()),
-            on_withdraw=self._forget_passages,
+            on_forget=partial(self._spoil, scopes_with_facts),
+            on_withdraw=partial(self._spoil, scopes_citing_erased),
             on_index=lambda: self.indexer.wake(),
         )
         embedder = config.retrieval.embedder()
@@ -112,13 +115,11 @@ class Device:
         self.engine.forget(scopes)
         self._erase_caches(scopes)
 
-    def _forget_passages(self) -> None:
+    def _spoil(self, affected: Callable[[Connection], Sequence[str]]) -> None:
+        """A fact or passage is gone, and must go from the KV caches that held it."""
         with self.store.db.read() as conn:
-            scopes = scopes_citing_erased(conn)
-        for backend in self.router.backends.values():
-            if isinstance(backend, Caching):
-                for scope in scopes:
-                    backend.forget(scope)
+            scopes = affected(conn)
+        self.engine.spoil(scopes)
         self._erase_caches(scopes)
 
     def _erase_caches(self, scopes: Sequence[str]) -> None:

@@ -2,6 +2,8 @@
 
 SatchelError
     InvalidInput        an argument is of the wrong kind or over its limit (also a ValueError)
+        UnreadableFile  a course file cannot be read (in `tutor.extraction`)
+    NotPermitted        a course is not this account's to change (in `tutor.courses`)
     NotFound            no such session, message, checkpoint or pin
     ConfigError         a config file cannot be used
     StoreError          a database cannot be opened, read or written

@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from satchel.chat.idle import IdleWork
 from satchel.chat.planner import Planner
-from satchel.chat.recall import scopes_with_facts
 from satchel.chat.reply import Reply
 from satchel.chat.routing import Router
 from satchel.chat.stream import POLL_SECONDS, Draft, ReplyStream
@@ -111,12 +110,9 @@ class Engine:
                 running.draft.stop.set()
         self._drop_caches(scopes)
 
-    def forget_facts(self) -> list[str]:
-        """Erase the caches that may hold a forgotten fact, and return their scopes."""
-        with self._store.db.read() as conn:
-            scopes = scopes_with_facts(conn)
+    def spoil(self, scopes: Sequence[str]) -> None:
+        """Erase caches that hold withdrawn text: these, and those of the turns in progress."""
         self._drop_caches([*scopes, *(each.staged.scope for each in list(self._running.values()))])
-        return scopes
 
     def close(self) -> None:
         """Stop the turns in progress, which keeps their text as interrupted."""

@@ -15,6 +15,7 @@ STRETCH, STRETCH_WEIGHT = 10, 0.125
 VECTOR_WEIGHT = 0.4
 SPREAD = 0.3  # the least range of cosines that is stretched to the full scale
 UNRELATED, RELATED = 0.25, 0.4  # cosines, between which the words decide
+MOSTLY = 2 / 3  # of the query: a passage's vector can miss a detail that its words plainly hold
 
 
 class Posting(NamedTuple):
@@ -94,7 +95,7 @@ def fuse(
 
 def _relevant(match: Match | None, cosine: float | None, query_words: float) -> bool:
     """A short query must be half there. A longer one says more by the way, and needs less."""
-    if match and match.coverage == 1:
+    if match and match.coverage >= MOSTLY:
         return True
     if cosine is not None and not UNRELATED <= cosine < RELATED:
         return cosine >= RELATED

@@ -1,6 +1,8 @@
 """The kinds of op that a chat makes. Their payloads are part of the sync wire format."""
 
 import json
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, with_config
@@ -8,6 +10,10 @@ from typing_extensions import TypedDict
 
 from satchel.store.limits import check_name
 from satchel_sync import Op
+
+log = logging.getLogger(__name__)
+
+Bodies = Mapping[str, TypeAdapter[Any]]  # the shape of each kind's payload
 
 MESSAGE = "message/1"
 LEAF = "leaf/1"
@@ -71,21 +77,22 @@ class FieldBody(Body):
     value: Any
 
 
-_BODIES: dict[str, TypeAdapter[Any]] = {
+BODIES: Bodies = {
     MESSAGE: TypeAdapter(MessageBody),
     LEAF: TypeAdapter(LeafBody),
     FIELD: TypeAdapter(FieldBody),
 }
-KINDS = frozenset(_BODIES)
 
 
-def read_body(op: Op) -> dict[str, Any]:
-    """An op's payload, checked. Raises `ValueError`. Keys from a newer version are ignored."""
-    try:
-        body: dict[str, Any] = _BODIES[op.kind].validate_python(json.loads(op.payload or ""))
-    except RecursionError:
-        raise ValueError("nested too deep") from None
-    return body
+def readable(ops: Sequence[Op], bodies: Bodies) -> Iterator[tuple[Op, Any]]:
+    """Each op with its checked payload. Keys from a newer version are ignored."""
+    for op in ops:
+        try:
+            body = bodies[op.kind].validate_python(json.loads(op.payload))
+        except (ValueError, RecursionError):
+            log.warning("Skipped the damaged op %s of kind %s", op.id, op.kind)
+        else:
+            yield op, body
 
 
 def rank(op: Op) -> str:

@@ -1,7 +1,6 @@
 """Turning ops into rows. Own and pulled ops take the same path, in any order."""
 
 import json
-import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -14,8 +13,6 @@ from satchel.store.database import Database
 from satchel.store.records import Change
 from satchel.store.tables import FieldRow, MessageRow, SessionRow, TrimRow, TurnRow, storable
 from satchel_sync import Op
-
-log = logging.getLogger(__name__)
 
 Row = dict[str, Any]
 
@@ -45,7 +42,7 @@ ON CONFLICT (scope) DO UPDATE SET
 class Merger:
     """The `Applier` of the chat tables."""
 
-    kinds = changes.KINDS
+    kinds = frozenset(changes.BODIES)
 
     def __init__(
         self,
@@ -58,15 +55,9 @@ class Merger:
         self._on_erase = on_erase
 
     def apply(self, conn: Connection, ops: Sequence[Op]) -> None:
-        readable = []
-        for op in ops:
-            try:
-                readable.append((op, changes.read_body(op)))
-            except ValueError:
-                log.warning("Skipped the damaged op %s of kind %s", op.id, op.kind)
         owed = conn.scalars(select(TurnRow.session_id).distinct()).all()
         leaves = {id: sessions.leaf_id(conn, id) for id in owed}
-        self.merge(conn, readable)
+        self.merge(conn, list(changes.readable(ops, changes.BODIES)))
         # Only a move made on this device puts a reply aside. Another device's must not hide it.
         for id, former in leaves.items():
             waiting = (col(TurnRow.session_id) == id) & (col(TurnRow.leaf_id) == former)

@@ -1,7 +1,5 @@
 """Attempts as append-only ops. An override is one more, so merging needs no order."""
 
-import json
-import logging
 from collections.abc import Sequence
 from typing import Any, NotRequired
 
@@ -11,14 +9,12 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import Field, Session, col, select
 from typing_extensions import TypedDict
 
-from satchel.store.changes import Id, Micros, Text
+from satchel.store.changes import Id, Micros, Text, readable
 from satchel.store.limits import encode_change
 from satchel.store.records import from_micros, to_micros
 from satchel.store.tables import AnyText, Base
 from satchel.tutor.mastery import Attempt, Verdict
 from satchel_sync import Op, Replica, new_id
-
-log = logging.getLogger(__name__)
 
 KIND = "attempt/1"
 APPLICATION = "application"
@@ -35,7 +31,7 @@ class AttemptBody(TypedDict):
     overrides: NotRequired[Id]
 
 
-_BODY = TypeAdapter(AttemptBody)
+_BODIES = {KIND: TypeAdapter(AttemptBody)}
 
 
 class AttemptRow(Base, table=True):
@@ -60,11 +56,8 @@ class AttemptMerger:
     kinds = frozenset({KIND})
 
     def apply(self, conn: Connection, ops: Sequence[Op]) -> None:
-        for op in ops:
-            try:
-                _store(conn, op, _BODY.validate_python(json.loads(op.payload)), local_only=False)
-            except (ValueError, RecursionError):
-                log.warning("Skipped the damaged op %s of kind %s", op.id, op.kind)
+        for op, body in readable(ops, _BODIES):
+            _store(conn, op, body, local_only=False)
 
     def erase(self, conn: Connection, scopes: Sequence[str]) -> None:
         conn.execute(delete(AttemptRow).where(col(AttemptRow.scope).in_(scopes)))

@@ -1,16 +1,14 @@
 """Applying a course's stream on a learner's store."""
 
 import json
-import logging
 from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
+from satchel.store.changes import readable
 from satchel.tutor.courses.names import key_of
-from satchel.tutor.topics.ops import KINDS, read_body
+from satchel.tutor.topics.ops import BODIES, KINDS
 from satchel_sync import Applier, Op
-
-log = logging.getLogger(__name__)
 
 
 class CourseMerger:
@@ -28,12 +26,8 @@ class CourseMerger:
 
     def apply(self, conn: Connection, ops: Sequence[Op]) -> None:
         confined = []
-        for op in ops:
-            try:
-                payload = json.dumps({**read_body(op), "topic": self._key})
-            except ValueError:
-                log.warning("Skipped the damaged op %s of kind %s", op.id, op.kind)
-                continue
+        for op, body in readable(ops, BODIES):
+            payload = json.dumps({**body, "topic": self._key})
             confined.append(Op(self._own(op.id), op.kind, self._own(op.scope), op.counter, payload))
         self._topics.apply(conn, confined)
 

@@ -1,7 +1,6 @@
 """Turning topic ops into rows and index entries, to the same result in any order of arrival."""
 
 import json
-import logging
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -10,14 +9,12 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
 from satchel import retrieval
-from satchel.store.changes import rank
+from satchel.store.changes import rank, readable
 from satchel.store.database import Database
 from satchel.tutor.extraction import Passage
-from satchel.tutor.topics.ops import KINDS, SOURCE, chunk_id, digest, read_body
+from satchel.tutor.topics.ops import BODIES, KINDS, SOURCE, chunk_id, digest
 from satchel.tutor.topics.tables import DescriptionRow, PartRow, PassageRow, SourceRow
 from satchel_sync import Op
-
-log = logging.getLogger(__name__)
 
 
 def collection(topic: str) -> str:
@@ -42,12 +39,7 @@ class TopicMerger:
 
     def apply(self, conn: Connection, ops: Sequence[Op]) -> None:
         touched = []
-        for op in ops:
-            try:
-                body = read_body(op)
-            except ValueError:
-                log.warning("Skipped the damaged op %s of kind %s", op.id, op.kind)
-                continue
+        for op, body in readable(ops, BODIES):
             if op.kind == SOURCE:
                 _keep_part(conn, op, body)
                 touched.append((body["topic"], body["source"]))

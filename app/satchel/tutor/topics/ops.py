@@ -10,7 +10,6 @@ from typing_extensions import TypedDict
 
 from satchel.store.changes import Count, Id, Name
 from satchel.tutor.extraction import Passage
-from satchel_sync import Op
 
 SOURCE = "topic-source/1"
 TITLE = "topic-title/1"
@@ -58,21 +57,12 @@ class RubricBody(Body):
     value: Annotated[list[Text], Field(max_length=MAX_STEPS)]
 
 
-_BODIES: dict[str, TypeAdapter[Any]] = {
+BODIES: dict[str, TypeAdapter[Any]] = {
     SOURCE: TypeAdapter(SourceBody),
     TITLE: TypeAdapter(TitleBody),
     RUBRIC: TypeAdapter(RubricBody),
 }
-KINDS = frozenset(_BODIES)
-
-
-def read_body(op: Op) -> dict[str, Any]:
-    """An op's payload, checked. Raises `ValueError`."""
-    try:
-        body: dict[str, Any] = _BODIES[op.kind].validate_python(json.loads(op.payload or ""))
-    except RecursionError:
-        raise ValueError("nested too deep") from None
-    return body
+KINDS = frozenset(BODIES)
 
 
 def source_bodies(
