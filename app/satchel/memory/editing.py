@@ -74,6 +74,12 @@ class Editor:
     def close(self, uid: str, at: int, local_only: bool) -> None:
         self._record(changes.CLOSE, uid, {}, local_only, at)
 
+    def close_if_open(self, uid: str, at: int | None) -> None:
+        self.flush()
+        fact = facts.get(self.conn, self.db, uid)
+        if fact.valid_to is None:
+            self.close(uid, self.now if at is None else at, fact.local_only)
+
     def forget(self, fact: Fact) -> None:
         self._record(changes.FORGET, fact.uid, {}, fact.local_only)
 

@@ -63,6 +63,12 @@ def publish(db: Database, *, keep: int = KEPT) -> int:
     return number
 
 
+def replace_all(db: Database) -> None:
+    """After a purge, since the generations so far hold what was purged."""
+    if published(folder_of(db.path)):
+        publish(db, keep=1)
+
+
 def _copy(conn: Connection, store_file: Path) -> None:
     run(conn, "PRAGMA journal_mode = OFF")
     run(conn, "ATTACH ? AS live", [str(store_file)])

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection
 
 from satchel.errors import InvalidInput
-from satchel.memory import facts, inputs
+from satchel.memory import changes, facts, generations, inputs, maintenance, transfer, workspace
 from satchel.memory.editing import edit
 from satchel.memory.inputs import Draft
 from satchel.memory.reader import Reader
-from satchel.memory.records import Remembered
+from satchel.memory.records import Imported, Listing, Maintained, Remembered
 from satchel.memory.search import Searcher, searcher_of
+from satchel.memory.snapshot import Snapshot
 from satchel.memory.times import Time
 
 if TYPE_CHECKING:
@@ -34,6 +35,10 @@ class Memory(Reader):
     def named(self, name: str) -> Memory:
         """Another memory of this account, which its first write creates."""
         return Memory(self._device, name)
+
+    def exists(self) -> bool:
+        with self._reading() as (conn, _):
+            return workspace.exists(conn, self.name)
 
     def remember(
         self,
@@ -104,6 +109,45 @@ class Memory(Reader):
         """Close an edge, which `as_of` still sees. Returns whether it was open."""
         with edit(self._device().store, self.name) as editor:
             return editor.unlink(*inputs.check_edge(src, rel, dst))
+
+    def import_(self, data: str | bytes | Sequence[Mapping[str, Any]]) -> Imported:
+        """Add an export, Satchel's or plugmem's: its records, or its JSON or JSONL. All or none."""
+        records = transfer.read(data)
+        with edit(self._device().store, self.name) as editor:
+            return transfer.load(editor, records)
+
+    def maintain(self, mode: str = "auto") -> Maintained:
+        """Purge forgotten facts everywhere, and look after the indexes. History stays."""
+        return maintenance.maintain(self._device(), self.name, mode)
+
+    def checkpoint(self) -> int:
+        """Publish a generation of every memory, for `snapshot`. Returns its number."""
+        return generations.publish(self._device().store.db)
+
+    def snapshot(self) -> Snapshot:
+        """A reader of the newest generation."""
+        device = self._device()
+        path = device.store.db.path
+        return Snapshot(generations.folder_of(path), self.name, searcher_of(device.retriever, path))
+
+    def describe(
+        self, description: str, *, tags: Sequence[str] | None = None, owner: str | None = None
+    ) -> None:
+        """Say what this memory is for, so that `workspace_find` finds it."""
+        listing = changes.check_listing(description, tags, owner)
+        with edit(self._device().store, self.name) as editor:
+            editor.describe(listing)
+
+    def workspace_list(self) -> list[Listing]:
+        """Every memory of this account, by name."""
+        with self._reading() as (conn, _):
+            return workspace.listings(conn)
+
+    def workspace_find(self, query: str, *, k: int | None = None) -> list[Listing]:
+        """The memories whose name, description, tags or owner match best."""
+        inputs.check_string("query", query, inputs.MAX_TEXT_CHARS)
+        count = inputs.check_count("k", k, inputs.DEFAULT_K, inputs.MAX_K)
+        return workspace.find(self.workspace_list(), query)[:count]
 
     def _add(self, drafts: Sequence[Draft], local_only: bool) -> list[Remembered]:
         inputs.check_flag("local_only", local_only)

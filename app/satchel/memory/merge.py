@@ -2,18 +2,19 @@
 
 import json
 import logging
+import shutil
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import Connection
 
 from satchel import retrieval
-from satchel.memory import changes, facts
-from satchel.memory.erasure import wipe_traces
+from satchel.memory import changes, facts, generations
 from satchel.memory.inputs import entity_key
+from satchel.memory.search import graphs_folder
 from satchel.memory.sql import EACH, listed, run, storable
 from satchel.store.changes import rank
-from satchel.store.database import Database
+from satchel.store.database import Database, note_erasure
 from satchel_sync import Op
 
 log = logging.getLogger(__name__)
@@ -109,11 +110,13 @@ class MemoryMerger:
         _choose_current(conn, roots)
         for db in {db for db, _ in held}:
             retrieval.remove(conn, facts.collection(db), (uid for of, uid in held if of == db))
+        note_erasure(conn)
         self._db.after_commit(self._on_forget)
-        self._db.after_commit(self._wipe_traces)
+        self._db.after_commit(self._drop_copies)
 
-    def _wipe_traces(self) -> None:
-        wipe_traces(self._db)
+    def _drop_copies(self) -> None:
+        shutil.rmtree(graphs_folder(self._db.path), ignore_errors=True)
+        generations.replace_all(self._db)
 
 
 def _keep_fact(conn: Connection, op: Op, body: dict[str, Any]) -> bool:

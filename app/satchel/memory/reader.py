@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from typing import Any
 
 from sqlalchemy import Connection
 
 from satchel.errors import InvalidInput
-from satchel.memory import facts, inputs, times, wording
+from satchel.memory import facts, inputs, inspection, times, transfer, wording
 from satchel.memory.recall import recall
-from satchel.memory.records import Fact, Recalled
+from satchel.memory.records import Fact, Recalled, Stats
 from satchel.memory.search import Searcher
 from satchel.memory.times import Time
 from satchel.store.limits import MAX_TEXT_CHARS
@@ -59,6 +60,22 @@ class Reader(ABC):
         """Raises `NotFound` for a fact that is missing or forgotten."""
         with self._reading() as (conn, _):
             return facts.get(conn, self.name, id)
+
+    def export(self, *, history: bool = False) -> list[dict[str, Any]]:
+        """The open facts and edges as JSON values, or with `history` every version."""
+        inputs.check_flag("history", history)
+        with self._reading() as (conn, _):
+            return transfer.export(conn, self.name, history)
+
+    def stats(self) -> Stats:
+        with self._reading() as (conn, searcher):
+            return inspection.stats(conn, searcher, self.name)
+
+    def verify(self) -> Stats:
+        """Check text, metadata, indexes, vectors and graph. Raises `StoreError` on damage."""
+        with self._reading() as (conn, searcher):
+            inspection.verify(conn, self.name)
+            return inspection.stats(conn, searcher, self.name)
 
 
 def _span(span: object) -> tuple[int, int]:

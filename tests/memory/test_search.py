@@ -1,0 +1,69 @@
+import random
+
+import numpy as np
+import pytest
+
+from satchel.memory import facts, vectors
+from satchel.memory.postings import Postings
+from satchel.retrieval import Retriever, index
+from satchel.retrieval.vectors import pack
+from tests.memory.conftest import open_home, texts
+
+
+def test_pruned_scores_equal_the_engines_as_facts_come_and_go(app, memory):
+    rng = random.Random(1)
+    words, weights = [f"w{n}" for n in range(80)], [1 / (n + 1) for n in range(80)]
+    collection = facts.collection("default")
+    postings = Postings(collection)
+
+    def sentence():
+        return " ".join(rng.choices(words, weights, k=rng.randint(1, 9)))
+
+    for step in range(4):
+        memory.import_([{"text": sentence()} for _ in range(150)])
+        if step == 2:
+            memory.forget(memory.recall().facts[0].id)
+            memory.maintain()
+        with app._current().store.db.read() as conn:
+            postings.refresh(conn)
+            for query in (sentence() for _ in range(25)):
+                scores = [match.score for match in postings.best(conn, query, 5).values()]
+                exact = [hit.score for hit in Retriever(None).search(conn, collection, query, 5)]
+                assert [score / scores[0] for score in scores] == pytest.approx(exact)
+
+
+def test_recall_sees_what_another_process_wrote(app, memory):
+    memory.remember("green tea")
+    assert texts(memory.recall("tea")) == ["green tea"]
+    with open_home(app.home) as second:
+        second.memory.remember("black tea")
+    assert sorted(texts(memory.recall("tea"))) == ["black tea", "green tea"]
+
+
+def test_vectors_are_found_in_the_graph_after_it_and_without_it(app, monkeypatch):
+    monkeypatch.setattr(vectors, "HNSW_FROM", 100)
+    packed = list(map(pack, np.random.default_rng(0).normal(size=(400, 32))))
+    db, file = app._current().store.db, app.home / "graph"
+
+    def store(rows):
+        with db.write() as conn:
+            index.add(conn, "c", [index.Document(str(row), "") for row in rows])
+            conn.exec_driver_sql(
+                "INSERT INTO search_vector (entry, collection, model, vector) VALUES (?, ?, 'm', ?)",
+                [(row + 1, index.tag("c"), packed[row]) for row in rows],
+            )
+
+    def load():
+        loaded = vectors.Vectors("c", "m", file)
+        with db.read() as conn:
+            loaded.refresh(conn)
+        return loaded
+
+    store(range(300))
+    assert load().extend_graph() == 300
+    store(range(300, 400))
+    assert load().in_graph == 300
+    assert all(str(row) in load().nearest(packed[row], 1) for row in (0, 299, 300, 399))
+    assert load().extend_graph() == 100
+    file.write_bytes(b"damaged")
+    assert (load().in_graph, load().nearest(packed[7], 1)) == (0, ["7"])

@@ -1,0 +1,120 @@
+import random
+import uuid
+
+import pytest
+
+from satchel.memory import changes, facts, graph
+from satchel.store.store import Store
+from satchel_sync import Op
+from tests.memory.conftest import texts
+from tests.support.homes import holds
+from tests.support.server import ServerProcess
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with ServerProcess(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture
+def sync(server, app, other):
+    token = server.add_user(uuid.uuid4().hex)
+    for device in (app, other):
+        device.login(server.url, token)
+
+    def both_ways():
+        assert all(device.sync.now().online for device in (app, other, app))
+
+    return both_ways
+
+
+def test_named_memories_travel_while_handles_stay_put(app, other, sync):
+    mine, theirs = app.memory.named("work"), other.memory.named("work")
+    own = theirs.remember("made here")
+    sent = mine.remember("is an engineer", entity="Ana", links=[("at", "Acme")])
+    mine.describe("The job", owner="Ana")
+    sync()
+    assert (theirs.show(own.id).text, theirs.show(sent.uid).id) == ("made here", 2)
+    assert texts(theirs.recall(entities=["Acme"])) == ["is an engineer"]
+    assert other.memory.workspace_list() == app.memory.workspace_list()
+
+
+def test_two_offline_revisions_both_survive_and_the_devices_agree(app, other, sync):
+    uid = app.memory.remember("lives in Lisbon", entity="Ana").uid
+    sync()
+    app.memory.revise(uid, "lives in Berlin")
+    other.memory.revise(uid, "lives in Rome")
+    sync()
+    here, there = app.memory.recall("Ana"), other.memory.recall("Ana")
+    assert texts(here) == texts(there)
+    (current,) = here.facts
+    (rival,) = map(app.memory.show, current.conflicts)
+    assert {current.text, rival.text} == {"lives in Berlin", "lives in Rome"}
+    assert rival.state == "conflict"
+    assert f"conflicts with f{rival.id}" in here.rendered
+    app.memory.revise(rival.id, "lives in Paris")
+    sync()
+    assert [(f.text, f.conflicts) for f in other.memory.recall("Ana").facts] == [
+        ("lives in Paris", [])
+    ]
+
+
+def test_a_purge_reaches_the_other_device_its_generations_and_the_server(app, other, server, sync):
+    fact = app.memory.remember("the code word is zanzibar")
+    sync()
+    other.memory.checkpoint()
+    app.memory.forget(fact.id)
+    sync()
+    assert other.memory.recall("zanzibar").facts == []
+    app.memory.maintain()
+    sync()
+    assert [holds(folder, "zanzibar") for folder in (app.home, other.home, server.folder)] == [
+        []
+    ] * 3
+
+
+def held_ops(app):
+    with app._current().store.db.read() as conn:
+        rows = conn.exec_driver_sql("SELECT id, kind, scope, counter, payload FROM sync_ops")
+        return [Op(*row) for row in rows]
+
+
+def merged(path, ops, **callbacks):
+    store = Store(path, **callbacks)
+    try:
+        with store.db.write() as conn:
+            for op in ops:
+                store.applier.apply(conn, [op])
+            held = {(f.uid, f.state, f.valid_to) for f in facts.history(conn, "default")}
+            return held, [(e.dst, e.valid_from, e.valid_to) for e in graph.every(conn, "default")]
+    finally:
+        store.close()
+
+
+def test_the_order_of_arrival_does_not_matter(app, other, sync, tmp_path):
+    uid = app.memory.remember("first").uid
+    sync()
+    for memory in (app.memory, other.memory):
+        memory.revise(memory.revise(uid, "second").id, "third")
+        memory.forget(memory.remember("mistake").id)
+        for change in (memory.link, memory.unlink, memory.link):
+            change("Ana", "at", "Acme")
+    sync()
+    ops = held_ops(app)
+    expected = merged(tmp_path / "in-order.db", ops)
+    assert sorted(state for _, state, _ in expected[0]) == [*["closed"] * 3, "conflict", "open"]
+    for seed in range(5):
+        assert (
+            merged(tmp_path / f"{seed}.db", random.Random(seed).sample(ops, len(ops))) == expected
+        )
+
+
+def test_a_damaged_op_is_skipped_and_a_pulled_forget_is_announced(app, tmp_path):
+    app.memory.remember("kept")
+    app.memory.forget(app.memory.remember("gone").id)
+    payloads = ["[]", "7", "{", '{"db":"default","at":1}']
+    damaged = [Op("id", changes.FACT, "scope", 1, payload) for payload in payloads]
+    heard = []
+    held, _ = merged(tmp_path / "b.db", damaged + held_ops(app), on_forget=lambda: heard.append(1))
+    assert (len(held), heard) == (1, [1])
