@@ -1,4 +1,6 @@
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -49,7 +51,8 @@ def test_vectors_are_found_in_the_graph_after_it_and_without_it(app, monkeypatch
         with db.write() as conn:
             index.add(conn, "c", [index.Document(str(row), "") for row in rows])
             conn.exec_driver_sql(
-                "INSERT INTO search_vector (entry, collection, model, vector) VALUES (?, ?, 'm', ?)",
+                "INSERT INTO search_vector (entry, collection, model, vector) "
+                "VALUES (?, ?, 'm', ?)",
                 [(row + 1, index.tag("c"), packed[row]) for row in rows],
             )
 
@@ -67,3 +70,8 @@ def test_vectors_are_found_in_the_graph_after_it_and_without_it(app, monkeypatch
     assert load().extend_graph() == 100
     file.write_bytes(b"damaged")
     assert (load().in_graph, load().nearest(packed[7], 1)) == (0, ["7"])
+
+
+def test_the_embedders_runtime_loads_after_the_vector_index():
+    program = "import satchel.memory.vectors, onnxruntime"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

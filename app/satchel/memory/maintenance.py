@@ -34,6 +34,12 @@ _VECTORS = """
 SELECT v.number, v.model, v.vector, e.collection, e.key
 FROM search_entry e JOIN search_vector v ON v.entry = e.number WHERE e.collection = ?
 """
+_REFILL = """
+INSERT INTO search_fts (rowid, terms, context) SELECT number,
+    iif(terms = '', '', collection || replace(terms, ' ', ' ' || collection)),
+    iif(context = '', '', collection || replace(context, ' ', ' ' || collection))
+FROM search_entry ORDER BY number
+"""
 _PUT_VECTOR_BACK = """
 INSERT INTO search_vector (number, model, vector, entry, collection)
 SELECT ?, ?, ?, number, collection FROM search_entry WHERE collection = ? AND key = ?
@@ -71,6 +77,9 @@ def _reindex(conn: Connection, db: str) -> int:
     tag = index.tag(collection)
     vectors = run(conn, _VECTORS, [tag]).fetchall()
     damaged = inspection.damaged_vectors(conn, db)
+    # FTS5 deletes only what matches its entry, so a damaged table is first filled anew.
+    run(conn, "INSERT INTO search_fts (search_fts) VALUES ('delete-all')")
+    run(conn, _REFILL)
     retrieval.remove(conn, collection, retrieval.keys(conn, collection))
     for table in ("search_totals", "search_vector"):
         run(conn, f"DELETE FROM {table} WHERE collection = ?", [tag])

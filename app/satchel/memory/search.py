@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-CANDIDATES = 64  # from each of text and vectors, before the filter
+CANDIDATES = 64  # from each of text and vectors, where they are fused
 WITNESSES = 10
 MAX_SIMILAR = 5
 SIMILAR, SIMILAR_OF_ONE_ENTITY = 0.5, 0.3  # Jaccard indexes of the facts' content words
@@ -71,7 +71,7 @@ class Searcher:
         query = query[:MAX_QUERY_CHARS]
         with self._lock:
             postings = self._fresh_postings(conn, which.db)
-            n = max(CANDIDATES, 2 * k)
+            n = max(CANDIDATES, 2 * k) if self.embedder else 2 * k
             matches = postings.best(conn, query, n)
             meaning = self._meaning(conn, which.db, query, list(matches)[:WITNESSES])
             while True:

@@ -29,6 +29,9 @@ def _tables(
     name: str, section: dict[str, Any], definitions: dict[str, Any]
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     named = section.get("additionalProperties")
+    if named and "type" in named:  # the keys are the user's, and the values plain
+        yield name, {"properties": {"NAME": named}}
+        return
     for option in named.get("oneOf", [named]) if named else [section]:
         yield f"{name}.NAME" if named else name, definitions[option["$ref"].rpartition("/")[2]]
 

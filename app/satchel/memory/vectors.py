@@ -9,9 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import onnxruntime  # type: ignore[import-untyped]  # noqa: F401  # it crashes if loaded after usearch
 from numpy.typing import NDArray
 from sqlalchemy import Connection
-from usearch.index import Index, MetricKind, search
+from usearch.compiled import MetricKind
+from usearch.index import Index, search
 
 from satchel.memory.sql import run
 from satchel.retrieval import index
@@ -103,7 +105,7 @@ class Vectors:
         except (RuntimeError, ValueError):  # it is a cache, and the scan answers without it
             return
         if graph and self._keys and graph.ndim == self._matrix().shape[1]:
-            graph.expansion_search = EXPANSION_SEARCH
+            graph.expansion_search = EXPANSION_SEARCH  # type: ignore[misc]  # it has a setter
             covered = np.isin(np.array(list(self._numbers)), np.asarray(graph.keys))
             self._graph = graph
             self.in_graph = len(covered) if covered.all() else int(covered.argmin())
