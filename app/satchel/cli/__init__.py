@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from satchel.cli import account, conversation, models, progress, server, sessions, topics
+from satchel.cli import account, conversation, memory, models, progress, server, sessions, topics
 from satchel.cli.output import report_warnings, say
 from satchel.errors import SatchelError
 
@@ -20,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(metavar="COMMAND")
-    for group in (conversation, sessions, topics, progress, account, models, server):
+    for group in (conversation, sessions, topics, progress, memory, account, models, server):
         group.register(commands)
     _accept_home(parser)
     parser.set_defaults(home=None, run=None)
