@@ -4,11 +4,12 @@ import builtins
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from satchel.chat import resuming
 from satchel.device import Device
-from satchel.errors import InvalidInput, NotFound
+from satchel.errors import NotFound
 from satchel.retrieval import check_query
 from satchel.store import messages, search, sessions
-from satchel.store.limits import check_message, check_name
+from satchel.store.limits import check_name
 from satchel.store.records import Change, Message, SessionInfo
 from satchel.subscribers import Subscribers
 
@@ -41,11 +42,15 @@ class Sessions:
     def save(self, id: str, thread: Iterable[Mapping[str, Any]]) -> None:
         """Make this the active thread, writing only what is new. The old one stays a branch."""
         check_name("session id", id)
-        if isinstance(thread, str | bytes | Mapping) or not isinstance(thread, Iterable):
-            raise InvalidInput("save takes a list of messages, each a dict with a role.")
-        plains = [check_message(f"message at index {i}", each) for i, each in enumerate(thread)]
+        plains = resuming.checked(thread)
         with self._device().store.edit(id) as writer:
             writer.replace_thread(plains)
+
+    def find(self, thread: Iterable[Mapping[str, Any]]) -> str | None:
+        """The id of the session that this list of messages continues, for `Chat.answer`."""
+        plains = resuming.checked(thread)
+        with self._device().store.db.read() as conn:
+            return resuming.find_session(conn, plains)
 
     def clear(self, id: str) -> bool:
         """Delete a session on every device and the server. Returns whether it existed."""

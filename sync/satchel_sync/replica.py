@@ -90,6 +90,15 @@ class Replica:
         query = select(*_OP).where(IS_SHARED, ops.c.stream == stream, ops.c.payload.is_not(None))
         return [Op(*row) for row in conn.execute(query.order_by(ops.c.counter))]
 
+    def unsent(self, conn: Connection, scope: str) -> dict[str, bool]:
+        """The ids of a scope's ops that are in the outbox, each with whether it is parked."""
+        query = (
+            select(ops.c.id, parked.c.id.is_not(None))
+            .outerjoin(parked, parked.c.id == ops.c.id)
+            .where(ops.c.scope == scope, ops.c.outbox)
+        )
+        return {id: is_parked for id, is_parked in conn.execute(query)}
+
     def count_unsent(self, conn: Connection, stream: str) -> int:
         """How many ops of a shared stream are in the outbox."""
         query = select(func.count()).where(IS_SHARED, ops.c.stream == stream, ops.c.outbox)

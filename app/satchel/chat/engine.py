@@ -61,9 +61,13 @@ class Engine:
                 self._changed.wait(POLL_SECONDS)
             return self._launch(stage(), watched=True)
 
-    def listen(self, session_id: str) -> ReplyStream | None:
-        running = self._running.get(session_id)
-        return ReplyStream(running.draft) if running else None
+    def listen(self, session_id: str, question_id: str | None = None) -> ReplyStream | None:
+        """The session's turn in progress; with `question_id`, only if it answers that."""
+        with self._changed:  # a turn whose question is on disk is about to be launched
+            running = self._running.get(session_id)
+        if running and question_id in (None, running.staged.question_id):
+            return ReplyStream(running.draft)
+        return None
 
     def answer_queued(self, *, due_only: bool = False) -> list[Reply]:
         """Answer the queued questions that a backend in reach can take, oldest first."""

@@ -20,7 +20,7 @@ PIN = "pin."
 SUMMARY = "summary"
 
 BYTES_PER_TOKEN = 7  # more than prose takes, so that what is loaded always fills the window
-_SYSTEM_ROLES = ("system", "developer")
+SYSTEM_ROLES = ("system", "developer")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,14 +81,14 @@ def gather(
     after = first[-1][-1].depth + 1 if first else 0
     if rule.window_size:
         after = end - rule.window_size
-        opening = [m for m in opening if m.role in _SYSTEM_ROLES or m.depth >= after]
+        opening = [m for m in opening if m.role in SYSTEM_ROLES or m.depth >= after]
     recent = [turn for turn in turns if turn[0].depth >= after]
 
     return Contents(
         pins=pins,
         summary=summary.text if summary else "",
         opening=[
-            PromptMessage("system" if m.role in _SYSTEM_ROLES else "assistant", m.content)
+            PromptMessage("system" if m.role in SYSTEM_ROLES else "assistant", m.content)
             for m in opening
         ],
         first=[_turn(turn, raw) for turn in first],

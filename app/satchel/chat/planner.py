@@ -1,11 +1,11 @@
 """Building a session's prompt for one backend: the store's contents through the budget."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from satchel.chat import budget, history, recall
 from satchel.chat.budget import Plan
-from satchel.chat.material import MaterialSource
+from satchel.chat.material import Chunk, MaterialSource
 from satchel.chat.overcount import Overcounts
 from satchel.chat.prompt import Contents, with_facts, with_material
 from satchel.chat.routing import Router
@@ -100,6 +100,14 @@ class Planner:
         if source is None and gathered.lesson:
             source = material_for(gathered.contents, gathered.lesson, self.tutor.library, window)
         return with_material(gathered.contents, source)
+
+    def passages(self, session_id: str, ids: Sequence[str]) -> list[Chunk]:
+        """Those of a reply's citations that still exist."""
+        if source := self.materials.get(session_id):
+            return list(source.resolve(ids))
+        with self._db.read() as conn:
+            topic = sessions.lesson(conn, session_id)[0]
+        return self.tutor.library.resolve(topic, ids) if topic and ids else []
 
     def fit(self, gathered: Gathered, name: str, backend: Backend) -> Plan:
         contents = self.furnish(gathered, backend.window())

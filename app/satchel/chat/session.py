@@ -1,7 +1,7 @@
 """`Chat`, an application's handle on one session."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
 from datetime import datetime
@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from satchel.backends import backend_error
-from satchel.chat import budget, recall, strategy
+from satchel.chat import budget, recall, repeats, resuming, strategy
 from satchel.chat.history import METADATA, PIN, summary_of
+from satchel.chat.material import Chunk
 from satchel.chat.options import checked_options
 from satchel.chat.reply import ContextReport, Reply
 from satchel.chat.stream import ReplyStream
 from satchel.errors import BackendError, InvalidInput, NotFound
-from satchel.store import messages, sessions
+from satchel.store import delivery, messages, sessions
+from satchel.store.delivery import Delivery
 from satchel.store.limits import (
     check_json,
     check_message,
@@ -24,7 +26,7 @@ from satchel.store.limits import (
 )
 from satchel.store.messages import Node
 from satchel.store.records import Message
-from satchel.store.turns import Staged, TurnOptions
+from satchel.store.turns import Staged
 from satchel.store.writer import Writer
 from satchel.text_files import read_text
 from satchel.tutor import gaps
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
     from satchel.device import Device
 
 CHECKPOINT = "checkpoint."
+CREATED = "created"  # gives a session with nothing in it an op
 
 
 class Chat:
@@ -61,10 +64,16 @@ class Chat:
         temperature: float | None = None,
         backend: str | None = None,
         context: str | None = None,
+        idempotency_key: str | None = None,
     ) -> Reply:
         """Store a question and wait for its reply. The arguments are those of `stream`."""
         return self.stream(
-            text, max_tokens=max_tokens, temperature=temperature, backend=backend, context=context
+            text,
+            max_tokens=max_tokens,
+            temperature=temperature,
+            backend=backend,
+            context=context,
+            idempotency_key=idempotency_key,
         ).reply()
 
     def stream(
@@ -75,15 +84,24 @@ class Chat:
         temperature: float | None = None,
         backend: str | None = None,
         context: str | None = None,
+        idempotency_key: str | None = None,
     ) -> ReplyStream:
         """Store a question, which is on disk when this returns, and follow its reply.
 
         `backend` allows only that one. `context` goes beside this question alone, and is never cut.
+        A call that repeats an `idempotency_key` stores nothing, and follows the first call's turn.
         The last event is `done`, or else an `error` that `send` would have raised.
         """
         question = _question(text)
-        options = self._options(max_tokens, temperature, backend, context)
-        return self._ask(lambda writer: _follow_up(writer, question), options)
+        return self._ask(
+            lambda writer: _follow_up(writer, question),
+            text,
+            max_tokens=max_tokens,
+            temperature=temperature,
+            backend=backend,
+            context=context,
+            idempotency_key=idempotency_key,
+        )
 
     def edit(self, message_id: str, text: str, **options: Any) -> ReplyStream:
         """Ask `text` in place of an earlier question, on a new branch."""
@@ -96,7 +114,7 @@ class Chat:
             writer.withdraw_queued(self._node(writer, message_id))
             return writer.append(question, messages.node(writer.conn, self.id, original.parent_id))
 
-        return self._ask(rewrite, self._options(**options))
+        return self._ask(rewrite, text, **options)
 
     def regenerate(self, message_id: str | None = None, **options: Any) -> ReplyStream:
         """Make another reply beside one (by default the last), or answer an open question."""
@@ -108,7 +126,16 @@ class Chat:
                 raise InvalidInput("There is no question here to answer. Send one first.")
             return self._node(writer, asked)
 
-        return self._ask(question, self._options(**options))
+        return self._ask(question, None, **options)
+
+    def answer(self, thread: Iterable[Mapping[str, Any]], **options: Any) -> ReplyStream:
+        """Reply to a whole conversation, storing only the messages that the session lacks."""
+        plains = resuming.checked(thread)
+        roles = [plain["role"] for plain in plains]
+        if "user" not in roles or roles[-1] not in ("user", "tool"):
+            raise InvalidInput("The messages must end with a question, or a tool's result for one.")
+        text = messages.text_of(plains[-1].get("content"))
+        return self._ask(lambda writer: resuming.graft(writer, plains), text, **options)
 
     def listen(self) -> ReplyStream | None:
         """Follow the turn in progress from its first event, if there is one."""
@@ -161,6 +188,16 @@ class Chat:
                 return messages.tree(conn, self.id)
             return messages.thread(conn, sessions.leaf_id(conn, self.id))
 
+    def citations(self, message: Message) -> list[Chunk]:
+        """The passages that a stored reply was given, less any that have been removed since."""
+        return self._device().engine.planner.passages(self.id, message.chunk_ids)
+
+    def delivery(self) -> dict[str, Delivery]:
+        """For each message's id, whether the server is known to hold it."""
+        store = self._device().store
+        with store.db.read() as conn:
+            return delivery.of_session(conn, store.replica, self.id)
+
     def branches(self) -> list[Message]:
         """The last message of each branch, oldest first."""
         tree = self.messages(all_branches=True)
@@ -201,7 +238,13 @@ class Chat:
             raise NotFound(f"No checkpoint {name!r}. There are: {', '.join(known) or 'none'}.")
         self.branch(known[name])
 
-    # Pins, metadata and memory
+    # Settings, pins and memory
+
+    def save(self) -> None:
+        """Store the session and this handle's settings now, and not with its next write."""
+        with self._edit() as writer:
+            if sessions.current(writer.conn, self.id) is None:
+                writer.set_field(CREATED, True)
 
     def pin(self, name: str, text: str) -> None:
         """Keep a note in every prompt. Pinning a name again replaces it."""
@@ -268,17 +311,33 @@ class Chat:
             yield writer
         self._pending = {}
 
-    def _ask(self, question: Callable[[Writer], Node], options: TurnOptions) -> ReplyStream:
+    def _ask(
+        self,
+        question: Callable[[Writer], Node],
+        text: str | None,
+        /,
+        *,
+        idempotency_key: str | None = None,
+        **given: Any,
+    ) -> ReplyStream:
         device = self._device()  # once, since another account may sign in meanwhile
+        options = checked_options(device.config.order, **given)
+        key = None if idempotency_key is None else repeats.Key(self.id, idempotency_key, text)
 
         def stage() -> Staged:
             with self._edit(device) as writer:
-                return device.engine.turns.stage(writer, question(writer), options)
+                node = key.once(writer, question) if key else question(writer)
+                return device.engine.turns.stage(writer, node, options)
 
-        return device.engine.start(self.id, stage)
-
-    def _options(self, *given: Any, **named: Any) -> TurnOptions:
-        return checked_options(self._device().config.order, *given, **named)
+        if key:
+            with device.store.db.read() as conn:
+                earlier = key.earlier(conn)
+            if running := earlier and device.engine.listen(self.id, earlier.id):
+                return running
+        try:
+            return device.engine.start(self.id, stage)
+        except repeats.Repeated as repeated:
+            return repeats.replay(self.id, repeated.answer, self.citations)
 
     def _read(self, prefix: str) -> dict[str, Any]:
         with self._device().store.db.read() as conn:

@@ -6,7 +6,17 @@ import os
 import sys
 from collections.abc import Sequence
 
-from satchel.cli import account, conversation, memory, models, progress, server, sessions, topics
+from satchel.cli import (
+    account,
+    conversation,
+    data,
+    memory,
+    models,
+    progress,
+    server,
+    sessions,
+    topics,
+)
 from satchel.cli.output import report_warnings, say
 from satchel.errors import SatchelError
 
@@ -20,7 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(metavar="COMMAND")
-    for group in (conversation, sessions, topics, progress, memory, account, models, server):
+    for group in (conversation, sessions, topics, progress, memory, account, models, data, server):
         group.register(commands)
     _accept_home(parser)
     parser.set_defaults(home=None, run=None)

@@ -22,9 +22,9 @@ def say(notice: str) -> None:
 
 
 def print_json(result: object) -> None:
-    import json
+    from satchel.json_text import as_json
 
-    print(json.dumps(result, default=_as_json))
+    print(as_json(result))
 
 
 def print_table(rows: Iterable[Sequence[object]]) -> None:
@@ -48,12 +48,3 @@ def report_warnings() -> None:
         if not logger.handlers:
             logger.addHandler(Notices(logging.WARNING))
             logger.propagate = False
-
-
-def _as_json(value: object) -> object:
-    from dataclasses import fields, is_dataclass
-    from datetime import datetime
-
-    if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    return value.isoformat() if isinstance(value, datetime) else str(value)

@@ -32,6 +32,15 @@ def command(
     return parser
 
 
+def between(low: int, high: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not low <= int(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low} to {high}")
+        return int(text)
+
+    return number
+
+
 def open_app(args: argparse.Namespace, *, background: bool = False) -> Satchel:
     from satchel.app import Satchel
 

@@ -12,6 +12,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from satchel.cli.parsing import between
+
 if TYPE_CHECKING:
     from sqlalchemy import Engine
 
@@ -38,9 +40,9 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
     run = verb("run", _run, "serve sync and the model proxy")
     run.add_argument("--host", default="127.0.0.1", help="address to bind (default: %(default)s)")
     run.add_argument(
-        "--port", type=_between(0, 65535), default=DEFAULT_PORT, help="default: %(default)s"
+        "--port", type=between(0, 65535), default=DEFAULT_PORT, help="default: %(default)s"
     )
-    run.add_argument("--workers", type=_between(1, 256), default=1, metavar="N", help="processes")
+    run.add_argument("--workers", type=between(1, 256), default=1, metavar="N", help="processes")
     run.add_argument("--config", type=Path, metavar="FILE", help="upstreams, budgets and limits")
 
     add_user = verb("add-user", _add_user, "print a new token for an account, new or not")
@@ -66,10 +68,10 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
     )
     usage = verb("usage", _usage, "total the proxy's calls and tokens by account")
     audit = verb("audit", _audit, "list the proxy's calls, newest first")
-    audit.add_argument("--limit", type=_between(1, 10**6), default=50, help="default: %(default)s")
+    audit.add_argument("--limit", type=between(1, 10**6), default=50, help="default: %(default)s")
     for report in (usage, audit):
         report.add_argument(
-            "--days", type=_between(1, 36500), default=30, help="default: %(default)s"
+            "--days", type=between(1, 36500), default=30, help="default: %(default)s"
         )
     for listing in (tokens, usage, audit):
         listing.add_argument("account", nargs="?", type=_printable, help="only this account")
@@ -214,15 +216,6 @@ def _cell(value: object) -> str:
     if isinstance(value, list):
         value = ", ".join(value)
     return "-" if value is None or value == "" else str(value)
-
-
-def _between(low: int, high: int) -> Callable[[str], int]:
-    def number(text: str) -> int:
-        if not low <= int(text) <= high:
-            raise argparse.ArgumentTypeError(f"must be from {low} to {high}")
-        return int(text)
-
-    return number
 
 
 def _printable(text: str) -> str:

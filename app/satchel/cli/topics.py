@@ -42,15 +42,10 @@ def register(commands: Commands) -> None:
 
 
 def _add(args: Namespace) -> int:
-    from satchel.tutor.topics import sample
-
-    if not (args.paths or args.sample):
-        raise InvalidInput("Name the files or folders to add, or use --sample.")
+    if bool(args.paths) == args.sample:
+        raise InvalidInput("Name the files or folders to add, or else use --sample.")
     with open_app(args) as app:
-        report = _read(app, args, [*args.paths, *([str(sample.FOLDER)] if args.sample else [])])
-        if args.sample:
-            title, rubric = sample.description()
-            app.topics.describe(args.topic, title=title, rubric=rubric)
+        report = app.topics.add_sample(args.topic) if args.sample else _read(app, args)
         for refused in report.refused:
             say(f"Refused {refused.message}")
         if args.json:
@@ -63,13 +58,13 @@ def _add(args: Namespace) -> int:
     return 1 if report.refused else 0
 
 
-def _read(app: Satchel, args: Namespace, paths: list[str]) -> AddReport:
+def _read(app: Satchel, args: Namespace) -> AddReport:
     from satchel.tutor.extraction import UnreadableFile
 
     try:
         return app.topics.add(
             args.topic,
-            *paths,
+            *args.paths,
             password=args.password,
             encoding=args.encoding,
             progress=lambda path, done, total: say(f"[{done + 1}/{total}] {path}"),

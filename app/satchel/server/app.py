@@ -13,6 +13,7 @@ from sqlalchemy import exc
 
 from satchel.backends import configured_backends
 from satchel.chat.routing import Router
+from satchel.hosting import healthz
 from satchel.prompts import Prompts
 from satchel.server.accounts import Accounts
 from satchel.server.authentication import Authenticator
@@ -72,11 +73,6 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
     for group in groups:
         app.include_router(group)
     return app
-
-
-async def healthz() -> dict[str, str]:
-    """Answers while the process runs, however busy its database and upstreams are."""
-    return {"status": "ok"}
 
 
 async def _database_down(_: Request, error: Exception) -> JSONResponse:

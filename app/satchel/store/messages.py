@@ -119,7 +119,7 @@ def _stored(row: Row[*tuple[Any, ...]]) -> Stored:
         parent_id=parent_id,
         depth=int(depth),
         role=plain["role"],
-        content=_text_of(plain.get("content")),
+        content=text_of(plain.get("content")),
         status=status.decode(),
         created_at=from_micros(created_at),
         extra=others,
@@ -128,7 +128,7 @@ def _stored(row: Row[*tuple[Any, ...]]) -> Stored:
     return Stored(message, plain)
 
 
-def _text_of(content: object) -> str:
+def text_of(content: object) -> str:
     """The readable text of content, which providers also give as a list of parts or as null."""
     if isinstance(content, list):
         texts = (part.get("text") if isinstance(part, dict) else part for part in content)

@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict, dataclass
 
 from filelock import FileLock, Timeout
-from sqlalchemy import delete, insert, literal_column, update
+from sqlalchemy import Connection, delete, insert, literal_column, update
 from sqlmodel import Session, col, select
 
 from satchel.store import messages
@@ -133,6 +133,11 @@ class Turns:
     def _remove_lock(self, owner: str) -> None:
         with contextlib.suppress(OSError):
             (self._owners / f"{owner}.lock").unlink()
+
+
+def is_owed(conn: Connection, question_id: str) -> bool:
+    """Whether a question is queued or being answered, by any process."""
+    return conn.scalar(select(TurnRow.id).where(TurnRow.question_id == question_id)) is not None
 
 
 def _staged(row: TurnRow) -> Staged:

@@ -23,15 +23,20 @@ from satchel.tutor.extraction.refusals import (
 
 
 def read_file(
-    path: str | os.PathLike[str], *, password: str | None = None, encoding: str | None = None
+    path: str | os.PathLike[str],
+    *,
+    data: bytes | None = None,
+    password: str | None = None,
+    encoding: str | None = None,
 ) -> list[Passage]:
     """The file's passages in reading order: at least one, or `UnreadableFile` says why not.
 
-    `password` opens a locked PDF. `encoding` applies to text, Markdown and HTML.
+    With `data`, the path is only a name. `password` opens a locked PDF. `encoding` applies to
+    text, Markdown and HTML.
     """
     path = Path(path)
     try:
-        kind, data = _load(path)
+        kind, data = _load(path) if data is None else (_readable_kind(path, len(data)), data)
         if passages := pack(_blocks(kind, data, password, encoding)):
             return passages
         raise Refusal("empty", "the file is empty of text. Check that it is the right one.")
@@ -62,20 +67,23 @@ def _load(path: Path) -> tuple[Format, bytes]:
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
             raise Refusal("inaccessible", "not a file that can be read. Check the path and access.")
-        if (kind := format_of(path)) is None:
-            raise Refusal(
-                "unsupported",
-                "unsupported kind of file. Save it as .txt, .md, .html, .pdf, .docx or .epub.",
-            )
-        limit = MAX_FILE_BYTES if kind in ("pdf", "docx", "epub") else MAX_TEXT_BYTES
-        if path.stat().st_size > limit:
-            raise too_large(f"{limit // MIB} MiB for this format")
-        data = path.read_bytes()
+        return _readable_kind(path, path.stat().st_size), path.read_bytes()
     except OSError as error:
         raise Refusal("inaccessible", f"{error.strerror}. Check the path and access.") from None
-    if not data:
+
+
+def _readable_kind(path: Path, size: int) -> Format:
+    if (kind := format_of(path)) is None:
+        raise Refusal(
+            "unsupported",
+            "unsupported kind of file. Save it as .txt, .md, .html, .pdf, .docx or .epub.",
+        )
+    limit = MAX_FILE_BYTES if kind in ("pdf", "docx", "epub") else MAX_TEXT_BYTES
+    if size > limit:
+        raise too_large(f"{limit // MIB} MiB for this format")
+    if not size:
         raise Refusal("empty", "the file is empty. Check that it was saved or copied whole.")
-    return kind, data
+    return kind
 
 
 def _blocks(

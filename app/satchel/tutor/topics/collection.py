@@ -14,8 +14,8 @@ from satchel.retrieval import check_query
 from satchel.store.limits import check_name, check_text
 from satchel.tutor.courses import publishing
 from satchel.tutor.courses.records import Course
-from satchel.tutor.extraction import UnreadableFile, find_files, read_file, split_text
-from satchel.tutor.topics import naming, ops
+from satchel.tutor.extraction import Passage, UnreadableFile, find_files, read_file, split_text
+from satchel.tutor.topics import naming, ops, sample
 from satchel.tutor.topics.editing import Editor
 from satchel.tutor.topics.records import AddReport, RefusedFile, Topic
 
@@ -72,9 +72,30 @@ class Topics:
         check_name("source", source)
         if not (passages := split_text(check_text("text", text))):
             raise InvalidInput("The text is blank. To take a source out, use remove.")
-        report = AddReport()
-        with self._device().store.transaction() as transaction:
-            getattr(report, Editor(transaction, topic).put(source, None, passages)).append(source)
+        return self._put(topic, source, passages)
+
+    def add_bytes(
+        self,
+        topic: str,
+        data: bytes,
+        source: str,
+        *,
+        password: str | None = None,
+        encoding: str | None = None,
+    ) -> AddReport:
+        """Add a file's content, in place of any source of that name. Its ending is the format."""
+        check_name("topic", topic)
+        check_name("source", source)
+        if not isinstance(data, bytes):
+            raise InvalidInput(f"The data must be bytes, not {type(data).__name__}.")
+        passages = read_file(source, data=data, password=password, encoding=encoding)
+        return self._put(topic, source, passages)
+
+    def add_sample(self, topic: str) -> AddReport:
+        """Add the course that ships with Satchel, with its title and rubric."""
+        report = self.add(topic, sample.FOLDER)
+        title, rubric = sample.description()
+        self.describe(topic, title=title, rubric=rubric)
         return report
 
     def describe(
@@ -144,6 +165,12 @@ class Topics:
 
     def learners(self, topic: str) -> builtins.list[str]:
         return publishing.Publisher(self._device()).change_learners(topic)
+
+    def _put(self, topic: str, source: str, passages: Sequence[Passage]) -> AddReport:
+        report = AddReport()
+        with self._device().store.transaction() as transaction:
+            getattr(report, Editor(transaction, topic).put(source, None, passages)).append(source)
+        return report
 
 
 def _check_rubric(rubric: Sequence[str]) -> tuple[str, ...]:

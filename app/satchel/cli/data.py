@@ -1,0 +1,7 @@
+"""`satchel import`, `export`, `backup` and `doctor`."""
+
+from satchel.cli.parsing import Commands
+
+
+def register(commands: Commands) -> None:
+    pass

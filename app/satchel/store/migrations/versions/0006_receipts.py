@@ -1,0 +1,15 @@
+"""Idempotency keys."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "receipt",
+        sa.Column("digest", sa.String, primary_key=True),
+        sa.Column("message_id", sa.String, nullable=False),
+    )
