@@ -151,7 +151,7 @@ def locomo(vectors, target):
             stored = app.memory.remember_many(list(said.values()))
             contenders = [(ours, stored, lambda text: app.memory.recall(text, k=10))]
             if vectors:  # the real indexer, with each text embedded once for both contenders
-                app._current().retriever._embedder.embed = embed
+                app._current().retriever.embedder.embed = embed
                 app.wait_indexed()
             if rival:
                 stored = rival.remember_many([{"text": t, **meaning(t)} for t in said.values()])

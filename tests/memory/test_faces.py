@@ -1,15 +1,22 @@
+import inspect
 import json
 import os
+import re
 import subprocess
+from typing import get_type_hints
 
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
+import satchel.memory
 from satchel.cli import main
+from satchel.config import Config
 from satchel.errors import InvalidInput
+from satchel.memory import settings
 from satchel.memory.mcp_server import build
 from satchel.memory.verbs import VERBS, Verbs
+from satchel.prompts import Prompts
 from tests.support.homes import command
 
 
@@ -130,3 +137,18 @@ def test_the_command_line_stores_finds_and_moves_facts(app, capsys, tmp_path):
     assert run("checkpoint") == run("generation")
     for refused in (["show", "9"], ["forget", "1", "--read-only"], ["stats", "--db", "typo"]):
         assert run(*refused, status=1) == ""
+
+
+def test_the_settings_catalogue_has_every_table_and_prompt():
+    listed = {(each.table, each.key): each for each in settings.catalogue()}
+    assert {table.removesuffix(".NAME") for table, _ in listed} == set(Config.model_fields)
+    assert listed["prompts", "quiz"].default == Prompts().quiz
+    assert listed["backends.NAME", "threads"].type == "integer from 1 to 512"
+    assert listed["chat", "backends"].type == "array of string"
+
+
+def test_every_type_that_a_verb_returns_is_exported():
+    methods = (each for name, each in inspect.getmembers(satchel.memory.Memory) if name[0] != "_")
+    hints = " ".join(repr(get_type_hints(each)["return"]) for each in methods)
+    returned = set(re.findall(r"satchel\.[\w.]+\.(\w+)", hints))
+    assert returned | {"Edge"} == set(satchel.memory.__all__)

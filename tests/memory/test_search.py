@@ -72,6 +72,12 @@ def test_vectors_are_found_in_the_graph_after_it_and_without_it(app, monkeypatch
     assert (load().in_graph, load().nearest(packed[7], 1)) == (0, ["7"])
 
 
-def test_the_embedders_runtime_loads_after_the_vector_index():
-    program = "import satchel.memory.vectors, onnxruntime"
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+def test_the_embedders_runtime_works_when_it_loads_after_the_vector_index():
+    program = """
+import sys, satchel.memory.vectors
+assert "usearch" in sys.modules and "onnxruntime" not in sys.modules
+import onnxruntime
+print(onnxruntime.get_available_providers())
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, "CPUExecutionProvider" in done.stdout) == (0, True)

@@ -1,6 +1,27 @@
 """Long-term memory: facts with a history and a graph of entities, synced like everything else."""
 
 from satchel.memory.memory import Memory
-from satchel.memory.records import Edge, Fact, Recalled, Remembered
+from satchel.memory.records import (
+    Edge,
+    Fact,
+    Imported,
+    Listing,
+    Maintained,
+    Recalled,
+    Remembered,
+    Stats,
+)
+from satchel.memory.snapshot import Snapshot
 
-__all__ = ["Edge", "Fact", "Memory", "Recalled", "Remembered"]
+__all__ = [
+    "Edge",
+    "Fact",
+    "Imported",
+    "Listing",
+    "Maintained",
+    "Memory",
+    "Recalled",
+    "Remembered",
+    "Snapshot",
+    "Stats",
+]

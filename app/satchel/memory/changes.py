@@ -4,11 +4,13 @@ A fact, its closing and its forgetting share the fact's global id as their scope
 revision erases its text, and leaves closed the fact that it revised.
 """
 
-import json
-from typing import Any
+from typing import Annotated, Any, NotRequired
+
+from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, with_config
+from typing_extensions import TypedDict
 
 from satchel.memory import inputs, times
-from satchel_sync import Op
+from satchel.store.changes import Bodies, Id, Name, Text
 
 FACT = "memory-fact/1"
 CLOSE = "memory-close/1"
@@ -16,39 +18,46 @@ FORGET = "memory-forget/1"
 LINK = "memory-link/1"
 LISTING = "memory-listing/1"
 
-KINDS = frozenset({FACT, CLOSE, FORGET, LINK, LISTING})
-MAX_DESCRIPTION_CHARS = 2000
+Millis = Annotated[int, Field(ge=times.EARLIEST, le=times.LATEST)]
+Tags = Annotated[list[Name], Field(max_length=inputs.MAX_TAGS)]
 
 
-def read_body(op: Op) -> dict[str, Any]:
-    """An op's payload, checked. Raises `ValueError`."""
-    try:
-        body: dict[str, Any] = json.loads(op.payload)
-        inputs.check_db(body["db"])
-        times.to_millis("at", body["at"])
-        inputs.check_flag("local_only", body.setdefault("local_only", False))
-        for field in body.keys() & {"revises", "root", "fact"}:
-            inputs.check_label(field, body[field])
-        if op.kind == FACT:
-            times.to_millis("from", body["from"])
-            inputs.draft(
-                body["text"], body.get("entity"), body.get("tags"), None, body.get("metadata")
-            )
-        elif op.kind == LINK:
-            inputs.check_flag("opens", body["opens"])
-            for field in ("src", "rel", "dst"):
-                inputs.check_label(field, body[field])
-        elif op.kind == LISTING:
-            check_listing(body["description"], body["tags"], body["owner"])
-    except (KeyError, TypeError, RecursionError) as error:
-        raise ValueError(error) from None
-    return body
+@with_config(ConfigDict(strict=True))
+class Body(TypedDict):
+    """All that a closing or a forgetting holds."""
+
+    db: Annotated[str, AfterValidator(inputs.check_db)]
+    at: Millis
+    local_only: NotRequired[bool]  # such a change is applied like an op, and never stored as one
 
 
-def check_listing(description: object, tags: object, owner: object) -> dict[str, Any]:
-    text = inputs.check_string("description", description, MAX_DESCRIPTION_CHARS)
-    return {
-        "description": text.encode(errors="replace").decode(),
-        "tags": inputs.check_labels("tags", tags, inputs.MAX_TAGS),
-        "owner": None if owner is None else inputs.check_label("owner", owner),
-    }
+class FactBody(Body):
+    text: Annotated[Text, AfterValidator(inputs.check_text)]
+    valid_from: Millis
+    entity: NotRequired[Name]
+    tags: NotRequired[Tags]
+    metadata: NotRequired[Annotated[Any, AfterValidator(inputs.check_metadata)]]
+    revises: NotRequired[Id]
+    root: NotRequired[Id]  # the first fact of its line of revisions
+
+
+class LinkBody(Body):
+    src: Name
+    rel: Name
+    dst: Name
+    opens: bool
+    fact: NotRequired[Id]
+
+
+class ListingBody(Body):
+    description: Annotated[str, Field(max_length=inputs.MAX_DESCRIPTION_CHARS)]
+    tags: Tags
+    owner: Name | None
+
+
+BODIES: Bodies = {
+    FACT: TypeAdapter(FactBody),
+    **dict.fromkeys((CLOSE, FORGET), TypeAdapter(Body)),
+    LINK: TypeAdapter(LinkBody),
+    LISTING: TypeAdapter(ListingBody),
+}

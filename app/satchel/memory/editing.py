@@ -53,7 +53,7 @@ class Editor:
         body: dict[str, Any] = {key: value for key, value in optional.items() if value}
         if revises:
             body |= {"revises": revises, "root": self._root(revises)}
-        body |= {"text": draft.text, "from": start}
+        body |= {"text": draft.text, "valid_from": start}
         self._record(changes.FACT, uid, body, local_only, recorded_at)
         for rel, entity in draft.links:
             self.link(str(draft.entity), rel, entity, local_only, at=start, fact=uid)

@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from satchel import retrieval
 from satchel.errors import StoreError
-from satchel.memory import facts
+from satchel.memory import facts, tables
 from satchel.memory.sql import run
 from satchel.store.database import Database
 
@@ -18,7 +18,7 @@ KEPT = 8
 
 # FTS5 makes its own shadow tables.
 _SCHEMA = """
-SELECT name, type, sql FROM live.sqlite_master
+SELECT name, sql FROM live.sqlite_master
 WHERE sql NOTNULL AND (tbl_name GLOB 'memory_*' OR tbl_name IN
     ('search_entry', 'search_totals', 'search_vector', 'search_fts', 'search_fts_postings'))
 ORDER BY type DESC, name
@@ -73,9 +73,9 @@ def _copy(conn: Connection, store_file: Path) -> None:
     run(conn, "PRAGMA journal_mode = OFF")
     run(conn, "ATTACH ? AS live", [str(store_file)])
     run(conn, "BEGIN")
-    for name, kind, definition in run(conn, _SCHEMA).fetchall():
+    for name, definition in run(conn, _SCHEMA).fetchall():
         run(conn, definition)
-        if kind == "table" and name.startswith("memory_"):
+        if name in tables.NAMES:
             run(conn, f"INSERT INTO main.{name} SELECT * FROM live.{name}")
     for (db,) in run(conn, "SELECT DISTINCT db FROM main.memory_fact").fetchall():
         retrieval.add(conn, facts.collection(db), facts.documents(conn, db))

@@ -18,6 +18,7 @@ MAX_LINKS = 16
 MAX_ANCHORS = 32
 MAX_METADATA_KEYS = 64
 MAX_METADATA_CHARS = 4_000
+MAX_DESCRIPTION_CHARS = 2_000
 MAX_BATCH = 1_000_000
 
 _DB = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -45,19 +46,44 @@ def draft(
     metadata: object = None,
     valid_from: object = None,
 ) -> Draft:
-    if not check_string("text", text, MAX_TEXT_CHARS).strip():
-        raise InvalidInput("text is empty. Give the fact in a sentence.")
     checked = Draft(
-        str(text),
+        check_text(text),
         None if entity is None else check_label("entity", entity),
         check_labels("tags", tags, MAX_TAGS),
         [_link(each) for each in check_list("links", links, MAX_LINKS)],
-        _metadata(metadata),
+        check_metadata(metadata),
         None if valid_from is None else times.to_millis("valid_from", valid_from),
     )
     if checked.links and checked.entity is None:
         raise InvalidInput("links start at the fact's entity. Give an entity too.")
     return checked
+
+
+def check_text(text: object) -> str:
+    checked = check_string("text", text, MAX_TEXT_CHARS)
+    if not checked.strip():
+        raise InvalidInput("text is empty. Give the fact in a sentence.")
+    return checked
+
+
+def check_metadata(metadata: object) -> dict[str, str]:
+    if metadata is None:
+        return {}
+    if not isinstance(metadata, Mapping) or len(metadata) > MAX_METADATA_KEYS:
+        raise InvalidInput(f"metadata must map at most {MAX_METADATA_KEYS} keys to strings.")
+    return {
+        check_name("metadata key", key): check_string(f"metadata.{key}", value, MAX_METADATA_CHARS)
+        for key, value in metadata.items()
+    }
+
+
+def check_listing(description: object, tags: object, owner: object) -> dict[str, object]:
+    text = check_string("description", description, MAX_DESCRIPTION_CHARS)
+    return {
+        "description": text.encode(errors="replace").decode(),
+        "tags": check_labels("tags", tags, MAX_TAGS),
+        "owner": None if owner is None else check_label("owner", owner),
+    }
 
 
 def check_string(field: str, value: object, limit: int) -> str:
@@ -138,14 +164,3 @@ def _link(link: object) -> tuple[str, str]:
         case {"rel": rel, "entity": entity} | (rel, entity):
             return check_label("rel in links", rel), check_label("entity in links", entity)
     raise InvalidInput('Each of links must be like {"rel": "works_at", "entity": "Acme"}.')
-
-
-def _metadata(metadata: object) -> dict[str, str]:
-    if metadata is None:
-        return {}
-    if not isinstance(metadata, Mapping) or len(metadata) > MAX_METADATA_KEYS:
-        raise InvalidInput(f"metadata must map at most {MAX_METADATA_KEYS} keys to strings.")
-    return {
-        check_name("metadata key", key): check_string(f"metadata.{key}", value, MAX_METADATA_CHARS)
-        for key, value in metadata.items()
-    }

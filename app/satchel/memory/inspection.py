@@ -7,7 +7,7 @@ from itertools import islice
 from sqlalchemy import Connection
 
 from satchel.errors import StoreError
-from satchel.memory import changes, facts, graph
+from satchel.memory import changes, facts, graph, tables
 from satchel.memory.inputs import entity_key
 from satchel.memory.records import Stats
 from satchel.memory.search import Searcher
@@ -91,10 +91,9 @@ def damaged_vectors(conn: Connection, db: str) -> set[int]:
 
 
 def _check_file(conn: Connection, _db: str) -> Iterator[str]:
-    for table in ("memory_fact", "memory_mark", "memory_link", "search_entry", "search_vector"):
-        yield from (
-            row[0] for row in run(conn, f"PRAGMA integrity_check({table})") if row[0] != "ok"
-        )
+    for table in (*tables.NAMES, "search_entry", "search_vector"):
+        findings = run(conn, f"PRAGMA integrity_check({table})")
+        yield from (finding for (finding,) in findings if finding != "ok")
 
 
 def _check_facts(conn: Connection, db: str) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """Turning memory ops into rows and index entries, to the same result in any order of arrival."""
 
 import json
-import logging
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -12,12 +11,11 @@ from satchel import retrieval
 from satchel.memory import changes, facts, generations
 from satchel.memory.inputs import entity_key
 from satchel.memory.search import graphs_folder
-from satchel.memory.sql import EACH, listed, run, storable
-from satchel.store.changes import rank
+from satchel.memory.sql import EACH, listed, run
+from satchel.store.changes import rank, readable
 from satchel.store.database import Database, note_erasure
+from satchel.store.tables import storable
 from satchel_sync import Op
-
-log = logging.getLogger(__name__)
 
 _ADD_FACT = """
 INSERT OR IGNORE INTO memory_fact (uid, db, rank, local_only, revises, root, recorded_at,
@@ -58,7 +56,7 @@ class MemoryMerger:
     the others are in conflict with it.
     """
 
-    kinds = changes.KINDS
+    kinds = frozenset(changes.BODIES)
 
     def __init__(
         self,
@@ -73,12 +71,8 @@ class MemoryMerger:
     def apply(self, conn: Connection, ops: Sequence[Op]) -> None:
         fresh: dict[str, list[retrieval.Document]] = {}
         touched = []
-        for op in ops:
-            try:
-                body = changes.read_body(op)
-            except ValueError:
-                log.warning("Skipped the damaged op %s of kind %s", op.id, op.kind)
-                continue
+        for op, body in readable(ops, changes.BODIES):
+            body.setdefault("local_only", False)
             if op.kind == changes.LINK:
                 _keep_link(conn, op, body)
             elif op.kind == changes.LISTING:
@@ -123,7 +117,7 @@ def _keep_fact(conn: Connection, op: Op, body: dict[str, Any]) -> bool:
     text, entity = body["text"], body.get("entity")
     tags, details = json.dumps(body.get("tags") or []), json.dumps(body.get("metadata") or {})
     origin = (op.scope, body["db"], rank(op), body["local_only"])
-    line = (body.get("revises"), body.get("root"), body["at"], body["from"])
+    line = (body.get("revises"), body.get("root"), body["at"], body["valid_from"])
     content = (entity, tags, details, facts.checksum(text, entity, tags, details), storable(text))
     values = (*origin, *line, entity and entity_key(entity), *content)
     return run(conn, _ADD_FACT, values).rowcount > 0
@@ -136,9 +130,7 @@ def _keep_link(conn: Connection, op: Op, body: dict[str, Any]) -> None:
 
 
 def _keep_listing(conn: Connection, op: Op, body: dict[str, Any]) -> None:
-    listing = changes.check_listing(body["description"], body["tags"], body["owner"])
-    listing |= {"db": body["db"], "rank": rank(op), "tags": json.dumps(listing["tags"])}
-    run(conn, _SET_LISTING, listing)
+    run(conn, _SET_LISTING, body | {"rank": rank(op), "tags": json.dumps(body["tags"])})
 
 
 def _roots(conn: Connection, uids: Iterable[str]) -> set[str]:

@@ -12,8 +12,9 @@ from satchel.memory import facts, inputs, times
 from satchel.memory.editing import Editor
 from satchel.memory.inputs import DEFAULT_DB
 from satchel.memory.search import searcher_of
-from satchel.memory.sql import run, storable
+from satchel.memory.sql import run
 from satchel.retrieval import Retriever
+from satchel.store.tables import storable
 
 if TYPE_CHECKING:
     from satchel.store.store import Store

@@ -51,7 +51,7 @@ def graphs_folder(store_file: Path) -> Path:
 def searcher_of(retriever: Retriever, store_file: Path) -> Searcher:
     """The one searcher of a device, so that the chat and the verbs share what it has loaded."""
     if retriever not in _searchers:
-        embedder = retriever._embedder if find_spec("usearch") else None
+        embedder = retriever.embedder if find_spec("usearch") else None
         _searchers[retriever] = Searcher(embedder, graphs_folder(store_file))
     return _searchers[retriever]
 

@@ -1,10 +1,13 @@
 """The catalogue of settings, read off the classes that check `config.toml`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from satchel.config import Config
+from satchel.prompts import Prompts
+
+Schema = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,28 +19,38 @@ class Setting:
 
 
 def catalogue() -> list[Setting]:
+    """`NAME` stands for a name of the user's choosing."""
     schema = Config.model_json_schema()
     return [
         Setting(table, key, _type(field), field.get("default"))
         for name, section in schema["properties"].items()
-        for table, definition in _tables(name, section, schema["$defs"])
-        for key, field in definition["properties"].items()
+        for table, fields in _tables(name, section, schema["$defs"])
+        for key, field in fields.items()
     ]
 
 
-def _tables(
-    name: str, section: dict[str, Any], definitions: dict[str, Any]
-) -> Iterator[tuple[str, dict[str, Any]]]:
+def _tables(name: str, section: Schema, definitions: Schema) -> Iterator[tuple[str, Schema]]:
     named = section.get("additionalProperties")
-    if named and "type" in named:  # the keys are the user's, and the values plain
-        yield name, {"properties": {"NAME": named}}
+    if name == "prompts":  # `Config` leaves its keys to `Prompts`
+        yield name, {key: named | {"default": text} for key, text in asdict(Prompts()).items()}
         return
     for option in named.get("oneOf", [named]) if named else [section]:
-        yield f"{name}.NAME" if named else name, definitions[option["$ref"].rpartition("/")[2]]
+        definition = definitions[option["$ref"].rpartition("/")[2]]
+        yield f"{name}.NAME" if named else name, definition["properties"]
 
 
-def _type(field: dict[str, Any]) -> str:
-    if choices := field.get("enum") or ([field["const"]] if "const" in field else None):
-        return " | ".join(f'"{choice}"' for choice in choices)
-    options = field.get("anyOf", [field])
-    return " | ".join(each["type"] for each in options if each["type"] != "null")
+def _type(field: Schema) -> str:
+    match field:
+        case {"anyOf": options}:
+            return " | ".join(_type(each) for each in options if each.get("type") != "null")
+        case {"enum": choices}:
+            return " | ".join(f'"{choice}"' for choice in choices)
+        case {"const": choice}:
+            return f'"{choice}"'
+        case {"items": item}:
+            return f"array of {_type(item)}"
+        case {"minimum": least, "maximum": most}:
+            return f"{field['type']} from {least} to {most}"
+        case {"minimum": least}:
+            return f"{field['type']} from {least}"
+    return str(field["type"])

@@ -24,14 +24,6 @@ def listed(values: Iterable[object]) -> str:
     return json.dumps(list(values))
 
 
-def storable(text: str) -> str | bytes:
-    """As `AnyText` stores it: sqlite3 takes half an emoji only as bytes."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return text.encode(errors="surrogatepass")
-    return text
-
-
 def as_text(stored: str | bytes) -> str:
+    """The reverse of `storable`."""
     return stored.decode(errors="surrogatepass") if isinstance(stored, bytes) else stored

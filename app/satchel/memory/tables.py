@@ -86,3 +86,6 @@ class IdentityRow(Base, table=True):
     __tablename__ = "memory_identity"
 
     id: str = Field(primary_key=True)
+
+
+NAMES = [str(row.__tablename__) for row in (FactRow, MarkRow, LinkRow, ListingRow, IdentityRow)]

@@ -7,9 +7,10 @@ from satchel.errors import InvalidInput
 
 Time = datetime | int
 
+EARLIEST, LATEST = -62_135_596_800_000, 253_402_300_799_999  # the years 1 to 9999
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
-_EARLIEST, _LATEST = -62_135_596_800_000, 253_402_300_799_999  # the years 1 to 9999
 
 
 def now() -> int:
@@ -21,7 +22,7 @@ def to_millis(field: str, value: object) -> int:
         if value.utcoffset() is None:
             raise InvalidInput(f"{field} has no time zone. Give it one, such as UTC.")
         value = (value - _EPOCH) // _MILLISECOND
-    if type(value) is not int or not _EARLIEST <= value <= _LATEST:
+    if type(value) is not int or not EARLIEST <= value <= LATEST:
         raise InvalidInput(
             f"{field} must be a time in the years 1 to 9999, as a whole number of Unix "
             "milliseconds such as 1767225600000."

@@ -9,12 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import onnxruntime  # type: ignore[import-untyped]  # noqa: F401  # it crashes if loaded after usearch
 from numpy.typing import NDArray
 from sqlalchemy import Connection
-from usearch.compiled import MetricKind
-from usearch.index import Index, search
 
+from satchel.memory.hnsw import Index, MetricKind, search
 from satchel.memory.sql import run
 from satchel.retrieval import index
 

@@ -42,7 +42,7 @@ class Retriever:
     """Searches the collections of one database, and keeps their vectors in memory."""
 
     def __init__(self, embedder: Embedder | None) -> None:
-        self._embedder = embedder
+        self.embedder = embedder
         self._matrices: dict[str, tuple[object, Matrix | None]] = {}
 
     def search(
@@ -68,7 +68,7 @@ class Retriever:
         self, conn: Connection, collection: str, query: str, matches: Mapping[str, Match]
     ) -> dict[str, float]:
         """None unless the embedder knows the language of the query and of its best matches."""
-        embedder = self._embedder
+        embedder = self.embedder
         if not embedder or not (matrix := self._matrix(conn, collection, embedder.name)):
             return {}
         witnesses = heapq.nlargest(_WITNESSES, matches, key=lambda key: (matches[key], key))
