@@ -24,6 +24,12 @@ def test_remember_points_out_similar_facts_and_revises_none(memory):
     assert memory.show(old.id).state == "open"
 
 
+def test_sharing_only_an_entitys_name_is_not_similar(memory):
+    memory.remember("has asthma", entity="Ana Silva")
+    assert memory.remember("is vegan", entity="Ana Silva").similar == []
+    assert [fact.score for fact in memory.remember("is vegan", entity="Ana Silva").similar] == [1]
+
+
 def test_a_repeat_is_noticed_without_an_entity(memory):
     first = memory.remember("The exam is on Friday")
     assert [fact.id for fact in memory.remember("the exam is on friday.").similar] == [first.id]

@@ -157,7 +157,7 @@ class Memory(Reader):
 
     def _outcomes(self, numbers: dict[str, int], drafts: Sequence[Draft]) -> list[Remembered]:
         with self._reading() as (conn, searcher):
-            similar = searcher.similar(conn, self.name, list(zip(numbers, drafts, strict=True)))
+            similar = searcher.find_similar(conn, self.name, zip(numbers, drafts, strict=True))
         return list(map(Remembered, numbers.values(), numbers, similar))
 
     @contextmanager

@@ -1,20 +1,18 @@
-"""Exact BM25 top-k over a large collection, without scoring every match.
+"""A memory's postings, read from the engine's index on first use and then kept up to date."""
 
-A term's postings are read from the engine's index on first use and then kept up to date here.
-"""
-
-import heapq
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from itertools import chain, islice
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from satchel.memory.sql import run
+from satchel.memory.pruning import Term, top
+from satchel.memory.sql import EACH, listed, run
 from satchel.retrieval import analysis, index
-from satchel.retrieval.ranking import K1, B, Match
+from satchel.retrieval.ranking import Match
 
 MAX_CACHED_POSTINGS = 2_000_000  # about 120 MB
 _RARE_TERMS, _NEWEST_HOLDERS = 4, 32  # where to look for near-duplicates
@@ -22,8 +20,16 @@ _RARE_TERMS, _NEWEST_HOLDERS = 4, 32  # where to look for near-duplicates
 _TOTALS = "SELECT language, entries, length FROM search_totals WHERE collection = ? ORDER BY 1"
 _SINCE = "SELECT number, key, length, {} FROM search_entry WHERE collection = ? AND number >= ?"
 _HOLDERS = "SELECT json_group_array(doc) FROM search_fts_postings WHERE term = ?"
+_OWN = "SELECT number, terms, language FROM search_entry WHERE collection = ? AND key = ?"
+_OTHERS = f"SELECT number, terms, language FROM search_entry WHERE number IN {EACH}"
 
-Counts = dict[int, int]  # how often each entry holds a term, the oldest entry first
+
+class Overlap(NamedTuple):
+    """What two entries have in common, in distinct content words."""
+
+    jaccard: float
+    key: str
+    shared: int
 
 
 class Postings:
@@ -35,8 +41,12 @@ class Postings:
         self._mean_length = 1.0
         self._keys: dict[int, str] = {}
         self._lengths: dict[int, int] = {}
-        self._terms: dict[str, Counts] = {}
+        self._sizes: dict[int, int] = {}  # in distinct content words, once needed
+        self._terms: dict[str, Term] = {}
         self._cached = 0
+
+    def __len__(self) -> int:
+        return len(self._keys)
 
     def refresh(self, conn: Connection) -> None:
         totals = run(conn, _TOTALS, [self._tag]).fetchall()
@@ -49,49 +59,52 @@ class Postings:
             rows = run(conn, _SINCE.format("0") + " ORDER BY number", [self._tag, 0]).fetchall()
             self._keys = {row[0]: row[1] for row in rows}
             self._lengths = {row[0]: row[2] for row in rows}
-            self._terms, self._cached = {}, 0
+            self._sizes, self._terms, self._cached = {}, {}, 0
 
     def best(self, conn: Connection, query: str, n: int) -> dict[str, Match]:
-        """The top `n` by MaxScore: the rarest terms first, since each adds at most its rarity.
-
-        Once the remaining terms could not lift a new entry into the top, they only add to the
-        entries that still have a chance.
-        """
+        """The top `n` by BM25, best first."""
         if not self._keys:
             return {}
         asked = analysis.query_terms(query, self._languages, frozenset())
-        terms = sorted((self._counts(conn, stems) for stems in asked), key=len)
-        rarities = [self._rarity(len(counts)) for counts in terms]
-        lengths, fixed, per_word = self._lengths, K1 * (1 - B), K1 * B / self._mean_length
-        scores: dict[int, float] = {}
-        for place, (counts, rarity) in enumerate(zip(terms, rarities, strict=True)):
-            holders: Iterable[int] = counts
-            if len(scores) >= n:
-                needed = heapq.nlargest(n, scores.values())[-1] - sum(rarities[place:])
-                if needed > 0:
-                    scores = {entry: score for entry, score in scores.items() if score >= needed}
-                    holders = counts.keys() & scores.keys()
-            so_far = scores.get
-            for entry in holders:
-                count = counts[entry]
-                gain = rarity * count / (count + fixed + per_word * lengths[entry])
-                scores[entry] = so_far(entry, 0.0) + gain
-        found = {}
-        for entry in heapq.nlargest(n, scores, key=scores.__getitem__):
-            covered = sum(r for counts, r in zip(terms, rarities, strict=True) if entry in counts)
-            found[self._keys[entry]] = Match(scores[entry], covered / sum(rarities))
-        return found
+        terms = [self._any_of(conn, stems) for stems in asked]
+        weighed = [(term, self._rarity(len(term.counts))) for term in terms]
+        whole = sum(rarity for _, rarity in weighed)
+        return {
+            self._keys[entry]: Match(
+                score, sum(rarity for term, rarity in weighed if entry in term.counts) / whole
+            )
+            for score, entry in top(weighed, self._lengths, self._mean_length, n)
+        }
 
-    def sharing(self, conn: Connection, stems: Iterable[str], share: float, n: int) -> list[str]:
-        """Up to `n` entries with at least this share of the stems, and one of the rarer ones."""
-        terms = sorted((self._counts(conn, [stem]) for stem in stems), key=len)
+    def overlaps(self, conn: Connection, key: str, least: float, n: int) -> list[Overlap]:
+        """Up to `n` other entries with at least this Jaccard index, the closest first.
+
+        Only the newest holders of its rarer words are compared, so the work is bounded.
+        """
+        if not (row := run(conn, _OWN, [self._tag, key]).fetchone()):
+            return []
+        own = analysis.content_stems(row[1].split(), row[2])
+        terms = sorted((self._term(conn, stem).counts for stem in own), key=len)
         rare = islice((counts for counts in terms if len(counts) > 1), _RARE_TERMS)
-        near = {entry for counts in rare for entry in islice(reversed(counts), _NEWEST_HOLDERS)}
-        shared: Counter[int] = Counter()
-        for counts in terms:
-            shared.update(counts.keys() & near)
-        enough = [(count, entry) for entry, count in shared.items() if count >= share * len(terms)]
-        return [self._keys[entry] for _, entry in heapq.nlargest(n, enough)]
+        near = set(chain.from_iterable(islice(reversed(each), _NEWEST_HOLDERS) for each in rare))
+        near.discard(row[0])
+        counted = Counter(chain.from_iterable(counts.keys() & near for counts in terms))
+        enough = least * len(own)
+        shares = {entry: shared for entry, shared in counted.items() if shared >= enough}
+        self._measure(conn, [entry for entry in shares if entry not in self._sizes])
+        closest = sorted(
+            (shared / (len(own) + max(self._sizes[entry] - shared, 0)), entry)
+            for entry, shared in shares.items()
+        )
+        return [
+            Overlap(jaccard, self._keys[entry], shares[entry])
+            for jaccard, entry in reversed(closest[-n:])
+            if jaccard >= least
+        ]
+
+    def _measure(self, conn: Connection, entries: Sequence[int]) -> None:
+        for entry, terms, language in run(conn, _OTHERS, [listed(entries)]) if entries else ():
+            self._sizes[entry] = len(analysis.content_stems(terms.split(), language))
 
     def _append(self, conn: Connection) -> bool:
         """Take in new entries. False if the last known one is gone."""
@@ -102,20 +115,28 @@ class Postings:
         for entry, key, length, terms in rows[1:]:
             self._keys[entry], self._lengths[entry] = key, length
             for term in terms.split():
-                if (counts := self._terms.get(term)) is not None:
-                    counts[entry] = counts.get(entry, 0) + 1
+                if term in self._terms:
+                    self._terms[term].add(entry, length)
                     self._cached += 1
         return True
 
-    def _counts(self, conn: Connection, stems: Sequence[str]) -> Counts:
-        for stem in stems:
-            if stem not in self._terms:
-                (holders,) = run(conn, _HOLDERS, [self._tag + stem]).fetchone()
-                self._terms[stem] = dict(Counter(json.loads(holders)))
-                self._cached += len(self._terms[stem]) + 1
-        merged, *others = sorted((self._terms[stem] for stem in stems), key=len, reverse=True)
-        for counts in filter(None, others):
-            merged = merged | {entry: n + merged.get(entry, 0) for entry, n in counts.items()}
+    def _term(self, conn: Connection, stem: str) -> Term:
+        if stem not in self._terms:
+            (holders,) = run(conn, _HOLDERS, [self._tag + stem]).fetchone()
+            counts = dict(Counter(json.loads(holders)))
+            pairs = set(zip(counts.values(), map(self._lengths.__getitem__, counts), strict=True))
+            self._terms[stem] = Term(counts, dict(sorted(pairs, reverse=True)))
+            self._cached += len(counts) + 1
+        return self._terms[stem]
+
+    def _any_of(self, conn: Connection, stems: Sequence[str]) -> Term:
+        """One word's stems in several languages, as one term."""
+        terms = (self._term(conn, stem) for stem in stems)
+        *others, merged = sorted(terms, key=lambda term: len(term.counts))
+        if extra := [pair for term in others for pair in term.counts.items()]:
+            merged = Term(merged.counts.copy(), merged.shortest.copy())
+            for entry, count in extra:
+                merged.add(entry, self._lengths[entry], count)
         return merged
 
     def _rarity(self, holders: int) -> float:

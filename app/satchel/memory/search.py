@@ -5,8 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import threading
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,12 +13,12 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection
 
-from satchel.memory import facts
+from satchel.memory import facts, similar
 from satchel.memory.facts import Filter
-from satchel.memory.inputs import Draft, entity_key
+from satchel.memory.inputs import Draft
 from satchel.memory.postings import Postings
 from satchel.memory.records import Fact
-from satchel.retrieval import Retriever, analysis, index, ranking
+from satchel.retrieval import Retriever, index, ranking
 from satchel.retrieval.engine import MAX_QUERY_CHARS
 from satchel_models.embedder import Embedder
 from satchel_models.errors import ModelError
@@ -31,8 +30,6 @@ log = logging.getLogger(__name__)
 
 CANDIDATES = 64  # from each of text and vectors, where they are fused
 WITNESSES = 10
-MAX_SIMILAR = 5
-SIMILAR, SIMILAR_OF_ONE_ENTITY = 0.5, 0.3  # Jaccard indexes of the facts' content words
 
 _searchers: WeakKeyDictionary[Retriever, Searcher] = WeakKeyDictionary()
 
@@ -89,13 +86,18 @@ class Searcher:
         )
         return [Found(hit.key, hit.score, passing[hit.key], hit.relevant) for hit in hits]
 
-    def similar(
-        self, conn: Connection, db: str, added: Sequence[tuple[str, Draft]]
+    def find_similar(
+        self, conn: Connection, db: str, added: Iterable[tuple[str, Draft]]
     ) -> list[list[Fact]]:
         """For each new fact, the open ones that share most of its words."""
+        candidates = []
         with self._lock:
             postings = self._fresh_postings(conn, db)
-            return [_similar(conn, postings, uid, draft) for uid, draft in added]
+            for uid, draft in added:
+                least = similar.least_overlap(draft.entity)
+                overlaps = postings.overlaps(conn, uid, least, similar.CANDIDATES)
+                candidates.append((draft.entity, overlaps))
+        return similar.choose(conn, candidates)
 
     def load_vectors(self, conn: Connection, db: str) -> Vectors | None:
         """A copy of the caller's own, for work that must not hold up searches."""
@@ -145,25 +147,3 @@ def _cosines(
     nearest = vectors.cosines(query, vectors.nearest(query, n))
     near = {key: cosine for key, cosine in nearest.items() if cosine >= MIN_SIMILARITY}
     return near | vectors.cosines(query, matches), len(near) >= n
-
-
-def _similar(conn: Connection, postings: Postings, uid: str, draft: Draft) -> list[Fact]:
-    own = _content(draft.entity, draft.text)
-    least = SIMILAR_OF_ONE_ENTITY if draft.entity else SIMILAR
-    others = set(postings.sharing(conn, own, least, 4 * MAX_SIMILAR)) - {uid}
-    similar = []
-    for fact in facts.load(conn, others).values() if others else ():
-        named = draft.entity and fact.entity
-        if fact.state != "open" or (named and entity_key(named) != entity_key(str(draft.entity))):
-            continue
-        theirs = _content(fact.entity, fact.text)
-        score = len(own & theirs) / len(own | theirs)
-        if score >= (least if named else SIMILAR):
-            similar.append(replace(fact, score=score))
-    return sorted(similar, key=lambda fact: (fact.score, fact.id), reverse=True)[:MAX_SIMILAR]
-
-
-def _content(entity: str | None, text: str) -> set[str]:
-    words = analysis.words(facts.document("", entity, text).text)
-    language = analysis.language_of(words)
-    return set(analysis.stems(analysis.content_words(words, [language]) or words, language))

@@ -71,6 +71,11 @@ def content_words(text_words: Sequence[str], languages: Collection[str] = STOP_W
     return [word for word in text_words if word not in stop]
 
 
+def content_stems(text_stems: Sequence[str], language: str) -> set[str]:
+    """The distinct ones that are not of stop words, or all if there is nothing else."""
+    return set(text_stems) - _stop_stems(language) or set(text_stems)
+
+
 def query_terms(query: str, languages: Sequence[str], ignoring: Set[str]) -> list[tuple[str, ...]]:
     """Each word's stems in all these languages, since a query is too short to tell its own.
 
@@ -103,6 +108,11 @@ def _stem(word: str, language: str) -> str:
         word = BASE_FORMS.get(word, word)
     with _stemming:
         return _stemmer(language).stemWord(word) or word
+
+
+@lru_cache
+def _stop_stems(language: str) -> frozenset[str]:
+    return frozenset(stems(_STOP[language], language))
 
 
 @lru_cache
