@@ -16,7 +16,7 @@ def sent(provider):
 @pytest.fixture
 def app(home):
     with Satchel(home, background=False) as opened:
-        opened.memory.remember("Ana plays the violin on Tuesdays.")
+        opened.memory.remember_many([f"Ana plays piece {n} on the violin." for n in range(20)])
         yield opened
 
 
@@ -29,6 +29,16 @@ def test_a_fact_rides_with_its_question_and_keeps_the_prefix(app, provider):
     assert before[-1] == f"<memory>\n[f{fact.id}] {FACT}\n</memory>\n\nAre peanuts safe?"
     chat.send("And roasted peanuts?")
     assert sent(provider) == [*before, provider.reply, "And roasted peanuts?"]
+
+
+def test_a_small_memory_goes_whole_and_once_with_the_best_match_first(home, provider):
+    with Satchel(home, background=False) as app:
+        app.memory.remember_many(["Ana hates to cook.", "Ana is vegan."])
+        chat = app.session()
+        assert [each.source for each in chat.send("What to cook?").context.facts] == ["f1", "f2"]
+        before = sent(provider)
+        chat.send("And tomorrow?")
+        assert sent(provider) == [*before, provider.reply, "And tomorrow?"]
 
 
 def test_a_forgotten_or_revised_fact_is_in_no_later_prompt(app, provider):

@@ -4,7 +4,7 @@ import pytest
 
 from satchel.errors import InvalidInput, NotFound
 from satchel.memory import times
-from satchel.memory.prompting import PromptFacts
+from satchel.memory.prompting import FEW_FACTS, PromptFacts
 from tests.memory.conftest import texts
 
 
@@ -147,10 +147,16 @@ def test_named_memories_share_nothing_and_are_found_by_purpose_or_owner(memory):
 
 
 def test_a_prompt_gets_only_live_and_relevant_facts(memory, prompt):
+    memory.remember_many([f"Lesson {n} is in the hall" for n in range(FEW_FACTS)])
     fact = memory.remember("is allergic to peanuts", entity="Ana")
     (chunk,) = prompt.recall("Any snack with peanuts?", k=3, private=False)
     assert (chunk.id, chunk.source) == (fact.uid, f"f{fact.id}")
-    assert prompt.recall("What is torque?", k=3, private=False) == []
+    long = (
+        "We host a big garden party next Saturday evening. Would a sauce of peanuts go down well?"
+    )
+    assert prompt.recall(long, k=3, private=False) == [chunk]
+    for aside in ("What is torque?", "Why is that?"):
+        assert prompt.recall(aside, k=3, private=False) == []
     tomorrow = times.to_datetime(times.now()) + timedelta(days=1)
     memory.revise(fact.id, "eats peanuts", valid_from=tomorrow)
     assert prompt.resolve([fact.uid], private=True) == []

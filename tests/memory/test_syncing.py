@@ -53,6 +53,10 @@ def test_two_offline_revisions_both_survive_and_the_devices_agree(app, other, sy
     assert {current.text, rival.text} == {"lives in Berlin", "lives in Rome"}
     assert rival.state == "conflict"
     assert f"conflicts with f{rival.id}" in here.rendered
+    for device in (app, other):
+        copy = device.memory.named(f"copy-{device.home.name}")
+        copy.import_(device.memory.export(history=True))
+        assert texts(copy.recall("Ana")) == [current.text]
     app.memory.revise(rival.id, "lives in Paris")
     sync()
     assert [(f.text, f.conflicts) for f in other.memory.recall("Ana").facts] == [

@@ -69,6 +69,33 @@ def test_a_snapshot_stays_on_its_generation_and_holds_only_the_memory(app, memor
     assert holds(next(app.home.rglob("memory-generations")), "xylophon") == []
 
 
+def test_a_generation_outlives_any_number_of_checkpoints_only_while_it_is_read(app, memory):
+    def kept():
+        return sorted(int(file.stem) for file in app.home.glob("memory-generations/*.db"))
+
+    memory.checkpoint()
+    reader = memory.snapshot()
+    memory.remember("green tea")
+    for _ in range(4):
+        memory.checkpoint()
+    assert (reader.generation, reader.recall("tea").facts, kept()) == (1, [], [1, 4, 5])
+    reader.refresh()
+    memory.checkpoint()
+    assert kept() == [5, 6]
+    assert len(list(app.home.glob("memory-generations/*.pin"))) == 1
+
+
+def test_a_purge_that_could_not_replace_the_generations_says_so_and_is_finished_later(app, memory):
+    memory.forget(memory.remember("zanzibar").id)
+    memory.checkpoint()
+    (obstacle := app.home / "memory-generations" / "next.partial").mkdir()
+    with pytest.raises(StoreError, match="memory-generations"):
+        memory.maintain()
+    obstacle.rmdir()
+    memory.maintain()
+    assert holds(app.home, "zanzibar") == []
+
+
 @pytest.mark.parametrize(
     ("damage", "repairable"),
     [

@@ -118,8 +118,10 @@ def _run(args: Namespace) -> None:
         print(formats.as_json(result) if args.json else formats.as_human(result))
     elif text := formats.as_human(result):
         print(printable(text))
-    else:
-        say("No fact fits --token-budget." if getattr(result, "truncated", 0) else "Nothing found.")
+    elif not getattr(result, "truncated", False):
+        say("Nothing found.")
+    if getattr(result, "truncated", False) and not args.json:
+        say("More was found than fits. Raise --token-budget, or use --json.")
 
 
 def _serve(args: Namespace) -> None:

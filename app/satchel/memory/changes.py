@@ -61,3 +61,13 @@ BODIES: Bodies = {
     LINK: TypeAdapter(LinkBody),
     LISTING: TypeAdapter(ListingBody),
 }
+
+
+def check_listing(description: object, tags: object, owner: object) -> dict[str, Any]:
+    """A caller's arguments, as the fields of a `ListingBody`."""
+    text = inputs.check_string("description", description, inputs.MAX_DESCRIPTION_CHARS)
+    return {
+        "description": text.encode(errors="replace").decode(),
+        "tags": inputs.check_labels("tags", tags, inputs.MAX_TAGS),
+        "owner": None if owner is None else inputs.check_label("owner", owner),
+    }

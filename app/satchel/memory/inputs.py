@@ -77,15 +77,6 @@ def check_metadata(metadata: object) -> dict[str, str]:
     }
 
 
-def check_listing(description: object, tags: object, owner: object) -> dict[str, object]:
-    text = check_string("description", description, MAX_DESCRIPTION_CHARS)
-    return {
-        "description": text.encode(errors="replace").decode(),
-        "tags": check_labels("tags", tags, MAX_TAGS),
-        "owner": None if owner is None else check_label("owner", owner),
-    }
-
-
 def check_string(field: str, value: object, limit: int) -> str:
     if not isinstance(value, str):
         raise InvalidInput(f"{field} must be a string, not {type(value).__name__}.")

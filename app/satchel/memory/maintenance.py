@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from satchel import retrieval
 from satchel.errors import InvalidInput, StoreError
-from satchel.memory import facts, inspection
+from satchel.memory import facts, generations, inspection
 from satchel.memory.records import Maintained
 from satchel.memory.search import Searcher, searcher_of
 from satchel.memory.sql import run
@@ -64,6 +64,7 @@ def maintain(device: Device, db: str, mode: object) -> Maintained:
             note_erasure(conn)
     if private or "rewrite" in steps:
         store.db.scrub()
+    generations.finish_purge(store.db)
     if "embed" in steps:
         device.indexer.catch_up()
     searcher = searcher_of(device.retriever, store.db.path)

@@ -1,6 +1,5 @@
 """The verbs as MCP tools, over standard input and output."""
 
-from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -10,35 +9,11 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from satchel.errors import InvalidInput, SatchelError
-from satchel.memory import formats, inputs, wording
-from satchel.memory.maintenance import MODES
+from satchel.memory import formats, wording
+from satchel.memory.schemas import arguments_schema
 from satchel.memory.verbs import Verb, Verbs
 
 PREFIX = "satchel_"
-
-_STRING = {"type": "string"}
-_INTEGER = {"type": "integer"}
-_BOOLEAN = {"type": "boolean"}
-_LINK = {
-    "type": "object",
-    "properties": {"rel": _STRING, "entity": _STRING},
-    "required": ["rel", "entity"],
-}
-# These only describe. The library checks, so that every face refuses in the same words.
-_NOT_STRINGS: dict[str, Mapping[str, Any]] = {
-    "tags": {"type": "array", "items": _STRING, "maxItems": inputs.MAX_TAGS},
-    "links": {"type": "array", "items": _LINK, "maxItems": inputs.MAX_LINKS},
-    "metadata": {"type": "object", "additionalProperties": _STRING},
-    "entities": {"type": "array", "items": _STRING, "maxItems": inputs.MAX_ANCHORS},
-    "range": {"type": "array", "items": _INTEGER, "minItems": 2, "maxItems": 2},
-    "k": {**_INTEGER, "minimum": 0, "maximum": inputs.MAX_K},
-    "id": {"anyOf": [_INTEGER, _STRING]},
-    "data": {"anyOf": [_STRING, {"type": "array", "items": {"type": "object"}}]},
-    "mode": {**_STRING, "enum": list(MODES)},
-    "format": {**_STRING, "enum": ["json", "human"]},
-    **dict.fromkeys(("valid_from", "as_of", "token_budget"), _INTEGER),
-    **dict.fromkeys(("closed", "history", "local_only"), _BOOLEAN),
-}
 
 
 def build(verbs: Verbs) -> Server[Any]:
@@ -50,15 +25,11 @@ def build(verbs: Verbs) -> Server[Any]:
     async def call_tool(
         _context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        arguments = dict(params.arguments or {})
         try:
-            text, failed = (
-                await anyio.to_thread.run_sync(_call, verbs, params.name, arguments),
-                False,
-            )
+            text = await anyio.to_thread.run_sync(_call, verbs, params.name, params.arguments or {})
         except SatchelError as error:
-            text, failed = str(error), True
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+        return types.CallToolResult(content=[types.TextContent(text=text)])
 
     return Server(
         "satchel",
@@ -80,7 +51,8 @@ def serve(verbs: Verbs) -> None:
     anyio.run(run)
 
 
-def _call(verbs: Verbs, tool: str, arguments: dict[str, Any]) -> str:
+def _call(verbs: Verbs, tool: str, given: dict[str, Any]) -> str:
+    arguments = dict(given)
     form = arguments.pop("format", None) or "json"
     if form not in ("json", "human"):
         raise InvalidInput("format must be json or human.")
@@ -89,19 +61,10 @@ def _call(verbs: Verbs, tool: str, arguments: dict[str, Any]) -> str:
 
 
 def _tool(name: str, verb: Verb) -> types.Tool:
-    properties = {
-        key: {**_NOT_STRINGS.get(key, _STRING), "description": wording.ARGUMENTS[key]}
-        for key in (*verb.required, *verb.optional, "format")
-    }
     return types.Tool(
         name=PREFIX + name,
         description=wording.VERBS[name],
-        input_schema={
-            "type": "object",
-            "properties": properties,
-            "required": list(verb.required),
-            "additionalProperties": False,
-        },
+        input_schema=arguments_schema(verb._replace(optional=(*verb.optional, "format"))),
         annotations=types.ToolAnnotations(
             read_only_hint=not verb.writes,
             destructive_hint=verb.effect == "erases",

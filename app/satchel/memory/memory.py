@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection
 
 from satchel.errors import InvalidInput
-from satchel.memory import facts, generations, inputs, maintenance, transfer, workspace
+from satchel.memory import changes, facts, generations, inputs, maintenance, transfer, workspace
 from satchel.memory.editing import edit
 from satchel.memory.inputs import Draft
 from satchel.memory.reader import Reader
@@ -134,7 +134,7 @@ class Memory(Reader):
         self, description: str, *, tags: Sequence[str] | None = None, owner: str | None = None
     ) -> None:
         """Say what this memory is for, so that `workspace_find` finds it."""
-        listing = inputs.check_listing(description, tags, owner)
+        listing = changes.check_listing(description, tags, owner)
         with edit(self._device().store, self.name) as editor:
             editor.describe(listing)
 

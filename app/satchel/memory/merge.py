@@ -105,6 +105,7 @@ class MemoryMerger:
         for db in {db for db, _ in held}:
             retrieval.remove(conn, facts.collection(db), (uid for of, uid in held if of == db))
         note_erasure(conn)
+        generations.note_purge(self._db)
         self._db.after_commit(self._on_forget)
         self._db.after_commit(self._drop_copies)
 

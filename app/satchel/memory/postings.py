@@ -45,9 +45,6 @@ class Postings:
         self._terms: dict[str, Term] = {}
         self._cached = 0
 
-    def __len__(self) -> int:
-        return len(self._keys)
-
     def refresh(self, conn: Connection) -> None:
         totals = run(conn, _TOTALS, [self._tag]).fetchall()
         entries = sum(row[1] for row in totals)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -13,11 +14,16 @@ from satchel.memory.editing import Editor
 from satchel.memory.inputs import DEFAULT_DB
 from satchel.memory.search import searcher_of
 from satchel.memory.sql import run
-from satchel.retrieval import Retriever
+from satchel.retrieval import Retriever, analysis
 from satchel.store.tables import storable
 
 if TYPE_CHECKING:
     from satchel.store.store import Store
+
+# No search leads from "What shall I cook?" to "Ana is vegan". So few facts cost little to send,
+# since each is sent once while it stays in the window.
+FEW_FACTS = 12
+MENTIONED = 1 / 3  # of a fact's content words
 
 _HELD = """
 SELECT 1 FROM memory_fact WHERE text = ? AND +db = ? AND state = 'open' AND local_only <= ?
@@ -32,13 +38,20 @@ class PromptFacts:
         self._retriever = retriever
 
     def recall(self, query: str, *, k: int, private: bool) -> list[Chunk]:
-        """The live facts that bear on a message, best first. Often there are none."""
+        """Up to `k` live facts that bear on a message, best first. A small memory goes whole."""
+        which = _live(private)
         with self._store.db.read() as conn:
-            if not facts.newest(conn, _live(private), 1):
+            if not (newest := facts.newest(conn, which, FEW_FACTS + 1)):
                 return []
+            words = analysis.words(query)
             searcher = searcher_of(self._retriever, self._store.db.path)
-            found = searcher.search(conn, _live(private), query, k)
-            return _chunks(conn, [each.uid for each in found if each.relevant][:k])
+            found = searcher.search(conn, which, query, k) if analysis.content_words(words) else []
+            ranked = [each.uid for each in found]
+            if len(newest) <= FEW_FACTS:
+                return _chunks(conn, list(dict.fromkeys([*ranked, *newest])))
+            candidates = zip(found, _chunks(conn, ranked[: 4 * k]), strict=False)
+        bearing = (fact for each, fact in candidates if each.relevant or _mentions(words, fact))
+        return list(islice(bearing, k))
 
     def resolve(self, ids: Sequence[str], *, private: bool) -> list[Chunk]:
         """Those of these facts that are neither forgotten nor revised, in the order given."""
@@ -59,6 +72,16 @@ class PromptFacts:
 
 def _live(private: bool) -> facts.Filter:
     return facts.Filter(DEFAULT_DB, times.now(), private=private, unrevised=True)
+
+
+def _mentions(message_words: Sequence[str], fact: Chunk) -> bool:
+    """A long message can hold much of a fact that covers little of the message."""
+    words = analysis.words(fact.text)
+    language = analysis.language_of(words)
+    own = analysis.content_stems(analysis.stems(words, language), language)
+    return (
+        len(own.intersection(analysis.stems(message_words, language))) / MENTIONED >= len(own) > 0
+    )
 
 
 def _chunks(conn: Connection, uids: Sequence[str]) -> list[Chunk]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from satchel.memory import facts, graph
+from satchel.memory import facts, graph, times
 from satchel.memory.facts import Filter
 from satchel.memory.records import Edge, Fact
 from satchel.memory.search import Searcher
@@ -36,10 +36,10 @@ def recall(
         for uid, at in facts.about(conn, which, key, k).items():
             scores.setdefault(uid, _nearness(distance))
             recorded[uid] = at
-    latest = max(recorded.values(), default=0)
+    now = times.now()
     for uid, at in recorded.items():
-        scores[uid] *= 1 + RECENCY_WEIGHT * 0.5 ** ((latest - at) / HALF_LIFE_MS)
-    best = heapq.nlargest(k, scores, key=scores.__getitem__)
+        scores[uid] *= 1 + RECENCY_WEIGHT * 0.5 ** (max(now - at, 0) / HALF_LIFE_MS)
+    best = heapq.nlargest(k, scores, key=lambda uid: (scores[uid], recorded[uid]))
     loaded = facts.load(conn, best)
     return [replace(loaded[uid], score=scores[uid]) for uid in best], edges
 

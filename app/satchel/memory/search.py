@@ -49,7 +49,7 @@ def searcher_of(retriever: Retriever, store_file: Path) -> Searcher:
     """The one searcher of a device, so that the chat and the verbs share what it has loaded."""
     if retriever not in _searchers:
         embedder = retriever.embedder if find_spec("usearch") else None
-        _searchers[retriever] = Searcher(embedder, graphs_folder(store_file))
+        _searchers.setdefault(retriever, Searcher(embedder, graphs_folder(store_file)))
     return _searchers[retriever]
 
 
@@ -78,13 +78,14 @@ class Searcher:
                     break
                 n *= 8  # the filter took too many
                 matches = postings.best(conn, query, n)
-        hits = ranking.fuse(
-            {key: match for key, match in matches.items() if key in passing},
-            {key: cosine for key, cosine in cosines.items() if key in passing},
-            len(passing),
-            query_words=math.inf,  # a fact is a sentence, and covers little of a whole message
-        )
-        return [Found(hit.key, hit.score, passing[hit.key], hit.relevant) for hit in hits]
+        # Fused before the filter, which would otherwise change the scale of each side. A fact is
+        # a sentence, and covers little of a whole message.
+        hits = ranking.fuse(matches, cosines, len(matches) + len(cosines), query_words=math.inf)
+        return [
+            Found(hit.key, hit.score, passing[hit.key], hit.relevant)
+            for hit in hits
+            if hit.key in passing
+        ]
 
     def find_similar(
         self, conn: Connection, db: str, added: Iterable[tuple[str, Draft]]

@@ -30,7 +30,7 @@ def catalogue() -> list[Setting]:
 
 
 def _tables(name: str, section: Schema, definitions: Schema) -> Iterator[tuple[str, Schema]]:
-    named = section.get("additionalProperties")
+    named = section.get("additionalProperties", {})
     if name == "prompts":  # `Config` leaves its keys to `Prompts`
         yield name, {key: named | {"default": text} for key, text in asdict(Prompts()).items()}
         return

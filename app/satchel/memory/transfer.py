@@ -36,6 +36,8 @@ class EdgeRecord:
 
 def export(conn: Connection, db: str, history: bool) -> list[dict[str, Any]]:
     held = [fact for fact in facts.history(conn, db) if history or fact.state == "open"]
+    # On import, the last side of a conflict becomes the current one.
+    held.sort(key=lambda fact: fact.state == "open" and bool(fact.conflicts) and history)
     edges = [edge for edge in graph.every(conn, db) if history or edge.valid_to is None]
     return [
         {"kind": kind} | {key: value for key, value in to_wire(each).items() if key not in _DERIVED}

@@ -43,14 +43,16 @@ class Vectors:
         self.in_graph = 0  # it covers this many of the first rows
 
     def refresh(self, conn: Connection) -> None:
+        version = None
+        with suppress(OSError):
+            version = self._file.stat().st_mtime_ns
+        if version != self._graph_version:  # a graph built since a purge has fewer rows than this
+            self.rows, self._keys, self._numbers, self._packed = {}, [], {}, bytearray()
         last = next(reversed(self._numbers), 0)
         for number, key, vector in run(conn, _SINCE, [*self._which, last]):
             self.rows[key] = self._numbers[number] = len(self._keys)
             self._keys.append(key)
             self._packed += vector
-        version = None
-        with suppress(OSError):
-            version = self._file.stat().st_mtime_ns
         if version != self._graph_version:
             self._graph_version = version
             self._load_graph()

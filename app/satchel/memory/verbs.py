@@ -8,6 +8,8 @@ from satchel.errors import InvalidInput, NotFound
 from satchel.memory import settings, wording
 from satchel.memory.memory import Memory
 
+Mode = Literal["--read-only", "--workspace", None]
+
 _FACT = ("entity", "tags", "links", "metadata", "valid_from")
 _RECALL = ("query", "tags", "entities", "as_of", "range", "k", "closed", "token_budget")
 
@@ -16,7 +18,7 @@ class Verb(NamedTuple):
     effect: Literal["reads", "adds", "erases", "informs"]  # the last concerns no one memory
     required: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
-    needs: Literal["--read-only", "--workspace", None] = None
+    needs: Mode = None
 
     @property
     def writes(self) -> bool:
@@ -48,6 +50,17 @@ VERBS = {
 }
 
 
+def offered(mode: Mode) -> dict[str, Verb]:
+    """The verbs of a mode, with the arguments that they take in it."""
+    return {
+        name: verb._replace(optional=(*verb.optional, "db"))
+        if mode == "--workspace" and verb.effect != "informs"
+        else verb
+        for name, verb in VERBS.items()
+        if verb.needs in (None, mode) and not (mode == "--read-only" and verb.writes)
+    }
+
+
 class Verbs:
     """`memory` is the default. With `workspace`, the argument `db` may name another."""
 
@@ -56,17 +69,10 @@ class Verbs:
             raise InvalidInput("--workspace cannot go with --read-only. Choose one.")
         self._memory = memory
         self._snapshot = memory.snapshot() if read_only else None
-        self._mode = "--read-only" if read_only else "--workspace" if workspace else None
+        self._mode: Mode = "--read-only" if read_only else "--workspace" if workspace else None
 
     def offered(self) -> dict[str, Verb]:
-        """The verbs of this mode, with the arguments that they take in it."""
-        return {
-            name: verb._replace(optional=(*verb.optional, "db"))
-            if self._mode == "--workspace" and verb.effect != "informs"
-            else verb
-            for name, verb in VERBS.items()
-            if verb.needs in (None, self._mode) and not (self._snapshot and verb.writes)
-        }
+        return offered(self._mode)
 
     def call(self, name: str, arguments: Mapping[str, Any]) -> object:
         given = {key: value for key, value in arguments.items() if value is not None}
