@@ -1,11 +1,14 @@
 """The settings in `config.toml`, and the one reader of that file."""
 
 import difflib
+import os
+import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, overload
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, overload
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from satchel.errors import ConfigError, InvalidInput
 from satchel.places import home_dir, models_dir
@@ -18,6 +21,22 @@ __all__ = ["PROXY", "Config", "LlamaSettings", "Table", "home_dir", "load_config
 PROXY = "proxy"
 
 Window = Annotated[int, Field(ge=128, le=16_000_000)]
+ProviderKind = Literal["openai", "anthropic", "gemini", "ollama", "llama-server", "vllm"]
+
+
+def _suggestion(word: str, known: Sequence[str]) -> str | None:
+    nearest = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else None
+
+
+def _refuse_unknown(table: object, known: Sequence[str]) -> None:
+    problems = [
+        f"unknown key {key!r}; {_suggestion(key, known) or 'use ' + ', '.join(known)}"
+        for key in (table if isinstance(table, dict) else ())
+        if key not in known
+    ]
+    if problems:
+        raise ValueError("; ".join(problems))
 
 
 class Table(BaseModel):
@@ -28,12 +47,7 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, table: Any) -> Any:
-        known = list(cls.model_fields)
-        for key in table if isinstance(table, dict) else ():
-            if key not in known:
-                nearest = difflib.get_close_matches(key, known, n=1)
-                fix = f"did you mean {nearest[0]!r}?" if nearest else f"use {', '.join(known)}"
-                raise ValueError(f"unknown key {key!r}; {fix}")
+        _refuse_unknown(table, list(cls.model_fields))
         return table
 
 
@@ -42,7 +56,7 @@ class ChatSettings(Table):
 
 
 class ProviderSettings(Table):
-    kind: Literal["openai", "anthropic", "gemini", "ollama", "llama-server", "vllm"]
+    kind: ProviderKind
     base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
     model: str | None = None
     api_key_env: str | None = None
@@ -78,7 +92,19 @@ class ProxySettings(Table):
     session_token_budget: Annotated[int, Field(ge=1)] | None = None
 
 
-BackendSettings = Annotated[ProviderSettings | LlamaSettings, Field(discriminator="kind")]
+def _check_kind(table: object) -> object:
+    """Without a right `kind`, neither kind of table gets to name the mistake."""
+    kinds = [*get_args(ProviderKind), "llama"]
+    if isinstance(table, dict) and table.get("kind") not in kinds:
+        _refuse_unknown(table, list(ProviderSettings.model_fields | LlamaSettings.model_fields))
+        guess = _suggestion(str(table.get("kind", "")), kinds)
+        raise ValueError("; ".join(filter(None, [f"set kind to one of {', '.join(kinds)}", guess])))
+    return table
+
+
+BackendSettings = Annotated[
+    ProviderSettings | LlamaSettings, Field(discriminator="kind"), BeforeValidator(_check_kind)
+]
 
 
 class Config(Table):
@@ -93,9 +119,11 @@ class Config(Table):
     def _check_backend_names(self) -> Self:
         if PROXY in self.backends:
             raise ValueError(f"[backends.{PROXY}] is taken by the signed-in server; rename it")
+        known = [PROXY, "local", *self.backends]
         for name in self.order:
-            if name not in (PROXY, "local", *self.backends):
-                raise ValueError(f"chat.backends names {name!r}; add a [backends.{name}] table")
+            if name not in known:
+                fix = _suggestion(name, known) or f"add a [backends.{name}] table"
+                raise ValueError(f"chat.backends names {name!r}; {fix}")
         return self
 
     @model_validator(mode="after")
@@ -126,11 +154,14 @@ def load_config(path: Path, schema: type[C]) -> C: ...
 def load_config(path: Path, schema: type[Config] = Config) -> Config:
     """Read a config file. One that does not exist gives the defaults."""
     try:
-        return schema.model_validate(tomllib.loads(read_text(path) if path.exists() else ""))
+        text = read_text(path) if os.path.lexists(path) else ""
+        return schema.model_validate(tomllib.loads(text))
     except InvalidInput as error:
         raise ConfigError(str(error)) from None
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+        raise ConfigError(
+            f"{path} is not valid TOML: {error}. {_syntax_fix(text, error)}"
+        ) from None
     except ValidationError as error:
         # Values are left out, since a key may have been pasted where its variable's name belongs.
         problems = "; ".join(
@@ -139,3 +170,13 @@ def load_config(path: Path, schema: type[Config] = Config) -> Config:
             for problem in error.errors()
         )
         raise ConfigError(f"{path}: {problems}") from None
+
+
+def _syntax_fix(text: str, error: tomllib.TOMLDecodeError) -> str:
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    if re.search(r'"[^"]*\\', line):
+        return "Put a Windows path in single quotes, which keep its backslashes."
+    if re.search("[\u2018\u2019\u201c\u201d]", line):
+        return "Replace the curly quotes with straight ones."
+    return "Correct that line."
