@@ -14,6 +14,7 @@ from satchel.chat.material import MaterialSource
 from satchel.chat.reply import Reply
 from satchel.chat.session import Chat
 from satchel.config import PROXY, load_config
+from satchel.data import Data
 from satchel.device import Device
 from satchel.errors import SignInError, StoreError
 from satchel.memory import Memory
@@ -72,6 +73,7 @@ class Satchel:
         self.topics = Topics(self._current)
         self.progress = Progress(self._current)
         self.memory = Memory(self._current)
+        self.data = Data(self._current, self.home)
         self.models = Models()
         with self._switching:
             self._version = self._registry.version()

@@ -1,7 +1,121 @@
 """`satchel import`, `export`, `backup` and `doctor`."""
 
-from satchel.cli.parsing import Commands
+from __future__ import annotations
+
+import io
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from satchel.cli.output import one_line, print_json, print_table, say
+from satchel.cli.parsing import Commands, command, open_app
+from satchel.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from satchel.data import ExportReport, ImportReport
 
 
 def register(commands: Commands) -> None:
-    pass
+    summary = "add chats from ChatGPT, Claude, a message list or a Satchel export"
+    importing = command(commands, "import", _import, summary, json=True)
+    importing.add_argument("files", nargs="+", metavar="FILE", help="ZIP, JSON, JSONL or a folder")
+    export = command(commands, "export", _export, "write your data as JSONL or Markdown", json=True)
+    export.add_argument("file", nargs="?", default="-", help="default: standard output")
+    export.add_argument(
+        "--format", choices=["jsonl", "markdown"], help="default: jsonl, or markdown for FILE.md"
+    )
+    export.add_argument(
+        "--session", action="append", metavar="ID", help="only this session; may be repeated"
+    )
+    backup = command(commands, "backup", _backup, "copy the store, even while in use", json=True)
+    backup.add_argument("file")
+    summary = "check the config, store, models, backends and server"
+    command(commands, "doctor", _doctor, summary, json=True)
+
+
+def _import(args: Namespace) -> int:
+    with open_app(args) as app, _progress_bar() as progress:
+        report = app.data.import_(*args.files, progress=progress)
+    for each in report.skipped:
+        title = f" ({one_line(each.title)})" if each.title else ""
+        say(f"Skipped {one_line(each.name)}{title} in {each.file}: {each.reason}")
+    for file, reason in report.unread.items():
+        say(f"satchel: {file}: {reason}")
+    if args.json:
+        print_json(report)
+    else:
+        print(
+            f"Sessions: {report.added:,} added, {report.updated:,} updated, "
+            f"{report.unchanged:,} unchanged, {len(report.skipped):,} skipped. "
+            f"New: {_contents(report)}."
+        )
+    return 1 if report.unread else 0
+
+
+def _export(args: Namespace) -> None:
+    piped = args.file == "-"
+    if piped and args.json:
+        raise InvalidInput("--json prints the report, so name a file for the export itself.")
+    if piped and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a redirection on Windows would lose characters
+    args.format = args.format or ("markdown" if args.file.lower().endswith(".md") else "jsonl")
+    with open_app(args) as app:
+        file = sys.stdout if piped else args.file
+        report = app.data.export(file, format=args.format, sessions=args.session)
+    if args.json:
+        print_json(report)
+    else:
+        say(f"Exported {_count(report.sessions, 'session')}: {_contents(report)}.")
+
+
+def _backup(args: Namespace) -> None:
+    with open_app(args) as app:
+        path = app.data.backup(args.file)
+    if args.json:
+        print_json({"path": path})
+    else:
+        say(f"Saved {path}. To restore it, copy it into an empty home as satchel.db.")
+
+
+def _doctor(args: Namespace) -> int:
+    from satchel.data import diagnose
+
+    findings = diagnose(args.home)
+    if args.json:
+        print_json(findings)
+    else:
+        rows: list[tuple[str, str, str]] = []
+        for each in findings:
+            rows.append((each.status, each.check, each.message))
+            if each.fix:
+                rows.append(("", "", f"Fix: {each.fix}"))
+        print_table(rows)
+    return 1 if any(each.status == "error" for each in findings) else 0
+
+
+def _contents(report: ImportReport | ExportReport) -> str:
+    others = {"topic": report.topics, "attempt": report.attempts, "fact": report.facts}
+    counts = [_count(number, noun) for noun, number in others.items() if number]
+    return ", ".join([_count(report.messages, "message"), *counts])
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda name, done, total: bar.update(
+            task, description=one_line(name[-40:]), completed=done, total=total or None
+        )

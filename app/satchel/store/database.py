@@ -82,6 +82,24 @@ class Database:
         if callback not in self._after_commit:
             self._after_commit.append(callback)
 
+    def copy_to(self, empty_file: Path) -> None:
+        """Write one snapshot, with no trace of what was deleted. Writers are not held up."""
+        self._lock.check_open()
+        try:
+            with closing(self._engine.raw_connection()) as driver:
+                driver.cursor().execute("VACUUM INTO ?", (str(empty_file),))
+        except (DBAPIError, sqlite3.Error) as error:
+            raise self._translate(error, f"copy the store {self.path}") from error
+
+    def check(self) -> None:
+        """Read every page, and raise if one is damaged."""
+        with self.read() as conn:
+            verdict = str(conn.exec_driver_sql("PRAGMA quick_check(1)").scalar())
+        if verdict != "ok":
+            damage = verdict.splitlines()[-1]
+            fix = _FIXES[sqlite3.SQLITE_CORRUPT]
+            raise StoreError(f"The store {self.path} is damaged: {damage}. {fix}")
+
     def scrub(self) -> None:
         """After an erasure, clear its traces from the log and from the pages' unused space."""
         self._scrub(QUICK_REBUILD_BYTES)
@@ -115,11 +133,11 @@ class Database:
         except (DBAPIError, sqlite3.Error, OSError) as error:
             raise self._translate(error) from error
 
-    def _translate(self, error: BaseException) -> StoreError:
+    def _translate(self, error: BaseException, attempt: str | None = None) -> StoreError:
         cause = error.orig if isinstance(error, DBAPIError) else error
         code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
         fix = _FIXES.get(code, "Check the folder, its permissions and its free space.")
-        return StoreError(f"Cannot use the store {self.path}: {cause}. {fix}")
+        return StoreError(f"Cannot {attempt or f'use the store {self.path}'}: {cause}. {fix}")
 
 
 def note_erasure(conn: Connection) -> None:

@@ -79,10 +79,14 @@ def ancestor(conn: Connection, leaf_id: str, depth: int) -> str | None:
     return found
 
 
-def tree(conn: Connection, session_id: str) -> list[Message]:
+def stored_tree(conn: Connection, session_id: str) -> list[Stored]:
     """Every message of a session, parents first, in the same order on every device."""
     query = f"{_SELECT} FROM message m WHERE m.session_id = ? ORDER BY m.counter, m.depth, m.id"
-    return [stored.message for stored in _decode(conn.exec_driver_sql(query, (session_id,)))]
+    return _decode(conn.exec_driver_sql(query, (session_id,)))
+
+
+def tree(conn: Connection, session_id: str) -> list[Message]:
+    return [stored.message for stored in stored_tree(conn, session_id)]
 
 
 def where(conn: Connection, condition: str, *values: object) -> list[Message]:

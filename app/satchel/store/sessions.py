@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, LargeBinary, cast, func
 from sqlmodel import col, select
 
+from satchel.errors import NotFound
 from satchel.store import messages
+from satchel.store.limits import check_name
 from satchel.store.records import SessionInfo, from_micros
 from satchel.store.tables import FieldRow, SessionRow
 
@@ -54,7 +56,9 @@ def is_live(conn: Connection, scope: str) -> bool:
     return conn.scalar(select(SessionRow.id).where(SessionRow.scope == scope)) is not None
 
 
-def fields(conn: Connection, session_id: str, prefix: str = "") -> dict[str, Any]:
+def fields(
+    conn: Connection, session_id: str, prefix: str = "", *, removed_too: bool = False
+) -> dict[str, Any]:
     """The winning value of each key that starts with `prefix`, which is taken off."""
     rows = conn.execute(
         select(FieldRow.key, cast(col(FieldRow.value), LargeBinary))
@@ -69,7 +73,7 @@ def fields(conn: Connection, session_id: str, prefix: str = "") -> dict[str, Any
             values[key.removeprefix(prefix)] = json.loads(value)
         except ValueError:
             log.warning("Skipped the damaged field %r of session %r", key, session_id)
-    return {key: value for key, value in sorted(values.items()) if value is not None}
+    return {key: value for key, value in sorted(values.items()) if removed_too or value is not None}
 
 
 def lesson(conn: Connection, session_id: str) -> list[str | None]:
@@ -113,6 +117,14 @@ def listing(conn: Connection, session_id: str | None = None) -> list[SessionInfo
             )
         )
     return found
+
+
+def get(conn: Connection, session_id: str) -> SessionInfo:
+    for found in listing(conn, check_name("session id", session_id)):
+        return found
+    raise NotFound(
+        f"There is no session {session_id!r}. `satchel sessions list` shows those there are."
+    )
 
 
 def _title(conn: Connection, session_id: str) -> str:

@@ -1,7 +1,8 @@
 """Changing one session inside a transaction. Each change is stored together with its op."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
@@ -37,6 +38,17 @@ class Writer:
             )
         self.generation = found or Generation(new_id(), local_only, 0, None)
         self.leaf = messages.node(conn, session_id, self.generation.leaf_id)
+        self._unmerged: list[tuple[Op, dict[str, Any]]] | None = None
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """Many changes as one merge and one announcement. Reads see them only afterwards."""
+        self._unmerged = []
+        try:
+            yield
+            self._merger.merge(self.conn, self._unmerged, local_only=self.generation.local_only)
+        finally:
+            self._unmerged = None
 
     def append(
         self,
@@ -69,13 +81,17 @@ class Writer:
 
     def move_leaf(self, leaf: Node | None) -> None:
         if leaf != self.leaf:
-            self._write(changes.LEAF, {"leaf": leaf and leaf.id}, leaf)
             self.leaf = leaf
+            self.touch()
 
-    def set_field(self, key: str, value: object) -> None:
+    def touch(self, at: datetime | None = None) -> None:
+        """State the active leaf. That makes this the last session changed, and dates it."""
+        self._write(changes.LEAF, {"leaf": self.leaf and self.leaf.id}, self.leaf, at)
+
+    def set_field(self, key: str, value: object, *, at: datetime | None = None) -> None:
         """Set one key, leaving the others alone. None removes it."""
         if sessions.fields(self.conn, self.session_id, key).get("") != value:
-            self._write(changes.FIELD, {"key": key, "value": value}, self.leaf)
+            self._write(changes.FIELD, {"key": key, "value": value}, self.leaf, at)
 
     def replace_thread(self, plains: Sequence[dict[str, Any]]) -> None:
         """Keep what the list shares with the thread, and branch off where it differs."""
@@ -104,7 +120,7 @@ class Writer:
                 id=new_id(),
                 kind=kind,
                 scope=self.generation.scope,
-                counter=counter + 1,
+                counter=counter + len(self._unmerged or ()) + 1,
                 payload=payload,
             )
         else:
@@ -112,7 +128,11 @@ class Writer:
             scope = beside.scope if beside else self.generation.scope
             op = self._replica.record(self.conn, kind, scope, payload)
         # Read back from the payload, so that this device stores just what the others will.
-        self._merger.merge(self.conn, [(op, json.loads(payload))], local_only=local_only)
+        change = (op, json.loads(payload))
+        if self._unmerged is None:
+            self._merger.merge(self.conn, [change], local_only=local_only)
+        else:
+            self._unmerged.append(change)
         return op
 
     def withdraw_queued(self, question: Node | None) -> None:
