@@ -4,9 +4,10 @@ import asyncio
 import copy
 import logging
 import os
+import signal
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Thread
 
 import uvicorn
@@ -37,6 +38,23 @@ def listen(host: str, port: int) -> socket.socket:
 def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def run_until_told(app: FastAPI, listener: socket.socket, lifeline: int | None = None) -> None:
+    """Serve until Ctrl-C, SIGTERM or the end of the file `lifeline`, and then return."""
+    server = uvicorn.Server(uvicorn_config(lambda: app))
+
+    def watch(descriptor: int) -> None:
+        while os.read(descriptor, 4096):
+            pass
+        server.should_exit = True
+
+    if lifeline is not None:
+        Thread(target=watch, args=[lifeline], name="satchel-lifeline", daemon=True).start()
+    # Uvicorn raises the signal again once it has stopped, which would skip the caller's cleaning.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        server.run([listener])
 
 
 @contextmanager
@@ -76,6 +94,6 @@ def uvicorn_config(factory: Callable[[], FastAPI], workers: int = 1) -> uvicorn.
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """Every shutdown cancels the long polls and event streams of connected clients, which is no error."""
+    """Every shutdown cancels the long polls and event streams of clients, which is no error."""
     cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
     return not cancelled and "graceful shutdown exceeded" not in str(record.msg)

@@ -1,15 +1,28 @@
 """`app.models`: the model files that all homes share."""
 
 import builtins
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Literal
 
 from satchel.backends import backend_error
-from satchel.errors import NotFound
+from satchel.errors import NotFound, SatchelError
 from satchel.places import models_dir
 from satchel_models.errors import ModelError
 from satchel_models.files import DEFAULT, ModelEntry, ModelFiles
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Download:
+    name: str
+    state: Literal["running", "done", "failed"]
+    step: str = ""
+    done: int = 0  # of the step
+    total: int = 0
+    message: str = ""  # a notice, or the cause of the failure
 
 
 class Models:
@@ -17,6 +30,8 @@ class Models:
 
     def __init__(self) -> None:
         self._files = ModelFiles(models_dir())
+        self._downloads: dict[str, Download] = {}
+        self._starting = threading.Lock()
 
     def list(self) -> builtins.list[ModelEntry]:
         """The catalogue, and whatever else is on disk."""
@@ -34,6 +49,24 @@ class Models:
         with _translated():
             return self._files.pull(name, progress=progress, notice=notice)
 
+    def start_pull(self, name: str = DEFAULT) -> Download:
+        """Pull on a thread, unless that is under way. One that is cut short resumes next time."""
+        self.has(name)  # a name that can mean no model is refused at once
+        with self._starting:
+            if not (name in self._downloads and self._downloads[name].state == "running"):
+                self._downloads[name] = Download(name=name, state="running")
+                threading.Thread(target=self._download, args=[name], daemon=True).start()
+            return self._downloads[name]
+
+    def downloads(self) -> builtins.list[Download]:
+        """How each `start_pull` is going, or went."""
+        with self._starting:
+            return list(self._downloads.values())
+
+    def has(self, name: str = DEFAULT) -> bool:
+        with _translated():
+            return self._files.find(name) is not None
+
     def path(self, name: str = DEFAULT) -> Path:
         with _translated():
             found = self._files.find(name)
@@ -44,6 +77,21 @@ class Models:
     def remove(self, name: str) -> bool:
         with _translated():
             return self._files.remove(name)
+
+    def _download(self, name: str) -> None:
+        def report(**news: Any) -> None:
+            self._downloads[name] = replace(self._downloads[name], **news)
+
+        try:
+            self.pull(
+                name,
+                progress=lambda step, done, total: report(step=step, done=done, total=total),
+                notice=lambda text: report(message=text),
+            )
+        except SatchelError as error:
+            report(state="failed", message=str(error))
+        else:
+            report(state="done")
 
 
 @contextmanager

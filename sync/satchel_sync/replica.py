@@ -97,7 +97,7 @@ class Replica:
             .outerjoin(parked, parked.c.id == ops.c.id)
             .where(ops.c.scope == scope, ops.c.outbox)
         )
-        return {id: is_parked for id, is_parked in conn.execute(query)}
+        return {id: bool(is_parked) for id, is_parked in conn.execute(query)}
 
     def count_unsent(self, conn: Connection, stream: str) -> int:
         """How many ops of a shared stream are in the outbox."""

@@ -152,7 +152,7 @@ class Engine:
             self._router,
             self.planner,
             staged,
-            Draft(),
+            Draft(staged.question_id),
             on_text=self._saver.wake if watched else lambda: None,
             watched=watched,
         )

@@ -49,27 +49,28 @@ class Key:
 class Repeated(Exception):
     """Ends the staging of a turn that has had its outcome."""
 
-    def __init__(self, answer: Message | None) -> None:
+    def __init__(self, question: Message, answer: Message | None) -> None:
+        self.question = question
         self.answer = answer
 
 
 def _refuse_if_settled(conn: Connection, question: Message) -> None:
     if is_owed(conn, question.id):
-        raise Repeated(None)
+        raise Repeated(question, None)
     following = messages.where(
         conn,
         "m.session_id = ? AND m.depth = ? AND m.parent_id = ? ORDER BY m.counter",
         *(question.session_id, question.depth + 1, question.id),
     )
     if following:
-        raise Repeated(next((m for m in reversed(following) if m.role == "assistant"), None))
+        replies = (m for m in reversed(following) if m.role == "assistant")
+        raise Repeated(question, next(replies, None))
 
 
-def replay(
-    session_id: str, answer: Message | None, cite: Callable[[Message], list[Chunk]]
-) -> ReplyStream:
+def replay(repeated: Repeated, cite: Callable[[Message], list[Chunk]]) -> ReplyStream:
     """The events of a finished turn, as far as the store knows them."""
-    draft = Draft()
+    session_id, answer = repeated.question.session_id, repeated.answer
+    draft = Draft(repeated.question.id)
     if answer is None:
         draft.finish(Reply(session_id=session_id, status="queued"))
         return ReplyStream(draft)

@@ -337,7 +337,7 @@ class Chat:
         try:
             return device.engine.start(self.id, stage)
         except repeats.Repeated as repeated:
-            return repeats.replay(self.id, repeated.answer, self.citations)
+            return repeats.replay(repeated, self.citations)
 
     def _read(self, prefix: str) -> dict[str, Any]:
         with self._device().store.db.read() as conn:

@@ -14,6 +14,7 @@ from satchel.cli import (
     models,
     progress,
     server,
+    serving,
     sessions,
     topics,
 )
@@ -30,7 +31,18 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(metavar="COMMAND")
-    for group in (conversation, sessions, topics, progress, memory, account, models, data, server):
+    for group in (
+        conversation,
+        sessions,
+        topics,
+        progress,
+        memory,
+        account,
+        models,
+        data,
+        serving,
+        server,
+    ):
         group.register(commands)
     _accept_home(parser)
     parser.set_defaults(home=None, run=None)

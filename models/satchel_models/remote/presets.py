@@ -1,5 +1,6 @@
 """What each kind of provider needs, beyond its wire format."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,6 +63,18 @@ def provider_backend(
     learned_dir: Path | None = None,
 ) -> Backend:
     """A backend for one of `PROVIDER_KINDS`. Without `model`, the endpoint must serve only one."""
+    return ProviderBackend(
+        _provider(kind, base_url, api_key_env), model, context_window, learned_dir
+    )
+
+
+def lacks_key(kind: str, base_url: str | None, api_key_env: str | None) -> bool:
+    """Whether such a backend takes its key from a variable that is not set."""
+    variable = _provider(kind, base_url, api_key_env).api_key_env
+    return bool(variable and not os.environ.get(variable))
+
+
+def _provider(kind: str, base_url: str | None, api_key_env: str | None) -> Provider:
     if kind not in _PRESETS:
         raise Rejected(f"Unknown backend kind {kind!r}. Use one of {', '.join(PROVIDER_KINDS)}.")
     provider = _PRESETS[kind]
@@ -71,7 +84,7 @@ def provider_backend(
         provider = replace(template, base_url=base_url, api_key_env=None)
     if api_key_env:
         provider = replace(provider, api_key_env=api_key_env)
-    return ProviderBackend(provider, model, context_window, learned_dir)
+    return provider
 
 
 def _with_version(kind: str, base_url: str) -> str:

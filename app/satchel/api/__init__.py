@@ -1,0 +1,1 @@
+"""The local HTTP API: the `Satchel` object, for applications in other languages."""

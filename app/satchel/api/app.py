@@ -1,0 +1,55 @@
+"""Puts the local API and its page together."""
+
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+
+from satchel.api import (
+    data,
+    device,
+    errors,
+    events,
+    memory,
+    messages,
+    openai,
+    sessions,
+    turns,
+    tutor,
+)
+from satchel.api.guard import Access, Guard
+from satchel.app import Satchel
+from satchel.hosting import healthz
+from satchel.web import page
+
+_GROUPS = (sessions, messages, turns, tutor, memory, device, events, data, openai, page)
+
+
+def create_api(app: Satchel, access: Access, *more: APIRouter) -> FastAPI:
+    # FastAPI's own documentation pages would load their scripts from the network.
+    api = FastAPI(
+        title="Satchel",
+        version=version("satchel"),
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    api.state.satchel = app
+    errors.install(api)
+    api.get("/healthz")(healthz)
+    for routes in (*more, *(group.routes for group in _GROUPS)):
+        api.include_router(routes)
+    api.add_middleware(Guard, access=access, is_public=_is_public)
+    if access.origins:
+        api.add_middleware(
+            CORSMiddleware,
+            allow_origins=access.origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=[openai.SESSION_HEADER, turns.QUESTION_HEADER],
+        )
+    return api
+
+
+def _is_public(path: str) -> bool:
+    return path in ("/healthz", "/openapi.json") or page.is_asset(path)

@@ -1,0 +1,85 @@
+"""Every failure as one JSON shape, which is also the one that OpenAI's clients read."""
+
+from dataclasses import dataclass
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from satchel.errors import BackendError, InvalidInput, NotFound, SatchelError, SignInError
+from satchel.json_text import as_json
+from satchel.tutor.courses.records import NotPermitted
+
+_KINDS: dict[type[SatchelError], tuple[int, str]] = {
+    InvalidInput: (400, "invalid_input"),
+    SignInError: (400, "sign_in"),
+    NotPermitted: (403, "not_permitted"),
+    NotFound: (404, "not_found"),
+    SatchelError: (503, "failed"),
+}
+_BACKEND_STATUSES = {"context_overflow": 400, "rejected": 400, "model_file": 409}
+_HTTP_CODES = {404: "not_found", 405: "wrong_method", 413: "too_large"}
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    code: str
+    message: str  # the cause and the fix
+    param: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    error: Problem
+
+
+class Refused(Exception):
+    def __init__(self, status: int, code: str, message: str, param: str | None = None) -> None:
+        self.status = status
+        self.failure = Failure(Problem(code, message, param))
+
+    @classmethod
+    def of(cls, error: SatchelError) -> "Refused":
+        if isinstance(error, BackendError):
+            return cls(_BACKEND_STATUSES.get(error.code, 503), error.code, str(error))
+        status, code = next(found for kind, found in _KINDS.items() if isinstance(error, kind))
+        return cls(status, code, str(error))
+
+    def response(self) -> Response:
+        # Satchel has already retried, and has kept the question. OpenAI's clients heed this header.
+        headers = {"X-Should-Retry": "false"}
+        if self.status == 401:
+            headers["WWW-Authenticate"] = "Bearer"
+        return Response(as_json(self.failure), self.status, headers, "application/json")
+
+
+def install(api: FastAPI) -> None:
+    for kind in (Refused, SatchelError, RequestValidationError, HTTPException):
+        api.add_exception_handler(kind, _answer)
+
+
+async def _answer(_: Request, error: Exception) -> Response:
+    match error:
+        case Refused():
+            return error.response()
+        case SatchelError():
+            return Refused.of(error).response()
+        case RequestValidationError():
+            return _invalid(error).response()
+        case HTTPException(status_code=status):
+            response = Refused(status, _HTTP_CODES.get(status, "invalid_input"), error.detail)
+            answer = response.response()
+            answer.headers.update(error.headers or {})
+            return answer
+    raise error
+
+
+def _invalid(error: RequestValidationError) -> Refused:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return Refused(400, "invalid_input", f"The body is not JSON: {first['ctx']['error']}.")
+    param = ".".join(map(str, first["loc"][1:])) or "body"
+    if first["type"] == "extra_forbidden":
+        return Refused(400, "unsupported_parameter", f"{param} is not supported. Omit it.", param)
+    cause = first["msg"].removeprefix("Value error, ")
+    return Refused(400, "invalid_input", f"{param}: {cause}", param)

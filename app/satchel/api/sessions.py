@@ -1,0 +1,147 @@
+"""Sessions and their settings."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from satchel.api.routing import App, Body, IdempotencyKey, Name, Segment, Text, group
+from satchel.app import Satchel
+from satchel.chat import strategy
+from satchel.chat.reply import ContextReport
+from satchel.chat.session import Chat
+from satchel.store.records import Message, SessionInfo
+from satchel.tutor.lesson import Mode
+
+routes = group("sessions")
+
+Strategy = Annotated[dict[str, Any], AfterValidator(lambda given: strategy.parse(given).as_dict())]
+
+
+class Settings(Body):
+    """What is absent or null stays as it is."""
+
+    title: Name | None = None
+    topic: Name | None = None
+    mode: Mode | None = None
+    validation_target: str | None = None
+    memory: bool | None = None
+    memory_strategy: Strategy | None = None
+    metadata: dict[Name, Any] | None = None
+
+
+class NewSession(Settings):
+    id: Name | None = None
+    local_only: bool = False
+
+
+class Pin(Body):
+    text: Text
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Session(SessionInfo):
+    memory_strategy: dict[str, Any]
+    metadata: dict[str, Any]
+    pins: dict[str, str]
+    checkpoints: dict[str, str]
+    summary: str | None
+    prerequisite_gaps: list[str]
+    replying: bool  # there is a reply to attach to
+
+
+def existing(app: Satchel, id: str) -> Chat:
+    return app.session(app.sessions.get(id).id)
+
+
+@routes.post("/sessions", status_code=201)
+def create_session(
+    app: App, body: NewSession | None = None, idempotency_key: IdempotencyKey = None
+) -> Session:
+    """With an id that is in use, this changes that session's settings."""
+    body = body or NewSession()
+    from_key = idempotency_key and hashlib.sha256(idempotency_key.encode()).hexdigest()[:24]
+    return _configure(app, body.id or from_key or None, body, local_only=body.local_only)
+
+
+@routes.get("/sessions")
+def list_sessions(app: App) -> list[SessionInfo]:
+    """The most recently changed first."""
+    return app.sessions.list()
+
+
+@routes.get("/sessions/{id}")
+def get_session(app: App, id: Segment) -> Session:
+    info, chat = app.sessions.get(id), app.session(id)
+    return Session(
+        **asdict(info),
+        memory_strategy=chat.memory_strategy(),
+        metadata=chat.metadata(),
+        pins=chat.pins(),
+        checkpoints=chat.checkpoints(),
+        summary=chat.summary(),
+        prerequisite_gaps=chat.prerequisite_gaps(),
+        replying=chat.listen() is not None,
+    )
+
+
+@routes.patch("/sessions/{id}")
+def change_session(app: App, id: Segment, body: Settings) -> Session:
+    """`metadata` is merged by key, and a null there removes its key."""
+    return _configure(app, existing(app, id).id, body)
+
+
+@routes.delete("/sessions/{id}", status_code=204)
+def delete_session(app: App, id: Segment) -> None:
+    """On every device and the server."""
+    app.sessions.clear(existing(app, id).id)
+
+
+@routes.get("/search")
+def search_messages(app: App, q: str, k: int = 10) -> list[Message]:
+    """Messages of any session and branch, best first."""
+    return app.sessions.search(q, k)
+
+
+@routes.get("/sessions/{id}/context")
+def get_context(app: App, id: Segment, backend: str | None = None) -> ContextReport:
+    """Where the window of the next turn goes."""
+    return existing(app, id).context(backend=backend)
+
+
+@routes.post("/sessions/{id}/warm", status_code=204)
+def warm_session(app: App, id: Segment, wait: bool = False) -> None:
+    """Do the idle work now, so that the next first token comes sooner."""
+    existing(app, id).warm(wait=wait)
+
+
+@routes.put("/sessions/{id}/pins/{name}", status_code=204)
+def set_pin(app: App, id: Segment, name: Segment, body: Pin) -> None:
+    existing(app, id).pin(name, body.text)
+
+
+@routes.delete("/sessions/{id}/pins/{name}", status_code=204)
+def delete_pin(app: App, id: Segment, name: Segment) -> None:
+    existing(app, id).unpin(name)
+
+
+def _configure(
+    app: Satchel, id: str | None, settings: Settings, *, local_only: bool = False
+) -> Session:
+    chat = app.session(
+        id,
+        topic=settings.topic,
+        mode=settings.mode,
+        validation_target=settings.validation_target,
+        memory=settings.memory,
+        local_only=local_only,
+    )
+    for key, value in (settings.metadata or {}).items():
+        chat.set_metadata(key, value)
+    if settings.title:
+        chat.rename(settings.title)
+    if settings.memory_strategy:
+        chat.set_memory_strategy(settings.memory_strategy)
+    chat.save()
+    return get_session(app, chat.id)

@@ -1,0 +1,106 @@
+"""Streamed turns. A client only listens, so one that disconnects stops nothing."""
+
+from typing import Any
+
+from fastapi import Response
+
+from satchel.api import sse
+from satchel.api.errors import Refused
+from satchel.api.routing import App, Body, IdempotencyKey, Name, Segment, Text, group
+from satchel.api.sessions import existing
+from satchel.api.sse import EventStream
+from satchel.chat.reply import Event, Reply
+from satchel.chat.stream import ReplyStream
+
+routes = group("turns")
+
+QUESTION_HEADER = "X-Satchel-Question"
+
+
+class Options(Body):
+    max_tokens: int | None = None
+    temperature: float | None = None
+    backend: str | None = None
+    context: Text | None = None
+
+
+class Question(Options):
+    content: Text
+
+
+class Regeneration(Options):
+    message_id: Name | None = None
+
+
+@routes.post("/sessions/{id}/messages", response_class=EventStream)
+def send_message(
+    app: App, id: Segment, body: Question, idempotency_key: IdempotencyKey = None
+) -> Response:
+    """The question is on disk when the headers arrive. The first one creates the session."""
+    options = _options(body, idempotency_key)
+    return _follow(app.session(id).stream(body.content, **options))
+
+
+@routes.post("/sessions/{id}/messages/{message_id}/edit", response_class=EventStream)
+def edit_message(
+    app: App,
+    id: Segment,
+    message_id: Segment,
+    body: Question,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Ask this in place of an earlier question, on a new branch."""
+    options = _options(body, idempotency_key)
+    return _follow(existing(app, id).edit(message_id, body.content, **options))
+
+
+@routes.post("/sessions/{id}/regenerate", response_class=EventStream)
+def regenerate_reply(
+    app: App, id: Segment, body: Regeneration | None = None, idempotency_key: IdempotencyKey = None
+) -> Response:
+    """Another reply beside one, by default the last; or the first to an open question."""
+    body = body or Regeneration()
+    options = _options(body, idempotency_key)
+    return _follow(existing(app, id).regenerate(body.message_id, **options))
+
+
+@routes.get(
+    "/sessions/{id}/reply",
+    response_class=EventStream,
+    responses={204: {"description": "No reply is in progress"}},
+)
+def attach_to_reply(app: App, id: Segment) -> Response:
+    """Follow the turn in progress, from its first event."""
+    stream = existing(app, id).listen()
+    return _follow(stream) if stream else Response(status_code=204)
+
+
+@routes.post("/sessions/{id}/stop", status_code=204)
+def stop_reply(app: App, id: Segment) -> None:
+    """Answers once the text so far is stored as interrupted."""
+    existing(app, id).stop()
+
+
+@routes.post("/queue/answer")
+def answer_queued(app: App) -> list[Reply]:
+    """Answer this device's queued questions now, as the background would in time."""
+    return app.answer_queued()
+
+
+def _options(body: Options, idempotency_key: str | None) -> dict[str, Any]:
+    options = {name: getattr(body, name) for name in Options.model_fields}
+    return options | {"idempotency_key": idempotency_key}
+
+
+def _follow(stream: ReplyStream) -> EventStream:
+    response = EventStream(map(_frame, stream), on_end=stream.close)
+    response.headers[QUESTION_HEADER] = stream.question_id
+    return response
+
+
+def _frame(event: Event) -> str:
+    code = event.exception and Refused.of(event.exception).failure.error.code
+    known = {"backend": event.backend, "reply": event.reply, "error": event.error, "code": code}
+    if event.type in ("token", "reasoning"):
+        known = {"text": event.text}
+    return sse.named({"type": event.type, **{k: v for k, v in known.items() if v is not None}})

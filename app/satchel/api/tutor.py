@@ -1,0 +1,169 @@
+"""Topics, their publishing, and progress."""
+
+from typing import Annotated
+
+from fastapi import Depends, Header, Request
+from pydantic import AwareDatetime
+
+from satchel.api.routing import FILE_BODY, App, Body, Name, Segment, Text, group
+from satchel.chat.material import Chunk
+from satchel.errors import NotFound
+from satchel.tutor.courses.records import Course
+from satchel.tutor.extraction.refusals import MAX_FILE_BYTES
+from satchel.tutor.mastery import Attempt, Verdict
+from satchel.tutor.progress import StepProgress, TopicProgress
+from satchel.tutor.topics import AddReport, Topic
+from satchel_sync.server.bodies import read_body
+
+routes = group("tutor")
+
+
+class Description(Body):
+    title: str | None = None
+    rubric: list[str] | None = None
+
+
+class Notes(Body):
+    text: Text
+    source: str = "text"
+
+
+class Ruling(Body):
+    verdict: Verdict
+
+
+class NewAttempt(Ruling):
+    step: str
+
+
+class Learners(Body):
+    accounts: list[Name]
+
+
+async def _upload(request: Request) -> bytes:
+    return await read_body(request, MAX_FILE_BYTES)
+
+
+@routes.get("/topics")
+def list_topics(app: App) -> list[Topic]:
+    return app.topics.list()
+
+
+@routes.get("/topics/{topic}")
+def get_topic(app: App, topic: Segment) -> Topic:
+    return app.topics.get(topic)
+
+
+@routes.patch("/topics/{topic}")
+def describe_topic(app: App, topic: Segment, body: Description) -> Topic:
+    """Creates the topic if need be."""
+    return app.topics.describe(topic, title=body.title, rubric=body.rubric)
+
+
+@routes.delete("/topics/{topic}", status_code=204)
+def remove_topic(app: App, topic: Segment) -> None:
+    app.topics.remove(app.topics.get(topic).name)
+
+
+@routes.put("/topics/{topic}/sources/{source}", openapi_extra=FILE_BODY)
+def add_file(
+    app: App,
+    topic: Segment,
+    source: Segment,
+    data: Annotated[bytes, Depends(_upload)],
+    encoding: str | None = None,
+    x_password: Annotated[Segment | None, Header(description="Of a PDF, percent-encoded.")] = None,
+) -> AddReport:
+    """The body is the file, and the ending of `source` its format."""
+    return app.topics.add_bytes(topic, data, source, password=x_password, encoding=encoding)
+
+
+@routes.delete("/topics/{topic}/sources/{source}", status_code=204)
+def remove_source(app: App, topic: Segment, source: Segment) -> None:
+    if not app.topics.remove(topic, source):
+        raise NotFound(f"The topic {topic!r} has no source {source!r}.")
+
+
+@routes.post("/topics/{topic}/text")
+def add_text(app: App, topic: Segment, body: Notes) -> AddReport:
+    return app.topics.add_text(topic, body.text, body.source)
+
+
+@routes.post("/topics/{topic}/sample")
+def add_sample(app: App, topic: Segment) -> AddReport:
+    """Add the course that ships with Satchel."""
+    return app.topics.add_sample(topic)
+
+
+@routes.get("/topics/{topic}/chunks")
+def list_chunks(app: App, topic: Segment) -> list[Chunk]:
+    return app.topics.chunks(topic)
+
+
+@routes.get("/topics/{topic}/search")
+def search_topic(app: App, topic: Segment, q: str, k: int = 8) -> list[Chunk]:
+    return app.topics.search(topic, q, k)
+
+
+@routes.get("/courses")
+def list_courses(app: App) -> list[Course]:
+    """The topics that this account has published."""
+    return app.topics.published()
+
+
+@routes.put("/courses/{topic}")
+def publish_topic(app: App, topic: Segment) -> Course:
+    return app.topics.publish(topic)
+
+
+@routes.delete("/courses/{topic}", status_code=204)
+def unpublish_topic(app: App, topic: Segment) -> None:
+    if not app.topics.unpublish(topic):
+        raise NotFound(f"The topic {topic!r} is not published.")
+
+
+@routes.get("/courses/{topic}/learners")
+def list_learners(app: App, topic: Segment) -> list[str]:
+    return app.topics.learners(topic)
+
+
+@routes.post("/courses/{topic}/learners")
+def enrol_learners(app: App, topic: Segment, body: Learners) -> list[str]:
+    return app.topics.enrol(topic, *body.accounts)
+
+
+@routes.delete("/courses/{topic}/learners/{account}")
+def unenrol_learner(app: App, topic: Segment, account: Segment) -> list[str]:
+    return app.topics.unenrol(topic, account)
+
+
+@routes.get("/progress")
+def list_progress(app: App) -> list[TopicProgress]:
+    return app.progress.list()
+
+
+@routes.get("/progress/{topic}")
+def get_progress(app: App, topic: Segment) -> TopicProgress:
+    return app.progress.get(topic)
+
+
+@routes.get("/reviews")
+def list_reviews(app: App, by: AwareDatetime | None = None) -> list[StepProgress]:
+    """The steps to review by now, or by another time."""
+    return app.progress.due(by)
+
+
+@routes.get("/progress/{topic}/attempts")
+def list_attempts(app: App, topic: Segment) -> list[Attempt]:
+    return app.progress.attempts(topic)
+
+
+@routes.post("/progress/{topic}/attempts", status_code=201)
+def record_attempt(app: App, topic: Segment, body: NewAttempt) -> Attempt:
+    """One that the application graded itself."""
+    return app.progress.record(topic, body.step, body.verdict)
+
+
+@routes.patch("/attempts/{id}")
+def override_attempt(app: App, id: Segment, body: Ruling) -> Attempt:
+    return app.progress.override(id, body.verdict)

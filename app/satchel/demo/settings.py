@@ -1,0 +1,52 @@
+"""The demo's server and devices take their backends from the user's own `config.toml`."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from satchel.config import PROXY, Config, LlamaSettings, ProviderSettings, Table
+from satchel.server.settings import ServerConfig
+from satchel_models.remote.presets import lacks_key
+
+LOCAL = "local"
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    server: ServerConfig
+    device: str  # the text of a `config.toml`
+    local_model: str
+    cloud_model: str | None  # None where the proxy runs on the local model
+
+
+def derive(config: Config, model: str | None) -> Settings:
+    """The server gets the providers that have their key, and a local model to fall back on."""
+    tables = {name: config.backend(name) for name in config.order if name != PROXY}
+    local = next(
+        (each for each in tables.values() if isinstance(each, LlamaSettings)),
+        LlamaSettings(kind="llama"),
+    )
+    local = local.model_copy(update={"model": model or local.model})
+    cloud = {
+        name: each
+        for name, each in tables.items()
+        if isinstance(each, ProviderSettings)
+        and not lacks_key(each.kind, each.base_url, each.api_key_env)
+    }
+    server = ServerConfig(
+        backends={**cloud, "local model": local}, prompts=config.prompts, retrieval=config.retrieval
+    )
+    device = _table(f"backends.{LOCAL}", local) + _table("retrieval", config.retrieval)
+    return Settings(
+        server,
+        device + _table("prompts", config.prompts),
+        local.model,
+        next((each.model or name for name, each in cloud.items()), None),
+    )
+
+
+def _table(name: str, table: Table | Mapping[str, str]) -> str:
+    values = table.model_dump(exclude_none=True) if isinstance(table, Table) else table
+    # TOML reads JSON's strings, numbers and booleans alike.
+    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items())
+    return f"[{name}]\n{''.join(lines)}"

@@ -1,0 +1,39 @@
+// Whatever lies over the page.
+
+import { $, fill, h, iconButton } from "./dom.js";
+import { prose } from "./markdown.js";
+
+export function alertOf(message) {
+  if ([...$("alerts").children].some((each) => each.textContent === message)) return;
+  const note = h("div", {}, h("span", {}, message), iconButton("close", "Dismiss", () => note.remove()));
+  $("alerts").append(note);
+}
+
+/** Resolves to whether the dialog was accepted. */
+function show(title, content, { accept, cancel = "Cancel" }) {
+  const dialog = $("dialog");
+  const submit = (event) => {
+    event.preventDefault();
+    dialog.close("accepted");
+  };
+  const buttons = [
+    cancel && h("button", { type: "button", onclick: () => dialog.close() }, cancel),
+    accept && h("button.primary", {}, accept),
+  ];
+  const heading = h("h2", { id: "dialog-title" }, title);
+  fill(dialog, h("form", { onsubmit: submit }, heading, content, h("div.buttons", {}, buttons)));
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "accepted")));
+}
+
+export const confirmed = (title, text, accept) => show(title, h("p", {}, text), { accept });
+
+export async function askFor(title, label, { value = "", accept = "Save", cancel, type = "text" } = {}) {
+  const input = h("input", { type, value, required: true, maxlength: 1024, autocomplete: "off" });
+  return (await show(title, h("label.field", {}, label, input), { accept, cancel })) ? input.value.trim() : null;
+}
+
+export async function showPassage({ source, location, text }) {
+  await show(source, [h("p.quiet", {}, location), await prose(text)], { cancel: "Close" });
+}

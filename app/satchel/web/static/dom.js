@@ -1,0 +1,68 @@
+// Building elements. Strings only ever become text.
+
+const SVG = "http://www.w3.org/2000/svg";
+
+export const $ = (id) => document.getElementById(id);
+
+/** `h("button.primary", { onclick }, "Send")`. A child or attribute that is false or null is left out. */
+export function h(name, attributes = {}, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  for (const [key, value] of Object.entries(attributes)) {
+    if (key.startsWith("on")) element[key] = value;
+    else if (value !== false && value != null) element.setAttribute(key, value === true ? "" : value);
+  }
+  element.append(...children.flat().filter(Boolean));
+  return element;
+}
+
+export function icon(name) {
+  const svg = document.createElementNS(SVG, "svg");
+  svg.setAttribute("aria-hidden", "true");
+  svg.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", `#i-${name}`);
+  return svg;
+}
+
+export const iconButton = (name, label, onclick, more = {}) =>
+  h("button.icon", { type: "button", "aria-label": label, title: label, onclick, ...more }, icon(name));
+
+/** Replaces a container's children, and gives the focus back to the one with the same `data-key`. */
+export function fill(container, ...children) {
+  const key = container.contains(document.activeElement) && document.activeElement.dataset.key;
+  const wanted = children.flat().filter(Boolean);
+  const kept = new Set(wanted);
+  for (const child of [...container.childNodes]) if (!kept.has(child)) child.remove();
+  // Children that stay are not moved, which would clear a selection in them.
+  let next = container.firstChild;
+  for (const child of wanted) {
+    if (child === next) next = next.nextSibling;
+    else if (next) next.before(child);
+    else container.append(child);
+  }
+  if (key) container.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
+}
+
+/** Runs one call at a time. Calls that come meanwhile become a single one afterwards. */
+export function coalesced(work) {
+  let running = null;
+  let again = false;
+  async function run() {
+    try {
+      do {
+        again = false;
+        await work();
+      } while (again);
+    } finally {
+      running = null;
+    }
+  }
+  return () => {
+    again = true;
+    return (running ??= Promise.resolve().then(run));
+  };
+}
+
+export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
+
+export const day = (time) => new Date(time).toLocaleDateString([], { day: "numeric", month: "short" });

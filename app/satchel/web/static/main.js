@@ -1,0 +1,65 @@
+// Gets the token, starts each part, and passes on what Satchel says has changed.
+
+import { api } from "./api.js";
+import { startComposer } from "./composer.js";
+import { startContext } from "./context.js";
+import { open, reload } from "./conversation.js";
+import { reloadCourse, startCourse } from "./course.js";
+import { startDemo } from "./demo.js";
+import { alertOf, askFor } from "./dialogs.js";
+import { $ } from "./dom.js";
+import { startFrame } from "./frame.js";
+import { reloadSessions, startSessions } from "./sessions.js";
+import { state, update } from "./state.js";
+import { hearDownloads, startStatus } from "./status.js";
+import { startThread } from "./thread.js";
+
+async function signIn(token) {
+  let label = "Paste the token that “satchel serve” printed.";
+  for (;;) {
+    if (token) sessionStorage.token = token;
+    try {
+      if (sessionStorage.token) return await api.get("topics");
+    } catch (error) {
+      if (error.code === "unreachable") throw error;
+      label = "That token is wrong. Paste the one that “satchel serve” printed.";
+    }
+    token = await askFor("Open Satchel", label, { accept: "Open", cancel: null, type: "password" });
+  }
+}
+
+function hear(event) {
+  if (event.type === "lost") update({ status: null });
+  if (event.type === "downloads") hearDownloads(event.downloads);
+  if (event.type === "change") {
+    reloadSessions();
+    if (event.session_id === state.id) reload();
+  }
+  if (event.type === "status") {
+    // Marks, topics, progress and other processes' writes have no event of their own.
+    update({ status: event.status });
+    reload();
+    reloadSessions();
+    reloadCourse();
+  }
+}
+
+addEventListener("unhandledrejection", (event) => {
+  if (!event.reason.code) return;
+  event.preventDefault();
+  // The status line says when Satchel is gone, and stops saying so when it is back.
+  if (event.reason.code !== "unreachable" || state.status) alertOf(event.reason.message);
+});
+addEventListener("hashchange", () => location.reload());
+
+// The token comes in the fragment, which is sent to no server, and leaves the address bar at once.
+const given = new URLSearchParams(location.hash.slice(1));
+history.replaceState(null, "", location.pathname);
+startFrame();
+const topics = await signIn(given.get("token"));
+for (const start of [startThread, startComposer, startContext, startSessions, startCourse, startStatus]) start();
+update({ topics });
+await open(given.get("session") ?? undefined, { topic: topics[0]?.name ?? null, mode: null });
+$("question").focus();
+api.follow(hear);
+startDemo();

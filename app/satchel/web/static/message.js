@@ -1,0 +1,107 @@
+// One stored message, with its marks and actions.
+
+import { edit, regenerate, replies, switchTo } from "./conversation.js";
+import { showPassage } from "./dialogs.js";
+import { $, h, icon, iconButton } from "./dom.js";
+
+const DELIVERY = {
+  pending: ["clock", "Pending", "Stored on this device, and waiting for the server"],
+  synced: ["tick", "Synced", "The server has it"],
+  parked: ["close", "Refused", "The server refused it. It is kept on this device"],
+  local_only: ["lock", "This device only", "It never leaves this device"],
+};
+const ENDINGS = { interrupted: "Stopped", truncated: "Cut at the length limit" };
+const VERDICTS = { correct: "Correct", partial: "Partly right", incorrect: "Not yet", no_answer: "No answer" };
+
+export const backendBadge = (name) => name && h("span.backend", { title: "The backend that answered" }, name);
+
+export const thinking = (text) =>
+  text && h("details.thinking", {}, h("summary", {}, "Reasoning"), h("p", {}, text));
+
+export function deliveryMark({ delivery }) {
+  const [picture, label, title] = DELIVERY[delivery];
+  return h(`span.delivery.${delivery}`, { title }, icon(picture), label);
+}
+
+/** `body` is the content, which outlives the marks around it. */
+export function messageParts(message, body, { busy, last }) {
+  const { id, role } = message;
+  const turn = replies.get(id);
+  const action = (name, label, onclick, disabled = busy) =>
+    iconButton(name, label, onclick, { disabled, "data-key": `${label} ${message.parent_id}` });
+  const unanswered = role === "user" && last && !busy;
+  return [
+    thinking(message.reasoning),
+    body,
+    citations(message),
+    turn?.grade && h("p.grade", {}, h("strong", {}, `${VERDICTS[turn.grade.verdict]}. `), turn.grade.feedback),
+    h(
+      "div.marks",
+      {},
+      !["user", "assistant"].includes(role) && h("span.backend", {}, role),
+      backendBadge(message.backend),
+      ENDINGS[message.status] && h("span", {}, ENDINGS[message.status]),
+      deliveryMark(message),
+      versions(message, action, busy),
+      role === "user" && action("edit", "Edit", () => startEditing(message, body)),
+      role === "assistant" && action("again", "Regenerate", () => regenerate(message)),
+      unanswered && action("again", "Ask again", () => regenerate(message)),
+      action("copy", "Copy", () => navigator.clipboard.writeText(message.content), false),
+    ),
+    message.status === "queued" &&
+      h("p.quiet", {}, ["No backend is in reach. This is answered when one is.", ...(turn?.notices ?? [])].join(" ")),
+  ];
+}
+
+function citations({ id, citations }) {
+  const chip = (chunk, n) =>
+    h(
+      "button",
+      { onclick: () => showPassage(chunk), title: chunk.source, "data-key": `${id} ${chunk.id}` },
+      h("b", {}, String(n + 1)),
+      h("span", {}, chunk.location || chunk.source),
+    );
+  return citations.length > 0 && h("div.citations", { role: "group", "aria-label": "Sources" }, citations.map(chip));
+}
+
+function versions({ id, versions }, action, busy) {
+  const at = versions.indexOf(id);
+  // They wrap around, so that the button in focus is never disabled under the keyboard.
+  const step = (by) => () => switchTo(versions.at((at + by) % versions.length));
+  return (
+    versions.length > 1 &&
+    h(
+      "span.versions",
+      {},
+      action("left", "Previous version", step(-1), busy),
+      `${at + 1}/${versions.length}`,
+      action("right", "Next version", step(1), busy),
+    )
+  );
+}
+
+function startEditing(message, body) {
+  const box = h("textarea", { "aria-label": "Edited message", rows: 3 }, message.content);
+  const finish = () => {
+    body.replaceChildren(message.content);
+    $("question").focus();
+  };
+  const submit = async (event) => {
+    event.preventDefault();
+    await edit(message, box.value);
+    finish();
+  };
+  box.onkeydown = (event) => {
+    if (event.key === "Escape") finish();
+    if (sends(event)) submit(event);
+  };
+  const cancel = h("button", { type: "button", onclick: finish }, "Cancel");
+  body.replaceChildren(
+    h("form", { onsubmit: submit }, box, h("div.buttons", {}, cancel, h("button.primary", {}, "Ask this"))),
+  );
+  box.focus();
+  box.selectionStart = box.value.length;
+}
+
+/** An input method uses Enter to choose a word. */
+export const sends = (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing;

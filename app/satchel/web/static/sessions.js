@@ -1,0 +1,85 @@
+// The list of sessions, search, and the open session's heading.
+
+import { api, path } from "./api.js";
+import { change, open, switchTo } from "./conversation.js";
+import { askFor, confirmed } from "./dialogs.js";
+import { $, coalesced, day, fill, h } from "./dom.js";
+import { closeDrawers } from "./frame.js";
+import { state, watch } from "./state.js";
+import { reveal } from "./thread.js";
+
+const PAGE_OF_SESSIONS = 200;
+const HITS = 30;
+const SNIPPET_CHARS = 140;
+
+let limit = PAGE_OF_SESSIONS;
+
+export const reloadSessions = coalesced(async () => {
+  const query = $("search").value.trim();
+  const [sessions, hits] = await Promise.all([api.get("sessions"), query && api.get(path`search?q=${query}&k=${HITS}`)]);
+  const titles = new Map(sessions.map(({ id, title }) => [id, title]));
+  const rows = hits ? hits.map((hit) => hitRow(hit, titles, query)) : sessions.slice(0, limit).map(sessionRow);
+  const more = !hits && sessions.length > limit && row("more", showMore, false, "Show more");
+  fill($("sessions"), rows, more, !rows.length && h("li.quiet", {}, hits ? "No message matches." : "No sessions yet."));
+});
+
+function row(key, onclick, current, title, detail) {
+  const attributes = { onclick, "data-key": key, "aria-current": current && "true" };
+  return h("li", {}, h("button", attributes, h("span", { dir: "auto" }, title), h("small", { dir: "auto" }, detail)));
+}
+
+function sessionRow({ id, title, topic, updated_at }) {
+  const detail = [day(updated_at), topic].filter(Boolean).join(" · ");
+  return row(`session ${id}`, () => show(id), id === state.id, title, detail);
+}
+
+function hitRow({ id, session_id, content }, titles, query) {
+  const at = Math.max(0, content.toLowerCase().indexOf(query.toLowerCase().split(/\s/)[0]) - 30);
+  const snippet = (at ? "…" : "") + content.slice(at, at + SNIPPET_CHARS);
+  const go = async () => {
+    await show(session_id);
+    if (!state.messages.some((message) => message.id === id)) await switchTo(id);
+    await reveal(id);
+  };
+  return row(`message ${id}`, go, false, titles.get(session_id), snippet);
+}
+
+function showMore() {
+  limit += PAGE_OF_SESSIONS;
+  reloadSessions();
+}
+
+function show(id) {
+  closeDrawers();
+  $("question").focus();
+  return open(id);
+}
+
+async function rename() {
+  const title = await askFor("Rename session", "Title", { value: state.session.title });
+  if (title) await change({ title });
+}
+
+async function remove() {
+  const { id, title } = state.session;
+  if (await confirmed("Delete this session?", `“${title}” is erased on every device and the server.`, "Delete")) {
+    await api.call("DELETE", path`sessions/${id}`);
+    await show();
+  }
+}
+
+function showHeading() {
+  const title = state.session?.title ?? "New session";
+  $("title").textContent = title;
+  document.title = `${title} · Satchel`;
+  $("rename").hidden = $("delete").hidden = !state.session;
+}
+
+export function startSessions() {
+  $("new-session").onclick = () => show();
+  $("search").oninput = reloadSessions;
+  $("rename").onclick = rename;
+  $("delete").onclick = remove;
+  watch(["id"], reloadSessions);
+  watch(["session"], showHeading);
+}

@@ -1,0 +1,31 @@
+// What the page knows. A part that changes it calls `update`, and the others listen.
+
+export const state = {
+  id: null, // of the open session, which may not be stored yet
+  session: null,
+  messages: [],
+  lesson: { topic: null, mode: null }, // chosen for a session that is not stored yet
+  live: null, // the reply in progress
+  status: null, // null while Satchel does not answer
+  topics: [],
+  missingModel: null, // the on-device backend whose model is not on disk
+};
+
+const changes = new EventTarget();
+
+export function update(news) {
+  Object.assign(state, news);
+  for (const key of Object.keys(news)) changes.dispatchEvent(new Event(key));
+}
+
+export function watch(keys, listener) {
+  for (const key of keys) changes.addEventListener(key, () => listener());
+}
+
+export const currentTopic = () => (state.session ?? state.lesson).topic;
+
+/** Whether the next turn would have to download its model first. */
+export function waitsForModel() {
+  const first = state.status?.backends.find((name) => !state.status.backends_down.includes(name));
+  return Boolean(state.missingModel) && (first ?? state.missingModel.backend) === state.missingModel.backend;
+}

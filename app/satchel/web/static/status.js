@@ -1,0 +1,67 @@
+// How this device stands: with the server, and with its own model.
+
+import { api } from "./api.js";
+import { $, count, fill, h } from "./dom.js";
+import { state, update, waitsForModel, watch } from "./state.js";
+
+let downloads = [];
+
+function summary(status) {
+  if (!status) return ["bad", "Satchel does not answer", "What you type is kept in this browser."];
+  const { server, online, paused, pending, parked, pulled, total, last_error } = status;
+  const waiting = pending > 0 && `${count(pending, "change")} waiting`;
+  if (!server) return ["", "On this device", "Sign in with “satchel login” to sync."];
+  if (paused) return ["bad", "Sign in again", last_error];
+  if (!online) return ["warn", "Offline", waiting || "Nothing is waiting"];
+  if (parked) return ["bad", "Online", `The server refused ${count(parked, "change")}`];
+  if (pulled < total) return ["good", "Catching up", `${pulled.toLocaleString()} of ${total.toLocaleString()}`];
+  return ["good", "Online", waiting || "Everything is synced"];
+}
+
+function showStatus() {
+  const [tone, headline, detail] = summary(state.status);
+  const retry = state.status?.parked > 0 && h("button.plain", { onclick: () => api.call("POST", "outbox/retry") }, "Retry");
+  fill($("status"), h("i", { class: tone }), h("strong", {}, headline), h("small", {}, detail), retry);
+}
+
+const download = () => api.call("POST", "models/downloads", { name: state.missingModel.name });
+const ownDownload = () => downloads.find(({ name }) => name === state.missingModel?.name);
+
+function showDownload() {
+  const found = ownDownload();
+  $("download").hidden = !state.missingModel;
+  if (found?.state === "running") {
+    const share = found.total ? found.done / found.total : null;
+    fill(
+      $("download"),
+      h("span", {}, `Getting the on-device model. ${found.step}`),
+      h("progress", { value: share, "aria-label": "Model download" }),
+      share !== null && h("small", {}, `${Math.floor(100 * share)}%`),
+    );
+  } else {
+    const failure = found?.state === "failed" && found.message;
+    fill(
+      $("download"),
+      h("span", {}, failure || "Replies without a network need the on-device model, which is not here yet."),
+      h("button", { onclick: download, "data-key": "download" }, failure ? "Try again" : "Download"),
+    );
+  }
+}
+
+export async function hearDownloads(news) {
+  downloads = news;
+  if (ownDownload()?.state !== "running") {
+    update({ missingModel: (await api.get("models/local")).find(({ on_disk }) => !on_disk) ?? null });
+  }
+  showDownload();
+}
+
+export function startStatus() {
+  let answering = null;
+  watch(["status"], showStatus);
+  watch(["live"], () => {
+    // The turn would fetch the model by itself, with no progress to show.
+    if (state.live && state.live !== answering && waitsForModel()) download();
+    answering = state.live;
+  });
+}

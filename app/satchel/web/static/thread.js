@@ -1,0 +1,100 @@
+// The conversation on screen. Only what has changed is drawn again.
+
+import { replies } from "./conversation.js";
+import { $, coalesced, count, fill, h } from "./dom.js";
+import { prose, proseOfAll } from "./markdown.js";
+import { backendBadge, messageParts, thinking } from "./message.js";
+import { currentTopic, state, watch } from "./state.js";
+
+const PAGE_OF_MESSAGES = 100;
+const LIVE_PAUSE_MS = 50; // between renderings, which share the processor with a local model
+const NEAR_THE_END_PX = 80;
+
+const drawn = new Map(); // by message id
+const draft = h("article.message.assistant.live", { "aria-busy": "true" });
+let limit = PAGE_OF_MESSAGES;
+let following = true;
+
+export async function reveal(messageId) {
+  limit = Math.max(limit, state.messages.length - state.messages.findIndex(({ id }) => id === messageId));
+  await draw();
+  following = false;
+  drawn.get(messageId)?.article.focus();
+}
+
+const draw = coalesced(async () => {
+  const { messages, live } = state;
+  const answered = messages.findIndex(({ id }) => id === live?.question);
+  const all = answered < 0 ? messages : messages.slice(0, answered + 1);
+  const shown = all.slice(-limit);
+  await Promise.all([makeArticles(shown), answered >= 0 && drawDraft(live)]);
+  const earlier = all.length - shown.length;
+  fill(
+    $("thread"),
+    earlier > 0 && h("button", { onclick: showEarlier, "data-key": "earlier" }, `Show more of ${count(earlier, "earlier message")}`),
+    shown.map((message) => article(message, { busy: Boolean(live), last: message === messages.at(-1) })),
+    answered >= 0 && draft,
+    all.length === 0 && !live && welcome(),
+  );
+  if (following) $("scroller").scrollTop = $("scroller").scrollHeight;
+  if (live) await new Promise((resume) => setTimeout(resume, LIVE_PAUSE_MS));
+});
+
+async function makeArticles(messages) {
+  const fresh = messages.filter(({ id }) => !drawn.has(id));
+  const answers = fresh.filter(({ role }) => role === "assistant");
+  const rendered = await proseOfAll(answers.map(({ content }) => content));
+  for (const message of fresh) {
+    const body = rendered[answers.indexOf(message)] ?? h("div.typed", { dir: "auto" }, message.content);
+    const side = message.role === "user" ? "user" : "assistant";
+    drawn.set(message.id, { body, article: h(`article.message.${side}`, { tabindex: -1, "aria-label": message.role }) });
+  }
+}
+
+function article(message, place) {
+  const entry = drawn.get(message.id);
+  const look = JSON.stringify([{ ...message, content: "" }, place, replies.has(message.id)]);
+  if (entry.look !== look) fill(entry.article, messageParts(message, entry.body, place));
+  entry.look = look;
+  return entry.article;
+}
+
+async function drawDraft({ text, reasoning, backend, restarted }) {
+  const body = text ? await prose(text) : h("div.waiting", { role: "img", "aria-label": "Waiting for the reply" });
+  const reasons = thinking(reasoning);
+  if (reasons) reasons.open = !text;
+  const note = restarted && h("span", {}, "The first backend broke off, so this started again");
+  fill(draft, reasons, body, h("div.marks", {}, backendBadge(backend), note));
+}
+
+function showEarlier() {
+  limit += PAGE_OF_MESSAGES;
+  draw();
+}
+
+function welcome() {
+  const topic = state.topics.find(({ name }) => name === currentTopic());
+  return h(
+    "div.welcome",
+    {},
+    h("img", { src: "static/icon.svg", alt: "", width: 56, height: 56 }),
+    h("h2", {}, topic?.title ?? "What shall we work on?"),
+    h("p.quiet", {}, "Everything you type is stored on this device first, so the conversation goes on without a network."),
+  );
+}
+
+export function startThread() {
+  let last = 0;
+  $("scroller").onscroll = ({ target: { scrollHeight, scrollTop, clientHeight } }) => {
+    // Text that arrives moves the end away, which is not the reader leaving it.
+    if (scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PX) following = true;
+    else if (scrollTop < last) following = false;
+    last = scrollTop;
+  };
+  $("composer").addEventListener("submit", () => (following = true));
+  watch(["id"], () => {
+    limit = PAGE_OF_MESSAGES;
+    following = true;
+  });
+  watch(["messages", "live", "topics", "lesson"], draw);
+}
