@@ -34,7 +34,7 @@ function showDownload() {
     const share = found.total ? found.done / found.total : null;
     fill(
       $("download"),
-      h("span", {}, `Getting the on-device model. ${found.step}`),
+      h("span", {}, `Getting the on-device model${found.step && `: ${found.step}`}`),
       h("progress", { value: share, "aria-label": "Model download" }),
       share !== null && h("small", {}, `${Math.floor(100 * share)}%`),
     );
