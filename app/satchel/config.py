@@ -165,11 +165,16 @@ def load_config(path: Path, schema: type[Config] = Config) -> Config:
     except ValidationError as error:
         # Values are left out, since a key may have been pasted where its variable's name belongs.
         problems = "; ".join(
-            f"{'.'.join(map(str, problem['loc'])) or 'top level'}: "
-            + problem["msg"].removeprefix("Value error, ")
+            f"{_place(problem['loc'])}: {problem['msg'].removeprefix('Value error, ')}"
             for problem in error.errors()
         )
         raise ConfigError(f"{path}: {problems}") from None
+
+
+def _place(keys: Sequence[str | int]) -> str:
+    if keys and keys[0] == "backends":
+        keys = [*keys[:2], *keys[3:]]  # pydantic puts the table's kind after its name
+    return ".".join(map(str, keys)) or "top level"
 
 
 def _syntax_fix(text: str, error: tomllib.TOMLDecodeError) -> str:

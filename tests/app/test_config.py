@@ -26,7 +26,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     ("content", "cause"),
     [
         (TEXT + "context_widow = 9", "unknown key 'context_widow'; did you mean 'context_window'"),
-        (TEXT + "context_window = 9", "context_window: .* 128"),
+        (TEXT + "context_window = 9", r"backends\.cloud\.context_window: .* 128"),
         (TEXT + 'base_url = "example.org"', "base_url"),
         ('[chat]\nbackends = ["clod"]', r"add a \[backends.clod\] table"),
         ('[backends.x]\nkind = "lama"', "'llama'"),

@@ -56,7 +56,7 @@ def full(app):
     chat.append("assistant", "Another answer")
     chat.branch(answer.id)
     chat.pin("rule", "Use SI units")
-    chat.set_metadata("nested", {"a": [1, 2.5, None, True, AWKWARD]})
+    chat.set_metadata("nested", {AWKWARD: [1, 2.5, None, True, AWKWARD]})
     chat.rename("A lesson")
     app.session("diary", local_only=True).append("user", "Dear diary")
     app.session("bare").pin("only", "a pin")
@@ -73,7 +73,7 @@ def test_everything_survives_the_round_trip(full, other, tmp_path):
     assert (got.skipped, got.unread) == ([], {})
     assert with_numbered_ids(exported(other)) == with_numbered_ids(exported(full))
 
-    assert other.sessions.list() == full.sessions.list()
+    assert set(other.sessions.list()) == set(full.sessions.list())
     assert other.sessions.load("lesson") == full.sessions.load("lesson")
     assert other.topics.list() == full.topics.list()
     assert other.topics.chunks("physics") == full.topics.chunks("physics")

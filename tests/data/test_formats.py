@@ -50,6 +50,7 @@ def test_chatgpt_keeps_its_branches_times_title_and_model(app, file_of):
         {"author": {"role": "system"}},
         {"recipient": "python"},
         {"channel": "analysis"},
+        {"channel": "commentary", "metadata": {"is_thinking_preamble_message": True}},
         {"metadata": {"is_visually_hidden_from_conversation": True}},
         {"content": {"content_type": "thoughts", "text": "Hmm"}},
         {"content": {"content_type": "multimodal_text", "parts": [{"asset_pointer": "x"}, None]}},
@@ -94,6 +95,14 @@ def test_claude_keeps_branches_and_pasted_text_and_drops_reasoning(app, file_of)
     assert app.session("c").messages()[0].created_at == datetime(2024, 5, 1, 10, 1, tzinfo=UTC)
 
 
+def test_claudes_plain_text_stands_in_for_unknown_blocks_but_not_for_reasoning(app, file_of):
+    text = "Seen\n```\nThis block is not supported on your current device yet.\n```\n"
+    unknown = {"sender": "human", "text": text, "content": [{"type": "novel"}]}
+    thinking = {"sender": "assistant", "text": "Hmm", "content": [{"type": "thinking"}]}
+    app.data.import_(file_of([claude("c", unknown, thinking)]))
+    assert texts(app, "c") == ["Seen"]
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -125,6 +134,12 @@ def test_a_log_of_messages_is_sorted_into_the_sessions_that_they_name(app, file_
     app.data.import_(file_of("\n".join(map(json.dumps, log))))
     assert (texts(app, "a"), texts(app, "b")) == (["One", "Three"], ["Two"])
     assert app.sessions.get("a").started_at.timestamp() == START
+
+
+def test_other_spellings_of_a_role_become_the_usual_one(app, file_of):
+    thread = [{"role": role, "content": "Hi"} for role in ("User ", "model", "narrator")]
+    app.data.import_(file_of({"id": "s", "messages": thread}))
+    assert [each["role"] for each in app.sessions.load("s")] == ["user", "assistant", "narrator"]
 
 
 KEYS = st.sampled_from("abcdefgh")

@@ -15,7 +15,8 @@ _HOME_FILE = re.compile(r"(satchel|server)\.db(-\w+|\..*lock)?|accounts\.json|co
 
 
 def write_stream(stream: TextIO, pieces: Iterable[str]) -> None:
-    if isinstance(stream, io.RawIOBase | io.BufferedIOBase) or not hasattr(stream, "write"):
+    binary = isinstance(stream, io.RawIOBase | io.BufferedIOBase)
+    if binary or not hasattr(stream, "write") or getattr(stream, "closed", False):
         raise InvalidInput("An export goes to a path, or to a stream that is open for text.")
     with _explained("the export"):
         for piece in pieces:

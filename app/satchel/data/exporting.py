@@ -17,7 +17,7 @@ def pieces(
     if format not in ("jsonl", "markdown"):
         raise InvalidInput(f"There is no format {format!r}. Use jsonl or markdown.")
     if ids is None:
-        chosen = sessions.listing(conn)[::-1]
+        chosen = sorted(sessions.listing(conn), key=lambda info: (info.started_at, info.id))
     elif isinstance(ids, Iterable) and not isinstance(ids, str):
         chosen = list({info.id: info for info in (sessions.get(conn, id) for id in ids)}.values())
     else:

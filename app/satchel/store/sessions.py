@@ -5,20 +5,27 @@ import logging
 import textwrap
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, LargeBinary, cast, func
-from sqlmodel import col, select
+from sqlalchemy import Connection, func
+from sqlmodel import select
 
 from satchel.errors import NotFound
 from satchel.store import messages
 from satchel.store.limits import check_name
 from satchel.store.records import SessionInfo, from_micros
-from satchel.store.tables import FieldRow, SessionRow
+from satchel.store.tables import SessionRow
 
 log = logging.getLogger(__name__)
 
 TITLE = "title"
 TITLE_CHARS = 60
 TOPIC, MODE, TARGET = "lesson.topic", "lesson.mode", "lesson.target"
+
+# Driver SQL, since a listing runs it twice for each of perhaps thousands of imported sessions.
+# A local-only generation has a counter of its own, and always wins on its device.
+_FIELDS = """
+SELECT f.key, CAST(f.value AS BLOB) FROM session s JOIN field f USING (scope)
+WHERE s.id = :id AND substr(f.key, 1, length(:prefix)) = :prefix ORDER BY s.local_only, f.rank
+"""
 
 
 class Generation(NamedTuple):
@@ -60,13 +67,7 @@ def fields(
     conn: Connection, session_id: str, prefix: str = "", *, removed_too: bool = False
 ) -> dict[str, Any]:
     """The winning value of each key that starts with `prefix`, which is taken off."""
-    rows = conn.execute(
-        select(FieldRow.key, cast(col(FieldRow.value), LargeBinary))
-        .join(SessionRow, col(SessionRow.scope) == FieldRow.scope)
-        .where(SessionRow.id == session_id, func.substr(FieldRow.key, 1, len(prefix)) == prefix)
-        # A local-only generation has a counter of its own, and always wins on its device.
-        .order_by(col(SessionRow.local_only), col(FieldRow.rank))
-    )
+    rows = conn.exec_driver_sql(_FIELDS, {"id": session_id, "prefix": prefix})
     values = {}
     for key, value in rows:
         try:

@@ -12,7 +12,11 @@ from satchel.data.formats.values import as_dict, as_list, as_text, as_time
 from satchel.errors import InvalidInput
 from satchel.store.changes import ReplyDetails
 
-_HIDING_FLAGS = ("is_visually_hidden_from_conversation", "is_user_system_message")
+_HIDING_FLAGS = (
+    "is_visually_hidden_from_conversation",
+    "is_user_system_message",
+    "is_thinking_preamble_message",
+)
 # A kind and its arguments, which ChatGPT's own page draws as a citation, a name or a card.
 _WIDGET = re.compile("\ue200([^\ue200\ue201]*)\ue201")
 _CITATION = "【\\d+(?::\\d+)?†[^【】]*】"

@@ -45,7 +45,7 @@ def _entries(messages: Sequence[Mapping[str, Any]]) -> Iterator[Entry]:
         key = as_text(message.get("uuid")) if is_tree else ""
         key = key or f"#{position}"
         parent = as_text(message[_PARENT]) if is_tree and _PARENT in message else previous
-        role = _ROLES.get(as_text(message.get("sender")))
+        role = _ROLES.get(as_text(message.get("sender")).lower())
         plain = values.message(role, _texts(message)) if role else {}
         reply = ReplyDetails(backend="claude") if role == "assistant" else None
         yield Entry(key, parent, plain, as_time(message.get("created_at")), reply=reply)
@@ -56,8 +56,8 @@ def _texts(message: Mapping[str, Any]) -> Iterator[str]:
     blocks = [as_dict(block) for block in as_list(message.get("content"))]
     spoken = [block for block in blocks if block.get("type") in ("text", "voice_note")]
     texts = [as_text(block.get("text")) for block in spoken]
-    # Beside other kinds of block, `text` has their reasoning mixed in.
-    if not any(texts) and len(spoken) == len(blocks):
+    # `text` stands in for blocks that are missing or unknown, but has any reasoning mixed in.
+    if not any(texts) and all(block.get("type") != "thinking" for block in blocks):
         texts = [as_text(message.get("text")) or as_text(message.get("content"))]
     for text in texts:
         pieces = _PLACEHOLDER.split(text)

@@ -1,4 +1,4 @@
-"""Lists of messages as OpenAI's API takes them. Each message is kept exactly as it is."""
+"""Lists of messages as OpenAI's API takes them. A message is kept whole, with all its keys."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -7,11 +7,14 @@ from typing import Any
 
 from satchel.data.conversation import Conversation, Entry
 from satchel.data.formats import values
-from satchel.data.formats.values import as_dict, as_list, as_time
+from satchel.data.formats.values import as_dict, as_list, as_text, as_time
 from satchel.data.json_stream import Record
 from satchel.errors import InvalidInput
 
 MAX_LOOSE_MESSAGES = 1_000_000
+
+_ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool")}
+_ROLES |= {"human": "user", "ai": "assistant", "model": "assistant"}
 
 
 def matches(record: Mapping[str, Any]) -> bool:
@@ -29,9 +32,9 @@ def read(record: Mapping[str, Any]) -> Conversation:
         if "role" not in as_dict(message):
             raise InvalidInput(f"message {number} has no role")
         created_at = _time_of(message) or created_at
-        entries.append(
-            Entry(str(number), entries[-1].key if entries else None, message, created_at)
-        )
+        role = _ROLES.get(as_text(message["role"]).strip().lower(), message["role"])
+        parent = entries[-1].key if entries else None
+        entries.append(Entry(str(number), parent, message | {"role": role}, created_at))
     return Conversation(
         id=values.id_of(record) or values.id_from_content("imported", listed),
         entries=entries,
