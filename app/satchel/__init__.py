@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from satchel.chat.reply import Context, ContextReport, Event, Reply
     from satchel.chat.session import Chat
     from satchel.chat.stream import ReplyStream
+    from satchel.data import ExportReport, Finding, ImportReport, Skipped, diagnose
     from satchel.errors import (
         BackendError,
         ConfigError,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
         StoreTooNew,
     )
     from satchel.memory import Edge, Fact, Memory, Recalled, Remembered
+    from satchel.models import Download
     from satchel.store.records import Change, Message, SessionInfo
     from satchel.tutor.courses.records import Course, NotPermitted
     from satchel.tutor.extraction import UnreadableFile
@@ -43,10 +45,14 @@ __all__ = [
     "Context",
     "ContextReport",
     "Course",
+    "Download",
     "Edge",
     "Event",
+    "ExportReport",
     "Fact",
+    "Finding",
     "Grade",
+    "ImportReport",
     "InputTooLarge",
     "InvalidInput",
     "MaterialSource",
@@ -65,6 +71,7 @@ __all__ = [
     "SatchelError",
     "SessionInfo",
     "SignInError",
+    "Skipped",
     "Source",
     "Status",
     "StepProgress",
@@ -74,6 +81,7 @@ __all__ = [
     "Topic",
     "TopicProgress",
     "UnreadableFile",
+    "diagnose",
 ]
 
 # Searched in this order on first use, so that `satchel --help` loads none of them.
@@ -83,7 +91,9 @@ _HOMES = (
     "satchel.chat.reply",
     "satchel.chat.stream",
     "satchel.store.records",
+    "satchel.data",
     "satchel.memory",
+    "satchel.models",
     "satchel.tutor.courses.records",
     "satchel.tutor.extraction",
     "satchel.tutor.progress",

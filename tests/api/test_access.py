@@ -81,7 +81,10 @@ def test_serve_reports_its_port_and_token_and_keeps_the_reply_when_told_to_go(
 
 def test_a_given_token_is_used_and_not_printed_and_a_taken_port_is_named(home):
     serve = command(home, "serve", "--port", "0")
-    with started(serve, SATCHEL_API_TOKEN="mine") as (_, told), client_of(told["url"], "mine") as api:
+    with (
+        started(serve, SATCHEL_API_TOKEN="mine") as (_, told),
+        client_of(told["url"], "mine") as api,
+    ):
         assert ("token" in told, api.get("/status").status_code) == (False, 200)
         second = satchel(home, "serve", "--port", str(told["port"]))
     assert (second.returncode, "Choose another --port" in second.stderr) == (1, True)

@@ -31,7 +31,8 @@ def test_the_local_api(api, app, tmp_path):
     app.topics.add_sample("m")
     app.session("s").send("Hello?")
     (tmp_path / "schemathesis.toml").write_text(KNOWN)
-    # The first never ends, and the second would call whatever address was made up.
+    # The first never ends, the second would call made-up addresses, and the rest would leave the
+    # others nothing to work on.
     left_out = ["follow_events", "sign_in", "delete_session", "remove_topic"]
     fuzz(api.base_url, TOKEN, tmp_path, *(f"--exclude-operation-id={name}" for name in left_out))
 

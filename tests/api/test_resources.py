@@ -89,7 +89,9 @@ def test_attempts_move_mastery_and_fall_due(api):
 
 def test_the_memory_has_its_verbs(api):
     id = api.post("/memory/remember", json={"text": "The learner plays the oboe."}).json()["id"]
-    assert [f["id"] for f in api.post("/memory/recall", json={"query": "oboe"}).json()["facts"]] == [id]
+    assert [
+        f["id"] for f in api.post("/memory/recall", json={"query": "oboe"}).json()["facts"]
+    ] == [id]
     assert "text" in api.post("/memory/remember", json={}).json()["error"]["message"]
 
 

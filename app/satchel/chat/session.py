@@ -148,12 +148,16 @@ class Chat:
 
     def warm(self, *, wait: bool = True, backend: str | None = None) -> None:
         """Do the idle work now: load the model, summarise, trim, and evaluate ahead."""
-        idle = self._device().engine.idle
+        device = self._device()
+        checked_options(device.config.order, backend=backend)
+        idle = device.engine.idle
         (idle.run if wait else idle.schedule)(self.id, backend)
 
     def context(self, *, backend: str | None = None) -> ContextReport:
         """Where the window of the next turn goes, before its question is added."""
-        planner = self._device().engine.planner
+        device = self._device()
+        checked_options(device.config.order, backend=backend)
+        planner = device.engine.planner
         failure = BackendError("No backend is in reach to ask for its window.", code="unavailable")
         for name, candidate in planner.route(self.id, backend, last_resort=True):
             try:

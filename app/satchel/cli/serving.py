@@ -70,6 +70,7 @@ def _demo(args: Namespace) -> None:
     from satchel.demo.stage import staged
     from satchel.hosting import listen, run_until_told, url_of
     from satchel.places import home_dir
+    from satchel_models.llama.library import missing_extra
 
     home, access = home_dir(args.home), Access(_token())
     settings = derive(load_config(home / "config.toml"), args.model)
@@ -77,6 +78,8 @@ def _demo(args: Namespace) -> None:
         _announce(listener, access)
         if settings.cloud_model is None:
             say("No cloud provider with a key is configured, so the proxy runs on a local model.")
+        if problem := missing_extra():
+            say(problem)
         if not args.no_browser:
             page = f"{url_of(listener)}/#token={quote(access.token, safe='')}"
             threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from threading import Lock
 from typing import Any
 
@@ -26,10 +27,19 @@ def local_extra() -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ModelFileError(
-            f"Local models need the package {error.name}. Install Satchel's `local` extra: "
-            "pip install '.[local]' in its folder."
-        ) from error
+        raise ModelFileError(_advice(error.name)) from error
+
+
+def missing_extra() -> str | None:
+    """What to install, if llama.cpp is not there. Does not load it."""
+    return None if find_spec("llama_cpp") else _advice("llama_cpp")
+
+
+def _advice(package: str | None) -> str:
+    return (
+        f"Local models need the package {package}. Install Satchel's `local` extra: "
+        "pip install '.[local]' in its folder."
+    )
 
 
 def library() -> Any:

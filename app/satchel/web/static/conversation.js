@@ -5,6 +5,8 @@ import { alertOf } from "./dialogs.js";
 import { $, coalesced } from "./dom.js";
 import { state, update } from "./state.js";
 
+const TITLE_CHARS = 200;
+
 /** What only a finished turn tells, by the id of its reply. */
 export const replies = new Map();
 
@@ -42,8 +44,8 @@ export const regenerate = (message) => ask(path`sessions/${state.id}/regenerate`
 
 export const stop = () => api.call("POST", path`sessions/${state.id}/stop`);
 
-export async function switchTo(messageId, id = state.id) {
-  await api.call("POST", path`sessions/${id}/switch`, { message_id: messageId });
+export async function switchTo(messageId) {
+  await api.call("POST", path`sessions/${state.id}/switch`, { message_id: messageId });
   await reload();
 }
 
@@ -52,11 +54,13 @@ export async function change(settings) {
   else update({ lesson: { ...state.lesson, ...settings } });
 }
 
-/** Starts a lesson of another kind, without making that the choice for later sessions. */
-export async function begin(settings, opening) {
-  const { id } = await api.call("POST", "sessions", settings);
+/** The tutor sets the task, since the learner's every message in such a session is graded. */
+export async function beginTest(topic, step) {
+  const title = `Test: ${[...step.replace(/\s+/g, " ")].slice(0, TITLE_CHARS).join("")}`;
+  const { id } = await api.call("POST", "sessions", { topic: topic || null, validation_target: step, title });
+  const content = `Show me, in your own words or with an example, that you can do this:\n\n> ${step}`;
+  await api.call("POST", path`sessions/${id}/append`, { role: "assistant", content });
   await open(id);
-  await send(opening);
 }
 
 async function ask(route, body) {

@@ -1,7 +1,7 @@
 // The course panel: due reviews, mastery and material.
 
 import { api, path } from "./api.js";
-import { begin, change } from "./conversation.js";
+import { beginTest, change } from "./conversation.js";
 import { alertOf, askFor, confirmed } from "./dialogs.js";
 import { $, coalesced, count, day, fill, h, iconButton } from "./dom.js";
 import { closeDrawers } from "./frame.js";
@@ -30,7 +30,7 @@ function stepRow({ topic, step, mastery, attempts, due_at }, label) {
   const test = () => {
     closeDrawers();
     $("question").focus();
-    return begin({ topic: topic || null, validation_target: step, title: `Test: ${step}`.slice(0, 200) }, "I am ready. Ask me a question.");
+    return beginTest(topic, step);
   };
   const overdue = due_at && new Date(due_at) <= new Date();
   const when = overdue ? "review due" : `review on ${day(due_at)}`;

@@ -11,7 +11,7 @@ const DELIVERY = {
   local_only: ["lock", "This device only", "It never leaves this device"],
 };
 const ENDINGS = { interrupted: "Stopped", truncated: "Cut at the length limit" };
-const VERDICTS = { correct: "Correct", partial: "Partly right", incorrect: "Not yet", no_answer: "No answer" };
+const VERDICTS = { correct: "Correct", partial: "Partly right", incorrect: "Not yet" };
 
 export const backendBadge = (name) => name && h("span.backend", { title: "The backend that answered" }, name);
 
@@ -44,7 +44,7 @@ export function messageParts(message, body, { busy, last }) {
       deliveryMark(message),
       versions(message, action, busy),
       role === "user" && action("edit", "Edit", () => startEditing(message, body)),
-      role === "assistant" && action("again", "Regenerate", () => regenerate(message)),
+      role === "assistant" && message.parent_id && action("again", "Regenerate", () => regenerate(message)),
       unanswered && action("again", "Ask again", () => regenerate(message)),
       action("copy", "Copy", () => navigator.clipboard.writeText(message.content), false),
     ),
@@ -57,9 +57,9 @@ function citations({ id, citations }) {
   const chip = (chunk, n) =>
     h(
       "button",
-      { onclick: () => showPassage(chunk), title: chunk.source, "data-key": `${id} ${chunk.id}` },
+      { onclick: () => showPassage(chunk), title: `${chunk.source}: ${chunk.location}`, "data-key": `${id} ${chunk.id}` },
       h("b", {}, String(n + 1)),
-      h("span", {}, chunk.location || chunk.source),
+      h("span", {}, chunk.location.split(" > ").at(-1) || chunk.source),
     );
   return citations.length > 0 && h("div.citations", { role: "group", "aria-label": "Sources" }, citations.map(chip));
 }
