@@ -98,4 +98,4 @@ def test_the_server_is_told_apart_from_its_token(home, tmp_path):
         assert problems(home) == {}
         (home / "token").write_text("wrong")
         assert f"refuses the token. Run: satchel login {server.url}" in problems(home)["server"]
-    assert problems(home)["server"].startswith(f"warning: {server.url} is out of reach")
+    assert problems(home)["server"].startswith(f"error: {server.url} is out of reach")

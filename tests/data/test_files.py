@@ -110,6 +110,13 @@ def test_a_message_list_that_is_cut_off_is_not_taken_for_a_whole_one(app, file_o
     assert ids(app) == []
 
 
+def test_a_file_of_bad_records_is_given_up_at_the_limit(app, file_of):
+    path = file_of([A, *[7] * 10_001, B])
+    report = app.data.import_(path)
+    assert (len(report.skipped), ids(app)) == (10_000, ["a"])
+    assert "10,000 bad records" in report.unread[str(path)]
+
+
 def test_a_record_over_the_limit_is_skipped(app, file_of, monkeypatch):
     monkeypatch.setattr(json_stream, "CHUNK_BYTES", 100)
     monkeypatch.setattr(json_stream, "MAX_RECORD_CHARS", 1000)

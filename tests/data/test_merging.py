@@ -81,3 +81,16 @@ def test_an_import_syncs_and_is_then_no_news_to_the_other_device(app, other, ser
     assert other.session("c").messages(True) == app.session("c").messages(True)
     assert texts(other, "c") == ["1", "2"]
     assert (other.data.import_(path).unchanged, ops(other)) == (1, 0)
+
+
+def test_two_devices_that_import_before_syncing_agree_on_the_thread(app, other, server, file_of):
+    path, token = file_of([chatgpt("c", "1", "2")]), server.add_user("twice")
+    for device in (app, other):
+        device.data.import_(path)
+        device.login(server.url, token)
+        device.sync.now()
+    app.sync.now()
+    assert app.data.import_(file_of([chatgpt("c", "1", "2", "3")])).messages == 1
+    app.sync.now()
+    other.sync.now()
+    assert texts(app, "c") == texts(other, "c") == ["1", "2", "3"]

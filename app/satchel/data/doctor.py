@@ -172,7 +172,7 @@ def _check_server(state: State, token: str | None) -> Finding:
         account = satchel_sync.whoami(binding.url, token).account
     except satchel_sync.Offline as error:
         fix = "Check the network and the server. Changes wait in the outbox meanwhile."
-        return Finding("server", "warning", f"{binding.url} is out of reach: {error}", fix)
+        return Finding("server", "error", f"{binding.url} is out of reach: {error}", fix)
     except satchel_sync.SyncError:
         return Finding("server", "error", f"{binding.url} refuses the token.", sign_in)
     if account != binding.account:

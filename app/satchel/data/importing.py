@@ -24,11 +24,12 @@ _FORMATS = (
     (claude.matches, claude.read),
     (openai.matches, openai.read),
 )
-_NO_MESSAGES = "no mapping, chat_messages or messages"
 _NO_CHATS = (
     "It holds no conversations. Satchel reads exports of ChatGPT, Claude and itself, and lists of "
     'messages such as [{"role": "user", "content": "Hi"}].'
 )
+
+Load = Callable[[Mapping[str, Any]], None]
 
 
 class Importer:
@@ -68,37 +69,34 @@ class Importer:
     def _read_file(self, file: files.File) -> None:
         stream = JsonStream(file.content)
         own = native.Loader(self._store, self._report, self._add)
-        skipped: list[Skipped] = []
-        recognised, first_flaw = False, None
+        skipped: list[Skipped] = []  # reported only if the file turns out to hold chats
+        has_chats, first_flaw = False, None
         try:
             for record in openai.gathered(_unwrapped(stream)):
-                value = values.as_dict(record.value)
-                is_own, read = own.claims(value), _reader_of(value)
-                recognised = recognised or is_own or read is not None
-                try:
-                    if record.flaw:
-                        first_flaw = first_flaw or f"At {record.place}, {record.flaw}."
-                        raise InvalidInput(record.flaw)
-                    if is_own:
-                        own.load(value)
-                    elif read:
-                        self._add(read(value))
-                    else:
-                        raise InvalidInput("empty" if value.get("messages") == [] else _NO_MESSAGES)
-                except (InvalidInput, NotPermitted) as error:
-                    skipped.append(_skipped(file, record, str(error)))
-                if len(skipped) >= MAX_SKIPPED:
+                load = self._loader_of(values.as_dict(record.value), own)
+                has_chats = has_chats or load is not None
+                first_flaw = first_flaw or (record.flaw and f"At {record.place}, {record.flaw}.")
+                if reason := record.flaw or _attempt(load, values.as_dict(record.value)):
+                    skipped.append(_skipped(file, record, reason))
+                if len(skipped) == MAX_SKIPPED:
                     break
                 self._progress(file.name, stream.bytes_read, file.size)
         finally:
-            if recognised:
+            if has_chats:
                 self._recognised += 1
                 self._report.skipped += skipped
-        if first_flaw and not recognised:
+        if first_flaw and not has_chats:
             raise InvalidInput(f"{first_flaw} Give an export as JSON, JSONL or ZIP.")
-        if len(skipped) >= MAX_SKIPPED and recognised:
+        if len(skipped) == MAX_SKIPPED and has_chats:
             raise InvalidInput(f"Reading stopped at {MAX_SKIPPED:,} bad records. Take them out.")
         own.check_complete()
+
+    def _loader_of(self, value: Mapping[str, Any], own: native.Loader) -> Load | None:
+        if own.claims(value):
+            return own.load
+        if read := _reader_of(value):
+            return lambda value: self._add(read(value))
+        return None
 
     def _add(self, conversation: Conversation) -> None:
         merged = merging.merge(self._store, conversation)
@@ -124,6 +122,17 @@ def _unwrapped(records: Iterable[Record]) -> Iterator[Record]:
 
 def _reader_of(value: Mapping[str, Any]) -> Callable[[Mapping[str, Any]], Conversation] | None:
     return next((read for matches, read in _FORMATS if matches(value)), None)
+
+
+def _attempt(load: Load | None, value: Mapping[str, Any]) -> str | None:
+    """Load a record, or say why not."""
+    if load is None:
+        return "empty" if value.get("messages") == [] else "no mapping, chat_messages or messages"
+    try:
+        load(value)
+    except (InvalidInput, NotPermitted) as error:
+        return str(error)
+    return None
 
 
 def _skipped(file: files.File, record: Record, reason: str) -> Skipped:

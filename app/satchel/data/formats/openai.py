@@ -22,10 +22,7 @@ def matches(record: Mapping[str, Any]) -> bool:
 
 
 def read(record: Mapping[str, Any]) -> Conversation:
-    if not isinstance(listed := record.get("messages"), list):
-        raise InvalidInput("no messages")
-    if not listed:
-        raise InvalidInput("empty")
+    listed = record["messages"]
     created_at = started_at = _time_of(record)
     entries: list[Entry] = []
     for number, message in enumerate(listed, 1):
