@@ -14,11 +14,12 @@ import json
 import os
 import random
 import re
+import sqlite3
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -175,18 +176,26 @@ def locomo(vectors, target):
 def text_at_scale(size):
     texts, asked = list(spliced_facts(size)), some_questions()
     with fresh_app() as app, fresh_rival() as rival:
-        app.memory.import_([{"text": text} for text in texts])
+        loading = f"{milliseconds(app.memory.remember_many, texts) / 1000:.1f} s"
         if rival:
-            rival.remember_many([{"text": text} for text in texts])
+            spent = milliseconds(rival.remember_many, [{"text": text} for text in texts])
+            loading += f", plugmem {spent / 1000:.1f} s"
             rival.maintain()
-        first = milliseconds(app.memory.recall, "start")
-        # Each question is asked once, so a word's first use pays for reading its postings.
-        ours, theirs = [], []
-        for text in asked:
-            ours.append(milliseconds(app.memory.recall, text, k=K))
-            if rival:
-                theirs.append(milliseconds(rival.recall, text, k=K))
-        kept = [_share_of_exact(app, text) for text in asked[:EXACT_QUESTIONS]]
+        report(f"remember_many of {size:,}", loading, None)
+        app.close()
+        with Satchel(app.home, background=False) as reopened:  # with nothing in its caches
+            return _text_recall(reopened, rival, asked, size)
+
+
+def _text_recall(app, rival, asked, size):
+    first = milliseconds(app.memory.recall, "start")
+    # Each question is asked once, so a word's first use pays for reading its postings.
+    ours, theirs = [], []
+    for text in asked:
+        ours.append(milliseconds(app.memory.recall, text, k=K))
+        if rival:
+            theirs.append(milliseconds(rival.recall, text, k=K))
+    kept = [_share_of_exact(app, text) for text in asked[:EXACT_QUESTIONS]]
     report("First recall of a process", f"{first:.0f} ms", None)
     quick = compare(f"Text recall at {size:,}", ours, theirs, 8)
     return (
@@ -251,13 +260,21 @@ def _store_vectors(db, vectors):
 
 
 def durable_writes():
-    ours, theirs = [], []
-    with fresh_app() as app, fresh_rival() as rival:
+    """Beside the least that SQLite can do: one row in one table, committed as durably."""
+    ours, theirs, bare = [], [], []
+    with (
+        fresh_app() as app,
+        fresh_rival() as rival,
+        closing(sqlite3.connect(app.home / "bare.db", isolation_level=None)) as db,
+    ):
+        db.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE t (text)")
         for turn in all_turns()[:WRITES]:
             speaker, _, text = turn.partition(": ")
             ours.append(milliseconds(app.memory.remember, text, entity=speaker))
+            bare.append(milliseconds(db.execute, "INSERT INTO t VALUES (?)", [turn]))
             if rival:
                 theirs.append(milliseconds(rival.remember, text, entity=speaker))
+    report("A bare SQLite commit", f"{median(bare):.2f} ms", None)
     return compare("A durable remember", ours, theirs, 3)
 
 

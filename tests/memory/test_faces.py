@@ -64,7 +64,7 @@ def test_an_agent_uses_every_verb_over_stdio(app):
             "version": "version: ",
             "about": "long-term memory",
             "settings_help": "[retrieval] vectors: boolean = true",
-            "workspace_list": "copy, 1 facts. A spare (owner: Bo)",
+            "workspace_list": "copy, 1 fact. A spare (owner: Bo)",
         }.items():
             assert expected in await call(verb, format="human")
 

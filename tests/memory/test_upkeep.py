@@ -139,7 +139,21 @@ def test_plugmems_export_is_read_as_windows_saves_it(memory, encoding):
     assert found.edges[0].provenance == found.facts[0].id
 
 
-@pytest.mark.parametrize("line", ["{oops}", "7", json.dumps({"kind": "edge", "src": "a"})])
+def test_a_history_that_passed_through_a_data_frame_is_read(memory):
+    old = {"id": 1, "text": "old", "recorded_at": 1000, "valid_from": None, "valid_to": 2000.0}
+    memory.import_([old, {"id": 2, "text": "new", "revises": 1.0, "valid_from": 2000.0}])
+    assert (texts(memory.recall(as_of=1500)), memory.show(2).revises) == (["old"], 1)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{oops}",
+        "7",
+        json.dumps({"kind": "edge", "src": "a"}),
+        json.dumps({"text": "timed in seconds", "recorded_at": 1_700_000_000}),
+    ],
+)
 def test_a_bad_line_is_named_and_nothing_is_imported(memory, line):
     with pytest.raises(InvalidInput, match="line 5"):
         memory.import_(PLUGMEM + line)

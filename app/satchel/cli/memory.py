@@ -115,7 +115,8 @@ def _run(args: Namespace) -> None:
     if args.json or args.verb == "export":
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8")  # or Windows would lose characters
-        print(formats.as_json(result) if args.json else formats.as_human(result))
+        if text := formats.as_json(result) if args.json else formats.as_human(result):
+            print(text)
     elif text := formats.as_human(result):
         print(printable(text))
     elif not getattr(result, "truncated", False):

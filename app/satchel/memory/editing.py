@@ -118,8 +118,9 @@ class Editor:
         return dict(run(self.conn, query, [listed(uids)]))
 
     def flush(self) -> None:
-        self._store.applier.apply(self.conn, self._unapplied)
-        self._unapplied = []
+        if self._unapplied:
+            self._store.applier.apply(self.conn, self._unapplied)
+            self._unapplied = []
 
     def _root(self, uid: str) -> str:
         self.flush()

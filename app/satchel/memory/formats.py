@@ -44,7 +44,7 @@ def _item(item: object) -> str:
             )
         case Listing(db, description, tags, owner, facts):
             about = [description, *(f"#{tag}" for tag in tags), owner and f"(owner: {owner})"]
-            return " ".join([f"{db}, {facts} facts.", *filter(None, about)])
+            return " ".join([f"{db}, {facts} fact{'s' * (facts != 1)}.", *filter(None, about)])
     return as_json(item)
 
 

@@ -1,23 +1,13 @@
-"""Statements on the driver itself. SQLAlchemy's own work would double the time of a `remember`."""
+"""What the memory's statements share."""
 
 import json
-import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 
-from sqlalchemy import Connection
+from satchel.retrieval.driver import run
+
+__all__ = ["EACH", "as_text", "listed", "run"]
 
 EACH = "(SELECT value FROM json_each(?))"  # `x IN {EACH}` takes `listed(...)`, of any length
-
-
-def run(
-    conn: Connection, statement: str, values: Sequence[object] | Mapping[str, object] = ()
-) -> sqlite3.Cursor:
-    if not conn.in_transaction():
-        conn.begin()
-    driver = conn.connection.driver_connection
-    assert driver is not None
-    cursor: sqlite3.Cursor = driver.execute(statement, values)
-    return cursor
 
 
 def listed(values: Iterable[object]) -> str:

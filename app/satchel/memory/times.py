@@ -22,6 +22,8 @@ def to_millis(field: str, value: object) -> int:
         if value.utcoffset() is None:
             raise InvalidInput(f"{field} has no time zone. Give it one, such as UTC.")
         value = (value - _EPOCH) // _MILLISECOND
+    elif isinstance(value, float) and value.is_integer():  # as data frames write a column with gaps
+        value = int(value)
     if type(value) is not int or not EARLIEST <= value <= LATEST:
         raise InvalidInput(
             f"{field} must be a time in the years 1 to 9999, as a whole number of Unix "

@@ -13,6 +13,7 @@ from satchel.memory.editing import Editor
 from satchel.memory.records import Imported, to_wire
 
 _DERIVED = ("uid", "conflicts", "score")
+_LIKE_SECONDS = range(10**9, 10**10)  # 2001 to 2286; as milliseconds, early 1970
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,8 +123,10 @@ def _record(value: object) -> FactRecord | EdgeRecord:
         return None if get(field) is None else times.to_millis(field, get(field))
 
     def id(field: str) -> int | str | None:
-        if not isinstance(found := get(field), int | str | None):
-            raise InvalidInput(f"{field} must be a number or a string.")
+        if isinstance(found := get(field), float) and found.is_integer():
+            return int(found)
+        if not isinstance(found, int | str | None):
+            raise InvalidInput(f"{field} must be a whole number or a string.")
         return found
 
     local_only = inputs.check_flag("local_only", get("local_only", False))
@@ -134,7 +137,11 @@ def _record(value: object) -> FactRecord | EdgeRecord:
         raise InvalidInput('kind must be "fact" or "edge".')
     if "text" not in value:
         raise InvalidInput("text is missing.")
-    draft = inputs.draft(*map(get, ("text", "entity", "tags", "links", "metadata", "valid_from")))
-    return FactRecord(
-        draft, id("id"), id("revises"), time("recorded_at"), time("valid_to"), local_only
-    )
+    recorded_at, valid_from = time("recorded_at"), time("valid_from")
+    if recorded_at is not None and recorded_at in _LIKE_SECONDS:
+        raise InvalidInput(
+            f"recorded_at {recorded_at} looks like seconds. Give every time in milliseconds."
+        )
+    start = recorded_at if valid_from is None else valid_from
+    draft = inputs.draft(*map(get, ("text", "entity", "tags", "links", "metadata")), start)
+    return FactRecord(draft, id("id"), id("revises"), recorded_at, time("valid_to"), local_only)

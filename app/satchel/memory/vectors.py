@@ -16,7 +16,7 @@ from satchel.memory.hnsw import Index, MetricKind, search
 from satchel.memory.sql import run
 from satchel.retrieval import index
 
-HNSW_FROM = 10_000  # a scan of fewer is as quick as the graph
+HNSW_FROM = 5_000  # below this, the graph saves too little to be worth its file
 CONNECTIVITY, EXPANSION_ADD, EXPANSION_SEARCH = 16, 128, 256
 
 _SINCE = """

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from sqlmodel import select
 
 from satchel.retrieval import analysis
+from satchel.retrieval.driver import run, run_many
 from satchel.retrieval.ranking import Posting, Totals
 from satchel.retrieval.tables import EntryRow
 
@@ -53,7 +54,7 @@ def tag(collection: str) -> str:
 def add(conn: Connection, collection: str, documents: Iterable[Document]) -> None:
     """Index documents whose keys are new to the collection."""
     mark = tag(collection)
-    last = conn.exec_driver_sql(_LAST_NUMBER).scalar() or 0
+    (last,) = run(conn, _LAST_NUMBER).fetchone() or (0,)
     entries, postings, counts = [], [], []
     for number, document in enumerate(documents, last + 1):
         words = analysis.words(document.text)
@@ -65,11 +66,9 @@ def add(conn: Connection, collection: str, documents: Iterable[Document]) -> Non
         postings.append((number, _tagged(mark, terms), _tagged(mark, context)))
         counts.append((mark, language, 1, len(words)))
     if entries:
-        conn.exec_driver_sql(_ADD_ENTRY, entries)
-        conn.exec_driver_sql(
-            "INSERT INTO search_fts (rowid, terms, context) VALUES (?, ?, ?)", postings
-        )
-        conn.exec_driver_sql(_COUNT, counts)
+        run_many(conn, _ADD_ENTRY, entries)
+        run_many(conn, "INSERT INTO search_fts (rowid, terms, context) VALUES (?, ?, ?)", postings)
+        run_many(conn, _COUNT, counts)
 
 
 def remove(conn: Connection, collection: str, doomed: Iterable[str]) -> None:
