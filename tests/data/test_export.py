@@ -136,6 +136,14 @@ def test_damage_to_an_export_is_named(full, other, file_of):
     assert (report.added, "cut off" in report.unread[str(path)]) == (3, True)
 
 
+def test_a_damaged_memory_is_skipped_and_the_rest_is_imported(full, other, file_of):
+    report = other.data.import_(file_of(exported(full).replace('"A private fact"', "null")))
+    (skipped,) = report.skipped
+    assert (skipped.title, report.facts, report.added) == ("default", 0, 4)
+    assert "text" in skipped.reason
+    assert "Nothing was imported" not in skipped.reason
+
+
 @pytest.mark.parametrize(
     ("options", "error"),
     [

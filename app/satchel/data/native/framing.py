@@ -57,7 +57,7 @@ class Loader:
     def claims(self, record: Mapping[str, Any]) -> bool:
         """Raises at the header of an export that this version might misread."""
         if record.get("type") == "header" and record.get("format") == FORMAT:
-            if (version := record.get("version")) != VERSION:
+            if (version := record.get("version")) not in (VERSION, str(VERSION)):
                 raise InvalidInput(
                     f"It is an export of version {version!r:.20}, and this Satchel reads version "
                     f"{VERSION}. Upgrade Satchel."

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from satchel.data.native.shape import Shape
+from satchel.errors import InvalidInput
 from satchel.memory import changes, editing, facts, inputs, transfer, workspace
 from satchel.memory.records import Listing, to_wire
 from satchel.store.store import Store
@@ -40,7 +41,10 @@ def load(store: Store, value: Mapping[str, Any], fact_ids: dict[str, str]) -> in
     record = MemoryRecord.model_validate(value)
     db = inputs.check_db(record.name)
     listing = changes.check_listing(record.description, record.tags, record.owner)
-    checked = transfer.read([*record.facts, *record.edges])
+    try:
+        checked = transfer.read([*record.facts, *record.edges])
+    except InvalidInput as error:  # the rest of the file is still imported
+        raise InvalidInput(str(error).removesuffix(" Nothing was imported.")) from None
     with editing.edit(store, db) as editor:
         described = [each.db for each in workspace.listings(editor.conn) if _is_described(each)]
         if any(listing.values()) and db not in described:
