@@ -28,7 +28,7 @@ def test_help_imports_nothing_heavy():
 
 def test_every_public_name_resolves_and_every_error_has_one_root():
     public = [getattr(satchel, name) for name in satchel.__all__]
-    errors = [each for each in public if issubclass(each, Exception)]
+    errors = [each for each in public if isinstance(each, type) and issubclass(each, Exception)]
     assert all(issubclass(error, satchel.SatchelError) for error in errors)
 
 

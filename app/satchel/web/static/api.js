@@ -13,7 +13,9 @@ export class ApiError extends Error {
 export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
 export const newId = () =>
-  Array.from(crypto.getRandomValues(new Uint8Array(6)), (n) => n.toString(16).padStart(2, "0")).join("");
+  Array.from(crypto.getRandomValues(new Uint8Array(6)), (n) =>
+    n.toString(16).padStart(2, "0"),
+  ).join("");
 
 export class Api {
   constructor(base) {
@@ -51,7 +53,9 @@ export class Api {
 
   /** Null where there is no such thing. */
   find(route) {
-    return this.get(route).catch((error) => (error.code === "not_found" ? null : Promise.reject(error)));
+    return this.get(route).catch((error) =>
+      error.code === "not_found" ? null : Promise.reject(error),
+    );
   }
 
   /** Hands on every event for as long as the page lives, with `lost` when the stream breaks. */

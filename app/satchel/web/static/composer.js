@@ -49,7 +49,10 @@ function showButtons() {
 
 function showLesson() {
   const topic = currentTopic();
-  const titles = new Map([...(topic ? [[topic, topic]] : []), ...state.topics.map((each) => [each.name, each.title])]);
+  const titles = new Map([
+    ...(topic ? [[topic, topic]] : []),
+    ...state.topics.map((each) => [each.name, each.title]),
+  ]);
   const options = JSON.stringify([[...titles], state.session?.topic]);
   if ($("topic").dataset.options !== options) {
     $("topic").dataset.options = options;

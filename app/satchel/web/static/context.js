@@ -17,7 +17,13 @@ let shownFor = null;
 
 const refresh = coalesced(async () => {
   const { id, session, messages, live, status } = state;
-  const subject = JSON.stringify([id, messages.at(-1)?.id, session?.type, session?.topic, status?.backends_down]);
+  const subject = JSON.stringify([
+    id,
+    messages.at(-1)?.id,
+    session?.type,
+    session?.topic,
+    status?.backends_down,
+  ]);
   if (live || subject === shownFor) return;
   shownFor = subject;
   const asks = messages.length > 0 && !waitsForModel();
@@ -38,8 +44,14 @@ function bar({ shares, window, prompt_tokens, dropped_messages, backend }) {
     h(
       "div.legend",
       {},
-      parts.map(([name, tokens]) => h("span", {}, h(`i.${name}`), `${PARTS[name]} ${tokens.toLocaleString()}`)),
-      h("span.total", {}, `${prompt_tokens.toLocaleString()} of ${count(window, "token")} on ${backend}${left}`),
+      parts.map(([name, tokens]) =>
+        h("span", {}, h(`i.${name}`), `${PARTS[name]} ${tokens.toLocaleString()}`),
+      ),
+      h(
+        "span.total",
+        {},
+        `${prompt_tokens.toLocaleString()} of ${count(window, "token")} on ${backend}${left}`,
+      ),
     ),
   ];
 }

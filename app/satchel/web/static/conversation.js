@@ -40,7 +40,8 @@ export async function send(content) {
 export const edit = (message, content) =>
   ask(path`sessions/${state.id}/messages/${message.id}/edit`, { content });
 
-export const regenerate = (message) => ask(path`sessions/${state.id}/regenerate`, { message_id: message.id });
+export const regenerate = (message) =>
+  ask(path`sessions/${state.id}/regenerate`, { message_id: message.id });
 
 export const stop = () => api.call("POST", path`sessions/${state.id}/stop`);
 
@@ -50,14 +51,19 @@ export async function switchTo(messageId) {
 }
 
 export async function change(settings) {
-  if (state.session) update({ session: await api.call("PATCH", path`sessions/${state.id}`, settings) });
+  if (state.session)
+    update({ session: await api.call("PATCH", path`sessions/${state.id}`, settings) });
   else update({ lesson: { ...state.lesson, ...settings } });
 }
 
 /** The tutor sets the task, since the learner's every message in such a session is graded. */
 export async function beginTest(topic, step) {
   const title = `Test: ${[...step.replace(/\s+/g, " ")].slice(0, TITLE_CHARS).join("")}`;
-  const { id } = await api.call("POST", "sessions", { topic: topic || null, validation_target: step, title });
+  const { id } = await api.call("POST", "sessions", {
+    topic: topic || null,
+    validation_target: step,
+    title,
+  });
   const content = `Show me, in your own words or with an example, that you can do this:\n\n> ${step}`;
   await api.call("POST", path`sessions/${id}/append`, { role: "assistant", content });
   await open(id);

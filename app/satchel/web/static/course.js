@@ -9,7 +9,12 @@ import { currentTopic, state, update, watch } from "./state.js";
 
 const SAMPLE_TOPIC = "mechanics";
 
-const picker = h("input", { type: "file", multiple: true, hidden: true, accept: ".txt,.md,.html,.pdf,.docx,.epub" });
+const picker = h("input", {
+  type: "file",
+  multiple: true,
+  hidden: true,
+  accept: ".txt,.md,.html,.pdf,.docx,.epub",
+});
 let adding = null; // the name of the file that is being read
 let shownTopic;
 
@@ -40,13 +45,25 @@ function stepRow({ topic, step, mastery, attempts, due_at }, label) {
     h("span", {}, step),
     h("progress", { value: mastery, "aria-label": "Mastery" }),
     h("small", {}, attempts ? `${Math.round(100 * mastery)}% · ${when}` : "Not tried yet"),
-    h("button.plain", { onclick: test, "data-key": step, "aria-label": `${label}: ${step}` }, label),
+    h(
+      "button.plain",
+      { onclick: test, "data-key": step, "aria-label": `${label}: ${step}` },
+      label,
+    ),
   );
 }
 
 function showReviews(due) {
   $("reviews").hidden = due.length === 0;
-  fill($("reviews"), h("h2", {}, "Due for review"), h("ul", {}, due.map((step) => stepRow(step, "Review"))));
+  fill(
+    $("reviews"),
+    h("h2", {}, "Due for review"),
+    h(
+      "ul",
+      {},
+      due.map((step) => stepRow(step, "Review")),
+    ),
+  );
 }
 
 function showMastery(progress) {
@@ -55,7 +72,11 @@ function showMastery(progress) {
   fill(
     $("mastery"),
     h("h2", {}, "Mastery", h("span", {}, `${Math.round(100 * progress.mastery)}%`)),
-    h("ol", {}, progress.steps.map((step) => stepRow(step, "Test me"))),
+    h(
+      "ol",
+      {},
+      progress.steps.map((step) => stepRow(step, "Test me")),
+    ),
   );
 }
 
@@ -67,9 +88,11 @@ function showMaterial() {
       {},
       h("span", {}, name),
       h("small", {}, count(chunks, "passage")),
-      !topic.teacher && iconButton("bin", `Remove ${name}`, () => remove(topic.name, name), { "data-key": name }),
+      !topic.teacher &&
+        iconButton("bin", `Remove ${name}`, () => remove(topic.name, name), { "data-key": name }),
     );
-  const button = (label, onclick) => h("button", { onclick, disabled: Boolean(adding), "data-key": label }, label);
+  const button = (label, onclick) =>
+    h("button", { onclick, disabled: Boolean(adding), "data-key": label }, label);
   fill(
     $("material"),
     h("h2", {}, "Material"),
@@ -97,7 +120,8 @@ async function choose(topic) {
 async function newTopic() {
   const name = await askFor("New topic", "Name", { accept: "Create" });
   if (!name) return null;
-  if (!state.topics.some((each) => each.name === name)) await api.call("PATCH", path`topics/${name}`, { title: name });
+  if (!state.topics.some((each) => each.name === name))
+    await api.call("PATCH", path`topics/${name}`, { title: name });
   return choose(name);
 }
 
@@ -111,7 +135,9 @@ async function addFiles(files) {
   for (const file of topic ? files : []) {
     adding = file.name;
     showMaterial();
-    await api.call("PUT", path`topics/${topic}/sources/${file.name}`, file).catch(({ message }) => alertOf(message));
+    await api
+      .call("PUT", path`topics/${topic}/sources/${file.name}`, file)
+      .catch(({ message }) => alertOf(message));
   }
   adding = null;
   picker.value = "";
@@ -119,7 +145,13 @@ async function addFiles(files) {
 }
 
 async function remove(topic, source) {
-  if (await confirmed("Remove this source?", `“${source}” is erased from the topic on every device.`, "Remove")) {
+  if (
+    await confirmed(
+      "Remove this source?",
+      `“${source}” is erased from the topic on every device.`,
+      "Remove",
+    )
+  ) {
     await api.call("DELETE", path`topics/${topic}/sources/${source}`);
     await reloadCourse();
   }

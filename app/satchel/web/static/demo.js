@@ -14,13 +14,28 @@ const reloadMirror = coalesced(async () => {
   const held = (await second.find(path`sessions/${state.id}/messages?all_branches=true`)) ?? [];
   const ids = new Set(held.map(({ id }) => id));
   const behind = state.messages.filter(({ id }) => !ids.has(id)).length;
-  const line = ({ role, content }) => h("p", { class: role === "user" && "user" }, content.slice(0, PREVIEW_CHARS));
+  const line = ({ role, content }) =>
+    h("p", { class: role === "user" && "user" }, content.slice(0, PREVIEW_CHARS));
   const address = path`second/#token=${sessionStorage.token}&session=${state.id}`;
   fill(
     mirror,
-    h("h2", {}, "Second device", h("a", { href: address, target: "_blank", "data-key": "open" }, "Open")),
-    h("div.screen", {}, held.slice(-LAST_MESSAGES).map(line), !held.length && h("small", {}, "This session appears here once it syncs.")),
-    h("small", { class: behind ? "pending" : "synced" }, behind ? `${count(behind, "message")} behind` : "Up to date"),
+    h(
+      "h2",
+      {},
+      "Second device",
+      h("a", { href: address, target: "_blank", "data-key": "open" }, "Open"),
+    ),
+    h(
+      "div.screen",
+      {},
+      held.slice(-LAST_MESSAGES).map(line),
+      !held.length && h("small", {}, "This session appears here once it syncs."),
+    ),
+    h(
+      "small",
+      { class: behind ? "pending" : "synced" },
+      behind ? `${count(behind, "message")} behind` : "Up to date",
+    ),
   );
 });
 
@@ -34,7 +49,11 @@ export async function startDemo() {
   const proxy = demo.cloud_model
     ? `The server's proxy answers with ${demo.cloud_model}.`
     : "With no cloud key, the server's proxy runs on a local model.";
-  fill($("demo"), mirror, h("p.quiet", {}, `${proxy} Cut the link, keep talking, then restore it.`));
+  fill(
+    $("demo"),
+    mirror,
+    h("p.quiet", {}, `${proxy} Cut the link, keep talking, then restore it.`),
+  );
   watch(["messages"], reloadMirror);
   second.follow(({ type }) => type === "change" && reloadMirror());
   reloadMirror();

@@ -5,7 +5,12 @@ import { prose } from "./markdown.js";
 
 export function alertOf(message) {
   if ([...$("alerts").children].some((each) => each.textContent === message)) return;
-  const note = h("div", {}, h("span", {}, message), iconButton("close", "Dismiss", () => note.remove()));
+  const note = h(
+    "div",
+    {},
+    h("span", {}, message),
+    iconButton("close", "Dismiss", () => note.remove()),
+  );
   $("alerts").append(note);
 }
 
@@ -24,14 +29,22 @@ function show(title, content, { accept, cancel = "Cancel" }) {
   fill(dialog, h("form", { onsubmit: submit }, heading, content, h("div.buttons", {}, buttons)));
   dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "accepted")));
+  return new Promise(
+    (resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "accepted")),
+  );
 }
 
 export const confirmed = (title, text, accept) => show(title, h("p", {}, text), { accept });
 
-export async function askFor(title, label, { value = "", accept = "Save", cancel, type = "text" } = {}) {
+export async function askFor(
+  title,
+  label,
+  { value = "", accept = "Save", cancel, type = "text" } = {},
+) {
   const input = h("input", { type, value, required: true, maxlength: 1024, autocomplete: "off" });
-  return (await show(title, h("label.field", {}, label, input), { accept, cancel })) ? input.value.trim() : null;
+  return (await show(title, h("label.field", {}, label, input), { accept, cancel }))
+    ? input.value.trim()
+    : null;
 }
 
 export async function showPassage({ source, location, text }) {

@@ -11,7 +11,8 @@ export function h(name, attributes = {}, ...children) {
   element.classList.add(...classes);
   for (const [key, value] of Object.entries(attributes)) {
     if (key.startsWith("on")) element[key] = value;
-    else if (value !== false && value != null) element.setAttribute(key, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(key, value === true ? "" : value);
   }
   element.append(...children.flat().filter(Boolean));
   return element;
@@ -25,7 +26,11 @@ export function icon(name) {
 }
 
 export const iconButton = (name, label, onclick, more = {}) =>
-  h("button.icon", { type: "button", "aria-label": label, title: label, onclick, ...more }, icon(name));
+  h(
+    "button.icon",
+    { type: "button", "aria-label": label, title: label, onclick, ...more },
+    icon(name),
+  );
 
 /** Replaces a container's children, and gives the focus back to the one with the same `data-key`. */
 export function fill(container, ...children) {
@@ -65,4 +70,5 @@ export function coalesced(work) {
 
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 
-export const day = (time) => new Date(time).toLocaleDateString([], { day: "numeric", month: "short" });
+export const day = (time) =>
+  new Date(time).toLocaleDateString([], { day: "numeric", month: "short" });

@@ -17,7 +17,9 @@ export function closeDrawers() {
 }
 
 function switchTheme() {
-  const dark = (localStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
+  const dark =
+    (localStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) ===
+    "dark";
   document.documentElement.style.colorScheme = localStorage.theme = dark ? "light" : "dark";
 }
 
@@ -31,8 +33,12 @@ export function startFrame() {
       $(drawer).querySelector(".closes-drawer").focus();
     };
   }
-  for (const closer of document.querySelectorAll(".closes-drawer, #shade")) closer.onclick = closeDrawers;
+  for (const closer of document.querySelectorAll(".closes-drawer, #shade"))
+    closer.onclick = closeDrawers;
   // A window that grows takes the drawer's close button away, and must not leave the page inert.
-  addEventListener("resize", () => $(DRAWERS[document.body.dataset.drawer])?.offsetParent === null && closeDrawers());
+  addEventListener(
+    "resize",
+    () => $(DRAWERS[document.body.dataset.drawer])?.offsetParent === null && closeDrawers(),
+  );
   addEventListener("keydown", ({ key }) => key === "Escape" && !$("dialog").open && closeDrawers());
 }

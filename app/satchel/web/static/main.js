@@ -57,7 +57,15 @@ const given = new URLSearchParams(location.hash.slice(1));
 history.replaceState(null, "", location.pathname);
 startFrame();
 const topics = await signIn(given.get("token"));
-for (const start of [startThread, startComposer, startContext, startSessions, startCourse, startStatus]) start();
+for (const start of [
+  startThread,
+  startComposer,
+  startContext,
+  startSessions,
+  startCourse,
+  startStatus,
+])
+  start();
 update({ topics });
 await open(given.get("session") ?? undefined, { topic: topics[0]?.name ?? null, mode: null });
 $("question").focus();

@@ -13,7 +13,8 @@ const DELIVERY = {
 const ENDINGS = { interrupted: "Stopped", truncated: "Cut at the length limit" };
 const VERDICTS = { correct: "Correct", partial: "Partly right", incorrect: "Not yet" };
 
-export const backendBadge = (name) => name && h("span.backend", { title: "The backend that answered" }, name);
+export const backendBadge = (name) =>
+  name && h("span.backend", { title: "The backend that answered" }, name);
 
 export const thinking = (text) =>
   text && h("details.thinking", {}, h("summary", {}, "Reasoning"), h("p", {}, text));
@@ -34,7 +35,8 @@ export function messageParts(message, body, { busy, last }) {
     thinking(message.reasoning),
     body,
     citations(message),
-    turn?.grade && h("p.grade", {}, h("strong", {}, `${VERDICTS[turn.grade.verdict]}. `), turn.grade.feedback),
+    turn?.grade &&
+      h("p.grade", {}, h("strong", {}, `${VERDICTS[turn.grade.verdict]}. `), turn.grade.feedback),
     h(
       "div.marks",
       {},
@@ -44,12 +46,20 @@ export function messageParts(message, body, { busy, last }) {
       deliveryMark(message),
       versions(message, action, busy),
       role === "user" && action("edit", "Edit", () => startEditing(message, body)),
-      role === "assistant" && message.parent_id && action("again", "Regenerate", () => regenerate(message)),
+      role === "assistant" &&
+        message.parent_id &&
+        action("again", "Regenerate", () => regenerate(message)),
       unanswered && action("again", "Ask again", () => regenerate(message)),
       action("copy", "Copy", () => navigator.clipboard.writeText(message.content), false),
     ),
     message.status === "queued" &&
-      h("p.quiet", {}, ["No backend is in reach. This is answered when one is.", ...(turn?.notices ?? [])].join(" ")),
+      h(
+        "p.quiet",
+        {},
+        ["No backend is in reach. This is answered when one is.", ...(turn?.notices ?? [])].join(
+          " ",
+        ),
+      ),
   ];
 }
 
@@ -57,11 +67,18 @@ function citations({ id, citations }) {
   const chip = (chunk, n) =>
     h(
       "button",
-      { onclick: () => showPassage(chunk), title: `${chunk.source}: ${chunk.location}`, "data-key": `${id} ${chunk.id}` },
+      {
+        onclick: () => showPassage(chunk),
+        title: `${chunk.source}: ${chunk.location}`,
+        "data-key": `${id} ${chunk.id}`,
+      },
       h("b", {}, String(n + 1)),
       h("span", {}, chunk.location.split(" > ").at(-1) || chunk.source),
     );
-  return citations.length > 0 && h("div.citations", { role: "group", "aria-label": "Sources" }, citations.map(chip));
+  return (
+    citations.length > 0 &&
+    h("div.citations", { role: "group", "aria-label": "Sources" }, citations.map(chip))
+  );
 }
 
 function versions({ id, versions }, action, busy) {
@@ -97,7 +114,12 @@ function startEditing(message, body) {
   };
   const cancel = h("button", { type: "button", onclick: finish }, "Cancel");
   body.replaceChildren(
-    h("form", { onsubmit: submit }, box, h("div.buttons", {}, cancel, h("button.primary", {}, "Ask this"))),
+    h(
+      "form",
+      { onsubmit: submit },
+      box,
+      h("div.buttons", {}, cancel, h("button.primary", {}, "Ask this")),
+    ),
   );
   box.focus();
   box.selectionStart = box.value.length;

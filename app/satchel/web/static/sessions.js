@@ -16,16 +16,30 @@ let limit = PAGE_OF_SESSIONS;
 
 export const reloadSessions = coalesced(async () => {
   const query = $("search").value.trim();
-  const [sessions, hits] = await Promise.all([api.get("sessions"), query && api.get(path`search?q=${query}&k=${HITS}`)]);
+  const [sessions, hits] = await Promise.all([
+    api.get("sessions"),
+    query && api.get(path`search?q=${query}&k=${HITS}`),
+  ]);
   const titles = new Map(sessions.map(({ id, title }) => [id, title]));
-  const rows = hits ? hits.map((hit) => hitRow(hit, titles, query)) : sessions.slice(0, limit).map(sessionRow);
+  const rows = hits
+    ? hits.map((hit) => hitRow(hit, titles, query))
+    : sessions.slice(0, limit).map(sessionRow);
   const more = !hits && sessions.length > limit && row("more", showMore, false, "Show more");
-  fill($("sessions"), rows, more, !rows.length && h("li.quiet", {}, hits ? "No message matches." : "No sessions yet."));
+  fill(
+    $("sessions"),
+    rows,
+    more,
+    !rows.length && h("li.quiet", {}, hits ? "No message matches." : "No sessions yet."),
+  );
 });
 
 function row(key, onclick, current, title, detail) {
   const attributes = { onclick, "data-key": key, "aria-current": current && "true" };
-  return h("li", {}, h("button", attributes, h("span", { dir: "auto" }, title), h("small", { dir: "auto" }, detail)));
+  return h(
+    "li",
+    {},
+    h("button", attributes, h("span", { dir: "auto" }, title), h("small", { dir: "auto" }, detail)),
+  );
 }
 
 function sessionRow({ id, title, topic, updated_at }) {
@@ -62,7 +76,13 @@ async function rename() {
 
 async function remove() {
   const { id, title } = state.session;
-  if (await confirmed("Delete this session?", `“${title}” is erased on every device and the server.`, "Delete")) {
+  if (
+    await confirmed(
+      "Delete this session?",
+      `“${title}” is erased on every device and the server.`,
+      "Delete",
+    )
+  ) {
     await api.call("DELETE", path`sessions/${id}`);
     await show();
   }

@@ -27,5 +27,8 @@ export const currentTopic = () => (state.session ?? state.lesson).topic;
 /** Whether the next turn would have to download its model first. */
 export function waitsForModel() {
   const first = state.status?.backends.find((name) => !state.status.backends_down.includes(name));
-  return Boolean(state.missingModel) && (first ?? state.missingModel.backend) === state.missingModel.backend;
+  return (
+    Boolean(state.missingModel) &&
+    (first ?? state.missingModel.backend) === state.missingModel.backend
+  );
 }

@@ -14,14 +14,23 @@ function summary(status) {
   if (paused) return ["bad", "Sign in again", last_error];
   if (!online) return ["warn", "Offline", waiting || "Nothing is waiting"];
   if (parked) return ["bad", "Online", `The server refused ${count(parked, "change")}`];
-  if (pulled < total) return ["good", "Catching up", `${pulled.toLocaleString()} of ${total.toLocaleString()}`];
+  if (pulled < total)
+    return ["good", "Catching up", `${pulled.toLocaleString()} of ${total.toLocaleString()}`];
   return ["good", "Online", waiting || "Everything is synced"];
 }
 
 function showStatus() {
   const [tone, headline, detail] = summary(state.status);
-  const retry = state.status?.parked > 0 && h("button.plain", { onclick: () => api.call("POST", "outbox/retry") }, "Retry");
-  fill($("status"), h("i", { class: tone }), h("strong", {}, headline), h("small", {}, detail), retry);
+  const retry =
+    state.status?.parked > 0 &&
+    h("button.plain", { onclick: () => api.call("POST", "outbox/retry") }, "Retry");
+  fill(
+    $("status"),
+    h("i", { class: tone }),
+    h("strong", {}, headline),
+    h("small", {}, detail),
+    retry,
+  );
 }
 
 const download = () => api.call("POST", "models/downloads", { name: state.missingModel.name });
@@ -42,8 +51,16 @@ function showDownload() {
     const failure = found?.state === "failed" && found.message;
     fill(
       $("download"),
-      h("span", {}, failure || "Replies without a network need the on-device model, which is not here yet."),
-      h("button", { onclick: download, "data-key": "download" }, failure ? "Try again" : "Download"),
+      h(
+        "span",
+        {},
+        failure || "Replies without a network need the on-device model, which is not here yet.",
+      ),
+      h(
+        "button",
+        { onclick: download, "data-key": "download" },
+        failure ? "Try again" : "Download",
+      ),
     );
   }
 }
@@ -51,7 +68,9 @@ function showDownload() {
 export async function hearDownloads(news) {
   downloads = news;
   if (ownDownload()?.state !== "running") {
-    update({ missingModel: (await api.get("models/local")).find(({ on_disk }) => !on_disk) ?? null });
+    update({
+      missingModel: (await api.get("models/local")).find(({ on_disk }) => !on_disk) ?? null,
+    });
   }
   showDownload();
 }

@@ -16,7 +16,10 @@ let limit = PAGE_OF_MESSAGES;
 let following = true;
 
 export async function reveal(messageId) {
-  limit = Math.max(limit, state.messages.length - state.messages.findIndex(({ id }) => id === messageId));
+  limit = Math.max(
+    limit,
+    state.messages.length - state.messages.findIndex(({ id }) => id === messageId),
+  );
   await draw();
   following = false;
   drawn.get(messageId)?.article.focus();
@@ -31,8 +34,15 @@ const draw = coalesced(async () => {
   const earlier = all.length - shown.length;
   fill(
     $("thread"),
-    earlier > 0 && h("button", { onclick: showEarlier, "data-key": "earlier" }, `Show more of ${count(earlier, "earlier message")}`),
-    shown.map((message) => article(message, { busy: Boolean(live), last: message === messages.at(-1) })),
+    earlier > 0 &&
+      h(
+        "button",
+        { onclick: showEarlier, "data-key": "earlier" },
+        `Show more of ${count(earlier, "earlier message")}`,
+      ),
+    shown.map((message) =>
+      article(message, { busy: Boolean(live), last: message === messages.at(-1) }),
+    ),
     answered >= 0 && draft,
     all.length === 0 && !live && welcome(),
   );
@@ -45,9 +55,13 @@ async function makeArticles(messages) {
   const answers = fresh.filter(({ role }) => role === "assistant");
   const rendered = await proseOfAll(answers.map(({ content }) => content));
   for (const message of fresh) {
-    const body = rendered[answers.indexOf(message)] ?? h("div.typed", { dir: "auto" }, message.content);
+    const body =
+      rendered[answers.indexOf(message)] ?? h("div.typed", { dir: "auto" }, message.content);
     const side = message.role === "user" ? "user" : "assistant";
-    drawn.set(message.id, { body, article: h(`article.message.${side}`, { tabindex: -1, "aria-label": message.role }) });
+    drawn.set(message.id, {
+      body,
+      article: h(`article.message.${side}`, { tabindex: -1, "aria-label": message.role }),
+    });
   }
 }
 
@@ -60,7 +74,9 @@ function article(message, place) {
 }
 
 async function drawDraft({ text, reasoning, backend, restarted }) {
-  const body = text ? await prose(text) : h("div.waiting", { role: "img", "aria-label": "Waiting for the reply" });
+  const body = text
+    ? await prose(text)
+    : h("div.waiting", { role: "img", "aria-label": "Waiting for the reply" });
   const reasons = thinking(reasoning);
   if (reasons) reasons.open = !text;
   const note = restarted && h("span", {}, "The first backend broke off, so this started again");
@@ -79,7 +95,11 @@ function welcome() {
     {},
     h("img", { src: "static/icon.svg", alt: "", width: 56, height: 56 }),
     h("h2", {}, topic?.title ?? "What shall we work on?"),
-    h("p.quiet", {}, "Everything you type is stored on this device first, so the conversation goes on without a network."),
+    h(
+      "p.quiet",
+      {},
+      "Everything you type is stored on this device first, so the conversation goes on without a network.",
+    ),
   );
 }
 
