@@ -22,26 +22,8 @@ from tests.support.provider import MockProvider
 
 SIZES = (100, 10_000)
 TURNS = 40
-WORDS = [
-    "the",
-    "force",
-    "on",
-    "a",
-    "body",
-    "is",
-    "its",
-    "mass",
-    "times",
-    "how",
-    "fast",
-    "its",
-    "speed",
-    "changes",
-    "and",
-    "that",
-    "was",
-    "why",
-]
+SENTENCE = "the force on a body is its mass times how fast its speed changes and that was why"
+WORDS = SENTENCE.split()
 
 
 def text(chance):

@@ -29,10 +29,10 @@ ON CONFLICT (scope, key) DO UPDATE SET value = :value, rank = :rank WHERE :rank 
 """
 _TOUCH_SESSION = """
 INSERT INTO session (scope, id, local_only, started_at, updated_at, counter, leaf_id, leaf_rank)
-VALUES (:scope, :id, :local_only, :at, :at, :counter, :leaf_id, :leaf_rank)
+VALUES (:scope, :id, :local_only, :started_at, :updated_at, :counter, :leaf_id, :leaf_rank)
 ON CONFLICT (scope) DO UPDATE SET
-    started_at = min(started_at, :at),
-    updated_at = max(updated_at, :at),
+    started_at = min(started_at, :started_at),
+    updated_at = max(updated_at, :updated_at),
     counter = max(counter, :counter),
     leaf_id = iif(:leaf_rank > leaf_rank, :leaf_id, leaf_id),
     leaf_rank = max(leaf_rank, :leaf_rank)
@@ -68,7 +68,7 @@ class Merger:
     ) -> None:
         messages = [_message_row(op, body) for op, body in ops if op.kind == changes.MESSAGE]
         fields = [_field_row(op, body) for op, body in ops if op.kind == changes.FIELD]
-        sessions = [_session_row(op, body, local_only) for op, body in ops]
+        sessions = _session_rows(ops, local_only)
         for statement, rows in (
             (_ADD_MESSAGE, messages),
             (_SET_FIELD, fields),
@@ -120,14 +120,28 @@ def _field_row(op: Op, body: Row) -> Row:
     return {"scope": op.scope, "key": body["key"], "value": value, "rank": changes.rank(op)}
 
 
-def _session_row(op: Op, body: Row, local_only: bool) -> Row:
-    moves_leaf = op.kind != changes.FIELD and not body.get("aside")
-    return {
-        "scope": op.scope,
-        "id": body["session"],
+def _session_rows(ops: Sequence[tuple[Op, Row]], local_only: bool) -> list[Row]:
+    """One for each scope, since a page may hold a thousand ops of one session."""
+    by_scope: dict[str, list[tuple[Op, Row]]] = {}
+    for op, body in ops:
+        by_scope.setdefault(op.scope, []).append((op, body))
+    return [_session_row(scope, its_own, local_only) for scope, its_own in by_scope.items()]
+
+
+def _session_row(scope: str, ops: Sequence[tuple[Op, Row]], local_only: bool) -> Row:
+    times = [body["at"] for _, body in ops]
+    moves = [(op, body) for op, body in ops if op.kind != changes.FIELD and not body.get("aside")]
+    row = {
+        "scope": scope,
+        "id": ops[0][1]["session"],
         "local_only": local_only,
-        "at": body["at"],
-        "counter": op.counter,
-        "leaf_id": body.get("leaf", op.id) if moves_leaf else None,
-        "leaf_rank": changes.rank(op) if moves_leaf else "",
+        "started_at": min(times),
+        "updated_at": max(times),
+        "counter": max(op.counter for op, _ in ops),
+        "leaf_id": None,
+        "leaf_rank": "",
     }
+    if moves:
+        op, body = max(moves, key=lambda move: (move[0].counter, move[0].id))
+        row |= {"leaf_id": body.get("leaf", op.id), "leaf_rank": changes.rank(op)}
+    return row
