@@ -14,7 +14,9 @@ from tests.memory.conftest import open_home, texts
 
 def test_pruned_scores_equal_the_engines_as_facts_come_and_go(app, memory):
     rng = random.Random(1)
-    words, weights = [f"w{n}" for n in range(80)], [1 / (n + 1) for n in range(80)]
+    # With "el", a fact is Spanish, and "cantando" has another stem than in the English ones.
+    words = ["w0", "el", "cantando", *(f"w{n}" for n in range(3, 80))]
+    weights = [1 / (n + 1) for n in range(80)]
     collection = facts.collection("default")
     postings = Postings(collection)
 
@@ -32,6 +34,12 @@ def test_pruned_scores_equal_the_engines_as_facts_come_and_go(app, memory):
                 scores = [match.score for match in postings.best(conn, query, 5).values()]
                 exact = [hit.score for hit in Retriever(None).search(conn, collection, query, 5)]
                 assert [score / scores[0] for score in scores] == pytest.approx(exact)
+
+
+def test_a_repeat_is_noticed_at_the_end_of_a_long_batch(memory):
+    stored = memory.remember_many(["green tea", *(f"w{n}" for n in range(1200)), "Green tea!"])
+    assert [fact.id for fact in stored[-1].similar] == [stored[0].id]
+    assert not any(each.similar for each in stored[1:-1])
 
 
 def test_recall_sees_what_another_process_wrote(app, memory):

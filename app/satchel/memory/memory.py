@@ -14,7 +14,7 @@ from satchel.memory import changes, facts, generations, inputs, maintenance, tra
 from satchel.memory.editing import edit
 from satchel.memory.inputs import Draft
 from satchel.memory.reader import Reader
-from satchel.memory.records import Imported, Listing, Maintained, Remembered
+from satchel.memory.records import Fact, Imported, Listing, Maintained, Remembered
 from satchel.memory.search import Searcher, searcher_of
 from satchel.memory.snapshot import Snapshot
 from satchel.memory.times import Time
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from satchel.device import Device
 
 Links = Sequence[Mapping[str, str] | tuple[str, str]]
+
+_COMPARED_AT_ONCE = 500  # between these, other threads can recall
 
 
 class Memory(Reader):
@@ -156,8 +158,11 @@ class Memory(Reader):
         return self._outcomes(numbers, drafts)
 
     def _outcomes(self, numbers: dict[str, int], drafts: Sequence[Draft]) -> list[Remembered]:
-        with self._reading() as (conn, searcher):
-            similar = searcher.find_similar(conn, self.name, zip(numbers, drafts, strict=True))
+        added = zip(numbers, drafts, strict=True)
+        similar: list[list[Fact]] = []
+        while some := list(islice(added, _COMPARED_AT_ONCE)):
+            with self._reading() as (conn, searcher):
+                similar += searcher.find_similar(conn, self.name, some)
         return list(map(Remembered, numbers.values(), numbers, similar))
 
     @contextmanager

@@ -143,5 +143,6 @@ def _record(value: object) -> FactRecord | EdgeRecord:
             f"recorded_at {recorded_at} looks like seconds. Give every time in milliseconds."
         )
     start = recorded_at if valid_from is None else valid_from
-    draft = inputs.draft(*map(get, ("text", "entity", "tags", "links", "metadata")), start)
+    given = {field: get(field) for field in ("text", "entity", "tags", "links", "metadata")}
+    draft = inputs.draft(**given, valid_from=start)
     return FactRecord(draft, id("id"), id("revises"), recorded_at, time("valid_to"), local_only)
