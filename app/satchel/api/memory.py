@@ -5,7 +5,8 @@ from typing import Any
 from satchel.api.routing import App, group
 from satchel.memory import wording
 from satchel.memory.records import to_wire
-from satchel.memory.verbs import VERBS, Verb, Verbs
+from satchel.memory.schemas import arguments_schema
+from satchel.memory.verbs import Verb, Verbs, offered
 
 routes = group("memory", "/memory")
 
@@ -15,7 +16,7 @@ def _add_route(name: str, verb: Verb) -> None:
         verbs = Verbs(app.memory, read_only=False, workspace=True)
         return to_wire(verbs.call(name, arguments or {}))
 
-    body = {"content": {"application/json": {"schema": {"type": "object"}}}}
+    body = {"content": {"application/json": {"schema": arguments_schema(verb)}}}
     routes.add_api_route(
         f"/{name}",
         call,
@@ -26,6 +27,5 @@ def _add_route(name: str, verb: Verb) -> None:
     )
 
 
-for _name, _verb in VERBS.items():
-    if _verb.needs != "--read-only":
-        _add_route(_name, _verb)
+for _name, _verb in offered("--workspace").items():
+    _add_route(_name, _verb)
