@@ -1,12 +1,15 @@
 import io
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import satchel
-from satchel.cli import main
+from satchel.cli import build_parser, main
+from tests.support import homes
 
 
 @pytest.fixture
@@ -53,6 +56,21 @@ def test_an_offline_question_is_queued_and_sync_answers_it(run, provider):
     provider.start()
     run("sync")
     assert provider.reply in run("sessions", "show", "s")[1]
+
+
+@pytest.mark.parametrize(("args", "code"), [(("ask", "Hi"), 1), (("chat",), 0)])
+def test_a_wrong_key_is_explained_once(home, provider, args, code):
+    provider.api_key = "another"
+    done = homes.satchel(home, *args, input="Hi\n")
+    assert (done.returncode, done.stderr.count("refused the API key")) == (code, 1)
+
+
+def test_the_manual_lists_every_command():
+    manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text("utf-8")
+    commands = re.findall(r"^ {4}([a-z]+) ", build_parser().format_help(), re.MULTILINE)
+    first_cells = "".join(re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE))
+    assert "serve" in commands
+    assert set(commands) <= set(re.findall(r"`([a-z]+)", first_cells))
 
 
 def test_text_cannot_drive_the_terminal(run, provider):

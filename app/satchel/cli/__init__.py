@@ -18,7 +18,7 @@ from satchel.cli import (
     sessions,
     topics,
 )
-from satchel.cli.output import report_warnings, say
+from satchel.cli.output import report_warnings, say_failure
 from satchel.errors import SatchelError
 
 INTERRUPTED = 130
@@ -66,14 +66,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return args.run(args) or 0
     except SatchelError as error:
-        say(f"satchel: {error}")
+        say_failure(error, "satchel: ")
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # or the last flush fails too
+        # Or the last flush fails too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
 
 

@@ -6,7 +6,7 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from satchel.cli.output import print_json, print_table, say
+from satchel.cli.output import counted, print_json, print_table, say
 from satchel.cli.parsing import Commands, command, group, open_app
 
 if TYPE_CHECKING:
@@ -43,7 +43,8 @@ def _logout(args: Namespace) -> None:
     with open_app(args) as app:
         app.logout()
         pending = app.sync.status().pending
-    say(f"Signed out. {pending} changes wait for the next sign-in." if pending else "Signed out.")
+    kept = f" The outbox keeps {counted(pending, 'change')} for the next sign-in."
+    say(f"Signed out.{kept if pending else ''}")
 
 
 def _sync(args: Namespace) -> None:
@@ -106,6 +107,6 @@ def _outbox(args: Namespace) -> None:
 
 def _retry(args: Namespace) -> None:
     with open_app(args) as app:
-        say(f"Offering {app.sync.retry()} parked ops again.")
+        say(f"Offering {counted(app.sync.retry(), 'parked op')} again.")
         app.sync.now()
         _report(app.status(), args)

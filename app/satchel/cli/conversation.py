@@ -7,7 +7,7 @@ from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
 from satchel.cli.models import pull
-from satchel.cli.output import print_json, printable, say
+from satchel.cli.output import print_json, printable, say, say_failure
 from satchel.cli.parsing import Commands, command, open_app
 from satchel.errors import BackendError
 
@@ -62,7 +62,9 @@ def _ask(args: Namespace) -> None:
         elif reply.text and not live:
             print(printable(reply.text))
         if reply.status == "queued":
-            say("\n".join([*reply.notices, f"{QUEUED} Run `satchel sync` to try again."]))
+            for notice in reply.notices:
+                say_failure(notice)
+            say(f"{QUEUED} Run `satchel sync` to try again.")
         if not args.json:
             for note in lesson_notes(reply):
                 say(note)

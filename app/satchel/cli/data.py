@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from satchel.cli.output import one_line, print_json, print_table, say
+from satchel.cli.output import counted, one_line, print_json, print_table, say
 from satchel.cli.parsing import Commands, command, open_app
 from satchel.errors import InvalidInput
 
@@ -67,7 +67,7 @@ def _export(args: Namespace) -> None:
     if args.json:
         print_json(report)
     else:
-        say(f"Exported {_count(report.sessions, 'session')}: {_contents(report)}.")
+        say(f"Exported {counted(report.sessions, 'session')}: {_contents(report)}.")
 
 
 def _backup(args: Namespace) -> None:
@@ -97,12 +97,8 @@ def _doctor(args: Namespace) -> int:
 
 def _contents(report: ImportReport | ExportReport) -> str:
     others = {"topic": report.topics, "attempt": report.attempts, "fact": report.facts}
-    counts = [_count(number, noun) for noun, number in others.items() if number]
-    return ", ".join([_count(report.messages, "message"), *counts])
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    counts = [counted(number, noun) for noun, number in others.items() if number]
+    return ", ".join([counted(report.messages, "message"), *counts])
 
 
 @contextmanager

@@ -2,10 +2,13 @@
 
 import re
 import sys
+from collections import deque
 from collections.abc import Iterable, Sequence
 
 # Control characters could drive the terminal; overrides of direction could disguise text.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_warned = deque[str](maxlen=16)
 
 
 def printable(text: str) -> str:
@@ -17,8 +20,18 @@ def one_line(text: str, width: int = 70) -> str:
     return flat if len(flat) <= width else flat[: width - 1] + "…"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def say(notice: str) -> None:
     print(printable(notice), file=sys.stderr, flush=True)
+
+
+def say_failure(failure: object, lead: str = "") -> None:
+    """Unless it was just a warning: a turn warns of a wrong key before it knows that all fail."""
+    if str(failure) not in _warned:
+        say(f"{lead}{failure}")
 
 
 def print_json(result: object) -> None:
@@ -41,8 +54,10 @@ def report_warnings() -> None:
     class Notices(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             cause = f": {record.exc_info[1]}" if record.exc_info else ""
-            say(f"{record.getMessage()}{cause}")
+            _warned.append(warning := f"{record.getMessage()}{cause}")
+            say(warning)
 
+    _warned.clear()
     for package in ("satchel", "satchel_sync", "satchel_models"):
         logger = logging.getLogger(package)
         if not logger.handlers:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from satchel.cli.output import one_line, print_json, print_table, printable, say
 from satchel.cli.parsing import Commands, command, open_app
+from satchel.cli.topics import NO_TOPICS
 
 if TYPE_CHECKING:
     from satchel import TopicProgress
@@ -34,16 +35,16 @@ def _progress(args: Namespace) -> None:
         print_json(topics)
         return
     if not topics:
-        say("No topics yet. Try: satchel topics add physics --sample")
+        say(NO_TOPICS)
     for topic in topics:
-        show(topic)
+        _show(topic)
     print_table(
         (a.id, f"{a.created_at.astimezone():%Y-%m-%d}", a.verdict, a.grader, one_line(a.step, 40))
         for a in attempts
     )
 
 
-def show(topic: TopicProgress) -> None:
+def _show(topic: TopicProgress) -> None:
     print(printable(f"{topic.title or 'No topic'}: {topic.mastery:.0%} mastered"))
     print_table(
         (

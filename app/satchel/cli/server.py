@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import argparse
-import json
 import os
-import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from satchel.cli.parsing import between
+from satchel.cli.output import print_json, print_table, say
+from satchel.cli.parsing import Commands, between, command, group
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -21,20 +20,18 @@ DEFAULT_PORT = 8700
 DATABASE_VARIABLE = "SATCHEL_SERVER_DB"
 
 
-def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    server = commands.add_parser("server", help="run the sync and proxy server, and administer it")
-    verbs = server.add_subparsers(required=True, metavar="COMMAND")
+def register(commands: Commands) -> None:
+    verbs = group(commands, "server", "run the sync and proxy server, and administer it")
 
     def verb(
-        name: str, run: Callable[[argparse.Namespace], None], summary: str
-    ) -> argparse.ArgumentParser:
-        parser = verbs.add_parser(name, help=summary, description=summary)
+        name: str, run: Callable[[Namespace], None], summary: str, *, json: bool = False
+    ) -> ArgumentParser:
+        parser = command(verbs, name, run, summary, json=json)
         parser.add_argument(
             "--db",
             metavar="URL",
             help=f"SQLAlchemy URL (default: ${DATABASE_VARIABLE}, or SQLite in the home folder)",
         )
-        parser.set_defaults(run=run)
         return parser
 
     run = verb("run", _run, "serve sync and the model proxy")
@@ -59,15 +56,13 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
     ):
         roster.add_argument("course", type=_printable, help="TEACHER/TOPIC, as `courses` lists it")
         roster.add_argument("learners", nargs="+", metavar="ACCOUNT")
-    courses = verb("courses", _courses, "list courses and their learners")
-    courses.add_argument("--json", action="store_true", help="print JSON")
+    verb("courses", _courses, "list courses and their learners", json=True)
 
-    tokens = verb("tokens", _tokens, "list tokens")
-    verb("revoke", _revoke, "revoke a token").add_argument(
-        "id", type=_printable, help="as `tokens` lists it"
-    )
-    usage = verb("usage", _usage, "total the proxy's calls and tokens by account")
-    audit = verb("audit", _audit, "list the proxy's calls, newest first")
+    tokens = verb("tokens", _tokens, "list tokens", json=True)
+    revoke = verb("revoke", _revoke, "revoke a token")
+    revoke.add_argument("id", type=_printable, help="as `tokens` lists it")
+    usage = verb("usage", _usage, "total the proxy's calls and tokens by account", json=True)
+    audit = verb("audit", _audit, "list the proxy's calls, newest first", json=True)
     audit.add_argument("--limit", type=between(1, 10**6), default=50, help="default: %(default)s")
     for report in (usage, audit):
         report.add_argument(
@@ -75,10 +70,9 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
         )
     for listing in (tokens, usage, audit):
         listing.add_argument("account", nargs="?", type=_printable, help="only this account")
-        listing.add_argument("--json", action="store_true", help="print JSON")
 
 
-def _run(args: argparse.Namespace) -> None:
+def _run(args: Namespace) -> None:
     from satchel.places import home_dir
     from satchel.server.serving import serve
     from satchel.server.settings import load_server_config
@@ -92,13 +86,11 @@ def _run(args: argparse.Namespace) -> None:
         host=args.host,
         port=args.port,
         workers=args.workers,
-        on_listening=lambda url: print(
-            f"Satchel server on {url}. Upstreams: {upstreams}.", file=sys.stderr
-        ),
+        on_listening=lambda url: say(f"Satchel server on {url}. Upstreams: {upstreams}."),
     )
 
 
-def _add_user(args: argparse.Namespace) -> None:
+def _add_user(args: Namespace) -> None:
     from satchel.server.accounts import Accounts
     from satchel.server.courses import Courses
 
@@ -109,31 +101,31 @@ def _add_user(args: argparse.Namespace) -> None:
     print(token)
 
 
-def _teacher(args: argparse.Namespace) -> None:
+def _teacher(args: Namespace) -> None:
     from satchel.server.courses import Courses
 
     with _database(args) as engine:
         Courses(engine).set_teacher(args.name, not args.revoke)
-    print(f"{args.name} can {'no longer' if args.revoke else 'now'} publish.", file=sys.stderr)
+    say(f"{args.name} can {'no longer' if args.revoke else 'now'} publish.")
 
 
-def _enrol(args: argparse.Namespace) -> None:
+def _enrol(args: Namespace) -> None:
+    _change_roster(args, enrol=args.learners)
+
+
+def _unenrol(args: Namespace) -> None:
+    _change_roster(args, unenrol=args.learners)
+
+
+def _change_roster(args: Namespace, **change: Sequence[str]) -> None:
     from satchel.server.courses import Courses
 
     with _database(args) as engine:
-        learners = Courses(engine).change(args.course, enrol=args.learners)
-    print(f"Learners in {args.course}: {len(learners):,}.", file=sys.stderr)
+        learners = Courses(engine).change(args.course, **change)
+    say(f"Learners in {args.course}: {len(learners):,}.")
 
 
-def _unenrol(args: argparse.Namespace) -> None:
-    from satchel.server.courses import Courses
-
-    with _database(args) as engine:
-        learners = Courses(engine).change(args.course, unenrol=args.learners)
-    print(f"Learners in {args.course}: {len(learners):,}.", file=sys.stderr)
-
-
-def _courses(args: argparse.Namespace) -> None:
+def _courses(args: Namespace) -> None:
     from satchel.server.courses import Courses
 
     with _database(args) as engine:
@@ -141,7 +133,7 @@ def _courses(args: argparse.Namespace) -> None:
     _show([{"course": name, "learners": each} for name, each in rosters.items()], args, "courses")
 
 
-def _tokens(args: argparse.Namespace) -> None:
+def _tokens(args: Namespace) -> None:
     from satchel.server.accounts import Accounts
 
     with _database(args) as engine:
@@ -150,15 +142,15 @@ def _tokens(args: argparse.Namespace) -> None:
     _show([{name: getattr(token, name) for name in fields} for token in tokens], args, "tokens")
 
 
-def _revoke(args: argparse.Namespace) -> None:
+def _revoke(args: Namespace) -> None:
     from satchel.server.accounts import Accounts
 
     with _database(args) as engine:
         Accounts(engine).revoke(args.id)
-    print(f"Revoked {args.id}.", file=sys.stderr)
+    say(f"Revoked {args.id}.")
 
 
-def _usage(args: argparse.Namespace) -> None:
+def _usage(args: Namespace) -> None:
     from dataclasses import asdict
 
     from satchel.server import reports
@@ -168,46 +160,40 @@ def _usage(args: argparse.Namespace) -> None:
     _show([asdict(total) for total in totals], args, "calls in that time")
 
 
-def _audit(args: argparse.Namespace) -> None:
+def _audit(args: Namespace) -> None:
     from satchel.server import reports
 
     with _database(args) as engine:
         calls = reports.audit(engine, _since(args), args.account, args.limit)
     fields = [name for name in reports.AUDIT_FIELDS if args.json or name not in ("id", "session")]
-    _show(
-        [{name: getattr(call, name) for name in fields} for call in calls],
-        args,
-        "calls in that time",
-    )
+    rows = [{name: getattr(call, name) for name in fields} for call in calls]
+    _show(rows, args, "calls in that time")
 
 
-def _database(args: argparse.Namespace) -> AbstractContextManager[Engine]:
+def _database(args: Namespace) -> AbstractContextManager[Engine]:
     from satchel.server.database import open_database
 
     return open_database(_database_url(args))
 
 
-def _database_url(args: argparse.Namespace) -> str:
+def _database_url(args: Namespace) -> str:
     from satchel.places import home_dir
     from satchel.server.database import default_url
 
     return args.db or os.environ.get(DATABASE_VARIABLE) or default_url(home_dir(args.home))
 
 
-def _since(args: argparse.Namespace) -> datetime:
+def _since(args: Namespace) -> datetime:
     return datetime.now(UTC) - timedelta(days=args.days)
 
 
-def _show(rows: Sequence[Mapping[str, object]], args: argparse.Namespace, what: str) -> None:
+def _show(rows: Sequence[Mapping[str, object]], args: Namespace, what: str) -> None:
     if args.json:
-        print(json.dumps(rows, default=datetime.isoformat))
+        print_json(rows)
     elif not rows:
-        print(f"No {what}.", file=sys.stderr)
+        say(f"No {what}.")
     else:
-        lines = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        for line in lines:
-            print("  ".join(map(str.ljust, line, widths)).rstrip())
+        print_table([list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)])
 
 
 def _cell(value: object) -> str:
@@ -220,5 +206,5 @@ def _cell(value: object) -> str:
 
 def _printable(text: str) -> str:
     if not text.isprintable():
-        raise argparse.ArgumentTypeError("must be printable text")
+        raise ArgumentTypeError("must be printable text")
     return text

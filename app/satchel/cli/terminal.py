@@ -18,7 +18,7 @@ from satchel.cli import slash
 from satchel.cli.account import connection
 from satchel.cli.conversation import QUEUED, lesson_notes, print_live
 from satchel.cli.markdown import last_screen, render
-from satchel.cli.output import one_line, printable, say
+from satchel.cli.output import one_line, printable, say_failure
 
 SHOWN_ON_OPENING = 10
 
@@ -51,7 +51,7 @@ class Terminal:
                 elif text.strip():
                     self.follow(self.chat.stream(text, **self.options))
             except SatchelError as error:
-                say(str(error))
+                say_failure(error)
         if self._shown:
             self.note(f"To go on later: satchel chat --session {self.chat.id}")
 
@@ -66,7 +66,9 @@ class Terminal:
         finally:
             self._shown.update(message.id for message in self.chat.messages())
         if reply.status == "queued":
-            self.note("\n".join([*reply.notices, QUEUED]))
+            for notice in reply.notices:
+                say_failure(notice)
+            self.note(QUEUED)
             return
         self._backend, self._context = reply.backend, reply.context
         for note in lesson_notes(reply):

@@ -6,12 +6,14 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from satchel.cli import courses
-from satchel.cli.output import one_line, print_json, print_table, printable, say
+from satchel.cli.output import counted, one_line, print_json, print_table, printable, say
 from satchel.cli.parsing import Commands, command, group, open_app
 from satchel.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
     from satchel import AddReport, Chunk, Satchel, Topic
+
+NO_TOPICS = "No topics yet. Try: satchel topics add physics --sample"
 
 
 def register(commands: Commands) -> None:
@@ -19,7 +21,7 @@ def register(commands: Commands) -> None:
     add = command(verbs, "add", _add, "add files or folders to a topic", json=True)
     add.add_argument("topic")
     add.add_argument("paths", nargs="*", metavar="FILE")
-    add.add_argument("--sample", action="store_true", help="add the sample course")
+    add.add_argument("--sample", action="store_true", help="add the sample course instead")
     add.add_argument("--password", help="for locked PDFs")
     add.add_argument("--encoding", help="of text files, where it is detected wrongly")
     add.add_argument("--no-wait", action="store_true", help="leave embedding to a later run")
@@ -59,7 +61,7 @@ def _add(args: Namespace) -> int:
 
 
 def _read(app: Satchel, args: Namespace) -> AddReport:
-    from satchel.tutor.extraction import UnreadableFile
+    from satchel import UnreadableFile
 
     try:
         return app.topics.add(
@@ -82,14 +84,14 @@ def _list(args: Namespace) -> None:
         print_table(
             (
                 each.name,
-                _count(len(each.sources), "source"),
+                counted(len(each.sources), "source"),
                 each.title,
                 f"course by {each.teacher}" if each.teacher else "",
             )
             for each in topics
         )
     else:
-        say("No topics yet. Try: satchel topics add sample --sample")
+        say(NO_TOPICS)
 
 
 def _show(args: Namespace) -> None:
@@ -136,7 +138,7 @@ def _print_topic(topic: Topic, args: Namespace) -> None:
     print(printable(topic.title))
     for number, step in enumerate(topic.rubric, 1):
         print(printable(f"  {number}. {step}"))
-    print_table((source.name, _count(source.chunks, "chunk")) for source in topic.sources)
+    print_table((source.name, counted(source.chunks, "chunk")) for source in topic.sources)
 
 
 def _print_chunks(chunks: list[Chunk], args: Namespace) -> None:
@@ -146,7 +148,3 @@ def _print_chunks(chunks: list[Chunk], args: Namespace) -> None:
     for chunk in chunks:
         label = " · ".join(filter(None, [chunk.source, chunk.location]))
         print(f"[{one_line(label, 200)}]\n{printable(chunk.text)}\n")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
