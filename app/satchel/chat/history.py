@@ -8,16 +8,13 @@ from typing import Any
 from sqlalchemy import Connection
 
 from satchel.chat import strategy
+from satchel.chat.fields import METADATA, PIN, SUMMARY
 from satchel.chat.prompt import TOOL_RESULT_LEAD, Contents, Turn
 from satchel.store import messages, sessions
 from satchel.store.changes import HEAD_MESSAGES
 from satchel.store.messages import Node
 from satchel.store.records import Message
 from satchel_models.backend import PromptMessage, ToolCall
-
-METADATA = "metadata."
-PIN = "pin."
-SUMMARY = "summary"
 
 BYTES_PER_TOKEN = 7  # more than prose takes, so that what is loaded always fills the window
 SYSTEM_ROLES = ("system", "developer")

@@ -1,15 +1,17 @@
 """Building a session's prompt for one backend: the store's contents through the budget."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
+from satchel.backends import backend_error
 from satchel.chat import budget, history, recall
 from satchel.chat.budget import Plan
 from satchel.chat.material import Chunk, MaterialSource
 from satchel.chat.overcount import Overcounts
 from satchel.chat.prompt import Contents, with_facts, with_material
+from satchel.chat.reply import ContextReport
 from satchel.chat.routing import Router
-from satchel.errors import InputTooLarge, NotFound
+from satchel.errors import BackendError, InputTooLarge, NotFound
 from satchel.memory.prompting import PromptFacts
 from satchel.prompts import Prompts
 from satchel.store import messages, sessions, trims
@@ -19,6 +21,7 @@ from satchel.store.turns import Staged
 from satchel.tutor.lesson import Lesson, material_for, teach
 from satchel.tutor.tutor import Tutor
 from satchel_models.backend import Backend
+from satchel_models.errors import ModelError
 
 MAX_RAW_REPLIES = 256
 
@@ -67,6 +70,20 @@ class Planner:
     def ahead(self, session_id: str, name: str, backend: Backend) -> Plan:
         """The start of the next prompt, already trimmed if the next question would force that."""
         return self.fit(self.gather(session_id, name, backend), name, backend)
+
+    def report(self, session_id: str, only: str | None) -> ContextReport:
+        """Where the next prompt's window goes, on the first backend that can say."""
+        failure = BackendError("No backend is in reach to ask for its window.", code="unavailable")
+        for name, backend in self.route(session_id, only, last_resort=True):
+            try:
+                plan = self.ahead(session_id, name, backend)
+            except ModelError as error:
+                failure = backend_error(error, name)
+                continue
+            context = plan.fitted().context
+            parts = {field.name: getattr(context, field.name) for field in fields(context)}
+            return ContextReport(**parts, backend=name, shares=budget.shares(plan, backend.count))
+        raise failure
 
     def gather(
         self, session_id: str, name: str, backend: Backend, staged: Staged | None = None

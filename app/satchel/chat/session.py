@@ -1,42 +1,32 @@
-"""`Chat`, an application's handle on one session."""
+"""`Chat`, an application's handle on one session. It checks arguments and hands the work on."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from satchel.backends import backend_error
-from satchel.chat import budget, recall, repeats, resuming, strategy
-from satchel.chat.history import METADATA, PIN, summary_of
+from satchel.chat import branching, recall, repeats, resuming, strategy
+from satchel.chat.fields import CHECKPOINT, CREATED, METADATA, PIN, named
+from satchel.chat.history import summary_of
 from satchel.chat.material import Chunk
 from satchel.chat.options import checked_options
 from satchel.chat.reply import ContextReport, Reply
 from satchel.chat.stream import ReplyStream
-from satchel.errors import BackendError, InvalidInput, NotFound
+from satchel.errors import InvalidInput, NotFound
 from satchel.store import delivery, messages, sessions
 from satchel.store.delivery import Delivery
-from satchel.store.limits import (
-    check_json,
-    check_message,
-    check_name,
-    check_text,
-)
+from satchel.store.limits import check_json, check_message, check_name, check_text
 from satchel.store.messages import Node
 from satchel.store.records import Message
 from satchel.store.turns import Staged
 from satchel.store.writer import Writer
 from satchel.text_files import read_text
 from satchel.tutor import gaps
-from satchel_models.errors import ModelError
 
 if TYPE_CHECKING:
     from satchel.device import Device
-
-CHECKPOINT = "checkpoint."
-CREATED = "created"  # gives a session with nothing in it an op
 
 
 class Chat:
@@ -94,7 +84,7 @@ class Chat:
         """
         question = _question(text)
         return self._ask(
-            lambda writer: _follow_up(writer, question),
+            lambda writer: branching.follow_up(writer, question),
             text,
             max_tokens=max_tokens,
             temperature=temperature,
@@ -106,27 +96,13 @@ class Chat:
     def edit(self, message_id: str, text: str, **options: Any) -> ReplyStream:
         """Ask `text` in place of an earlier question, on a new branch."""
         question = _question(text)
-
-        def rewrite(writer: Writer) -> Node:
-            original = self._message(writer, message_id)
-            if original.role != "user":
-                raise InvalidInput(f"Message {message_id} is no question. Use regenerate instead.")
-            writer.withdraw_queued(self._node(writer, message_id))
-            return writer.append(question, messages.node(writer.conn, self.id, original.parent_id))
-
-        return self._ask(rewrite, text, **options)
+        return self._ask(
+            lambda writer: branching.rewrite(writer, message_id, question), text, **options
+        )
 
     def regenerate(self, message_id: str | None = None, **options: Any) -> ReplyStream:
         """Make another reply beside one (by default the last), or answer an open question."""
-
-        def question(writer: Writer) -> Node:
-            message = self._message(writer, message_id or (writer.leaf and writer.leaf.id))
-            asked = message.parent_id if message.role == "assistant" else message.id
-            if not any(m.role == "user" for m in messages.thread(writer.conn, asked)):
-                raise InvalidInput("There is no question here to answer. Send one first.")
-            return self._node(writer, asked)
-
-        return self._ask(question, None, **options)
+        return self._ask(lambda writer: branching.asked_again(writer, message_id), None, **options)
 
     def answer(self, thread: Iterable[Mapping[str, Any]], **options: Any) -> ReplyStream:
         """Reply to a whole conversation, storing only the messages that the session lacks."""
@@ -157,18 +133,7 @@ class Chat:
         """Where the window of the next turn goes, before its question is added."""
         device = self._device()
         checked_options(device.config.order, backend=backend)
-        planner = device.engine.planner
-        failure = BackendError("No backend is in reach to ask for its window.", code="unavailable")
-        for name, candidate in planner.route(self.id, backend, last_resort=True):
-            try:
-                plan = planner.ahead(self.id, name, candidate)
-            except ModelError as error:
-                failure = backend_error(error, name)
-                continue
-            context = plan.fitted().context
-            parts = {field.name: getattr(context, field.name) for field in fields(context)}
-            return ContextReport(**parts, backend=name, shares=budget.shares(plan, candidate.count))
-        raise failure
+        return device.engine.planner.report(self.id, backend)
 
     # Messages and branches
 
@@ -183,7 +148,7 @@ class Chat:
             if role == "assistant":
                 writer.withdraw_queued(writer.leaf)
             added = writer.append(plain, writer.leaf, created_at=created_at)
-            return self._message(writer, added.id)
+            return branching.message(writer, added.id)
 
     def messages(self, all_branches: bool = False) -> list[Message]:
         """The active thread, oldest first; or every message of the tree."""
@@ -204,32 +169,24 @@ class Chat:
 
     def branches(self) -> list[Message]:
         """The last message of each branch, oldest first."""
-        tree = self.messages(all_branches=True)
-        parents = {message.parent_id for message in tree}
-        return [message for message in tree if message.id not in parents]
+        return branching.leaves(self.messages(all_branches=True))
 
     def branch(self, message_id: str) -> None:
         """End the active thread at a message, so that the next one starts a branch there."""
         with self._edit() as writer:
-            writer.move_leaf(self._node(writer, message_id))
+            writer.move_leaf(branching.node(writer, message_id))
 
     def switch(self, message_id: str) -> None:
         """Make active the newest branch that runs through a message."""
         with self._edit() as writer:
-            below = [self._node(writer, message_id).id]
-            seen = set(below)
-            for message in messages.tree(writer.conn, self.id):
-                if message.parent_id in seen:
-                    below.append(message.id)
-                    seen.add(message.id)
-            writer.move_leaf(self._node(writer, below[-1]))
+            writer.move_leaf(branching.newest_below(writer, message_id))
 
     def checkpoint(self, name: str) -> None:
         """Give a name to the end of the active thread."""
         with self._edit() as writer:
             if writer.leaf is None:
                 raise InvalidInput("There is nothing to checkpoint yet. Send a message first.")
-            writer.set_field(_key(CHECKPOINT, name), writer.leaf.id)
+            writer.set_field(named(CHECKPOINT, name), writer.leaf.id)
 
     def checkpoints(self) -> dict[str, str]:
         """Message ids by checkpoint name."""
@@ -252,7 +209,7 @@ class Chat:
 
     def pin(self, name: str, text: str) -> None:
         """Keep a note in every prompt. Pinning a name again replaces it."""
-        self._set(_key(PIN, name), check_text("pin", text))
+        self._set(named(PIN, name), check_text("pin", text))
 
     def pin_file(self, path: str | os.PathLike[str]) -> None:
         """Pin a text file as it is now, under its name."""
@@ -278,7 +235,7 @@ class Chat:
         check_json("metadata value", value)
         if key == strategy.METADATA_KEY and value is not None:
             strategy.parse(value)
-        self._set(_key(METADATA, key), value)
+        self._set(named(METADATA, key), value)
 
     def memory_strategy(self) -> dict[str, Any]:
         return strategy.stored(self.metadata().get(strategy.METADATA_KEY)).as_dict()
@@ -351,29 +308,8 @@ class Chat:
         with self._edit() as writer:
             writer.set_field(key, value)
 
-    def _node(self, writer: Writer, message_id: str | None) -> Node:
-        if found := messages.node(writer.conn, self.id, message_id):
-            return found
-        raise NotFound(f"Session {self.id!r} has no message {message_id or 'yet'}.")
-
-    def _message(self, writer: Writer, message_id: str | None) -> Message:
-        for found in messages.where(
-            writer.conn, "m.id = ? AND m.session_id = ?", message_id, self.id
-        ):
-            return found
-        raise NotFound(f"Session {self.id!r} has no message {message_id or 'yet'}.")
-
 
 def _question(text: object) -> dict[str, Any]:
     if not check_text("message", text).strip():
         raise InvalidInput("The message is empty. Type something to send.")
     return {"role": "user", "content": text}
-
-
-def _follow_up(writer: Writer, question: dict[str, Any]) -> Node:
-    writer.withdraw_queued(writer.leaf)
-    return writer.append(question, writer.leaf)
-
-
-def _key(prefix: str, name: object) -> str:
-    return check_name("name", prefix + check_name("name", name))

@@ -8,6 +8,7 @@ from threading import Event
 
 from satchel.chat import history
 from satchel.chat.completion import complete
+from satchel.chat.fields import SUMMARY
 from satchel.chat.history import Summary
 from satchel.chat.prompt import summary_request
 from satchel.store import messages, sessions
@@ -58,7 +59,7 @@ def summarise(
         with store.edit(session_id) as writer:
             if not messages.node(writer.conn, session_id, piece[-1].id):
                 return  # deleted meanwhile, and its summary must not bring it back
-            writer.set_field(history.SUMMARY, asdict(Summary(text, piece[-1].id, piece[-1].depth)))
+            writer.set_field(SUMMARY, asdict(Summary(text, piece[-1].id, piece[-1].depth)))
 
 
 def _older_than(thread: Sequence[Message], keep: int) -> Sequence[Message]:

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from sqlalchemy import Connection
 
-from satchel.chat.history import PIN
+from satchel.chat.fields import PIN
 from satchel.data.reports import ExportReport
 from satchel.store import messages, sessions
 from satchel.store.records import Message, SessionInfo

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from satchel.chat.history import SUMMARY
-from satchel.chat.session import CHECKPOINT
+from satchel.chat.fields import CHECKPOINT, SUMMARY
 from satchel.data.conversation import Conversation
 from satchel.store import messages, sessions
 from satchel.store.limits import check_json, check_message, check_name
