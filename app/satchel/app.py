@@ -13,7 +13,7 @@ from satchel.chat import recall
 from satchel.chat.material import MaterialSource
 from satchel.chat.reply import Reply
 from satchel.chat.session import Chat
-from satchel.config import PROXY, load_config
+from satchel.config import load_config
 from satchel.data import Data
 from satchel.device import Device
 from satchel.errors import SignInError, StoreError
@@ -154,10 +154,7 @@ class Satchel:
 
     def local_models(self) -> dict[str, str]:
         """The model that each on-device backend is set to use, for `models.pull`."""
-        settings = {
-            name: self._config.backend(name) for name in self._config.order if name != PROXY
-        }
-        return {name: each.model for name, each in settings.items() if each.kind == "llama"}
+        return self._config.local_models()
 
     def answer_queued(self) -> list[Reply]:
         """Answer this device's queued questions now, as the background would in time."""

@@ -23,10 +23,11 @@ _CODES: dict[type[errors.ModelError], BackendErrorCode] = {
 
 def configured_backends(config: Config, cache_dir: Path) -> dict[str, Backend]:
     """The backends of `config.order`, in that order. The proxy comes with a sign-in instead."""
-    return {name: _backend(config, name, cache_dir) for name in config.order if name != PROXY}
+    names = (name for name in config.order if name != PROXY)
+    return {name: configured_backend(config, name, cache_dir) for name in names}
 
 
-def _backend(config: Config, name: str, cache_dir: Path) -> Backend:
+def configured_backend(config: Config, name: str, cache_dir: Path) -> Backend:
     settings = config.backend(name)
     if isinstance(settings, LlamaSettings):
         from satchel_models.files import ModelFiles

@@ -11,12 +11,10 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args, overload
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from satchel.errors import ConfigError, InvalidInput
-from satchel.places import home_dir, models_dir
+from satchel.places import models_dir
 from satchel.prompts import Prompts
 from satchel.text_files import read_text
 from satchel_models.embedder import DEFAULT_MODEL, Embedder, installed
-
-__all__ = ["PROXY", "Config", "LlamaSettings", "Table", "home_dir", "load_config"]
 
 PROXY = "proxy"
 
@@ -142,6 +140,11 @@ class Config(Table):
     def backend(self, name: str) -> ProviderSettings | LlamaSettings:
         """The table of one name in `order`; `local` needs none."""
         return self.backends.get(name) or LlamaSettings(kind="llama")
+
+    def local_models(self) -> dict[str, str]:
+        """The model of each on-device backend in `order`."""
+        tables = {name: self.backend(name) for name in self.order if name != PROXY}
+        return {name: each.model for name, each in tables.items() if each.kind == "llama"}
 
 
 C = TypeVar("C", bound=Config)

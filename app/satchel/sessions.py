@@ -6,7 +6,6 @@ from typing import Any
 
 from satchel.chat import resuming
 from satchel.device import Device
-from satchel.errors import NotFound
 from satchel.retrieval import check_query
 from satchel.store import messages, search, sessions
 from satchel.store.limits import check_name
@@ -26,11 +25,7 @@ class Sessions:
 
     def get(self, id: str) -> SessionInfo:
         with self._device().store.db.read() as conn:
-            for found in sessions.listing(conn, check_name("session id", id)):
-                return found
-        raise NotFound(
-            f"There is no session {id!r}. `satchel sessions list` shows those there are."
-        )
+            return sessions.get(conn, id)
 
     def load(self, id: str) -> builtins.list[dict[str, Any]]:
         """The active thread, as the dicts that were saved. Empty if there is no such session."""

@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import satchel_sync
-from satchel.backends import configured_backends
-from satchel.config import PROXY, ChatSettings, Config, LlamaSettings, load_config
+from satchel.backends import configured_backend
+from satchel.config import PROXY, Config, LlamaSettings, load_config
 from satchel.data.reports import Check, Finding
 from satchel.errors import SatchelError
 from satchel.places import home_dir, models_dir
@@ -91,8 +91,7 @@ def _check_store(folder: Path) -> Iterator[Finding]:
 
 
 def _check_models(config: Config) -> Iterator[Finding]:
-    backends = (config.backend(name) for name in config.order if name != PROXY)
-    for model in dict.fromkeys(each.model for each in backends if isinstance(each, LlamaSettings)):
+    for model in dict.fromkeys(config.local_models().values()):
         yield _check_model(model)
     embedder = config.retrieval.embedder()
     if not config.retrieval.vectors:
@@ -148,8 +147,7 @@ def _check_backend(
             library()  # a probe would ask the hub about a model that is not on disk
             return Finding("backends", "ok", f"{name}: llama.cpp loads.")
         else:
-            alone = config.model_copy(update={"chat": ChatSettings(backends=[name])})
-            with closing(configured_backends(alone, folder / "cache")[name]) as backend:
+            with closing(configured_backend(config, name, folder / "cache")) as backend:
                 backend.probe()
     except (ModelError, SatchelError) as error:
         setting = "the server's own backends" if name == PROXY else f"[backends.{name}]"

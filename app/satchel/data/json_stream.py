@@ -82,9 +82,8 @@ class JsonStream:
             except (ValueError, RecursionError):
                 raise _Damage("it is nested too deep, or has too long a number") from None
             else:
-                if (
-                    end + _LONGEST_TOKEN < len(self._text) or not self._read_more()
-                ):  # a number might go on
+                # A number at the window's end might go on.
+                if end + _LONGEST_TOKEN < len(self._text) or not self._read_more():
                     break
         misread = not self._text.isascii() and _BAD_BYTE.search(self._text, self._at, end)
         self._move_to(end)

@@ -65,7 +65,7 @@ class AttemptMerger:
 
 def record(conn: Connection, replica: Replica, body: AttemptBody, *, local_only: bool) -> str:
     """Each has a scope of its own and no text of the answer, so progress outlives its session."""
-    body = {**body, "at": to_micros()}
+    body = {"at": to_micros(), **body}
     payload = encode_change(body)
     if local_only:
         counter = conn.scalar(select(func.max(AttemptRow.counter))) or 0
@@ -76,15 +76,20 @@ def record(conn: Connection, replica: Replica, body: AttemptBody, *, local_only:
     return op.id
 
 
-def of_topic(conn: Connection, topic: str, *, local_only_too: bool = True) -> list[Attempt]:
-    """Oldest first, each with the verdict of its latest override."""
+def rows(conn: Connection, topic: str) -> list[AttemptRow]:
+    """Attempts and overrides alike, oldest first."""
     query = select(AttemptRow).where(AttemptRow.topic == topic)
     with Session(conn) as session:
-        rows = session.exec(query.order_by(col(AttemptRow.counter), AttemptRow.id)).all()
-    overrides = {row.overrides: row for row in rows if row.overrides}
+        return list(session.exec(query.order_by(col(AttemptRow.counter), AttemptRow.id)))
+
+
+def of_topic(conn: Connection, topic: str, *, local_only_too: bool = True) -> list[Attempt]:
+    """Oldest first, each with the verdict of its latest override."""
+    held = rows(conn, topic)
+    overrides = {row.overrides: row for row in held if row.overrides}
     return [
         _attempt(row, overrides.get(row.id, row))
-        for row in rows
+        for row in held
         if not row.overrides and (local_only_too or not row.local_only)
     ]
 

@@ -103,10 +103,8 @@ class Tutor:
             topic=topic or "", step=target, verdict=found.verdict, grader=grader, message=answer.id
         )
         with self._store.edit(staged.session_id) as writer:
-            if writer.leaf is None:
-                return (
-                    None  # deleted meanwhile, and with it the knowledge of whether it was private
-                )
+            if writer.leaf is None:  # deleted meanwhile, so nothing says whether it was private
+                return None
             private = writer.generation.local_only
             attempt_id = attempts.record(writer.conn, self._store.replica, body, local_only=private)
         return replace(found, grader=grader, attempt_id=attempt_id)

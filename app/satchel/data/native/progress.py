@@ -5,19 +5,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import StrictBool
-from sqlalchemy import Connection, update
-from sqlmodel import Session, col, select
+from sqlalchemy import Connection
 
 from satchel.data.native.shape import Shape, Time
 from satchel.store import messages
 from satchel.store.changes import Count, Name, Text
-from satchel.store.limits import encode_change
 from satchel.store.records import from_micros, to_micros
 from satchel.store.store import Store
 from satchel.tutor import attempts
 from satchel.tutor.attempts import AttemptBody, AttemptRow
 from satchel.tutor.mastery import Verdict
-from satchel_sync import new_id
 
 
 class Answer(Shape):
@@ -48,7 +45,7 @@ class ProgressRecord(Shape):
 
 def dump(conn: Connection) -> Iterator[ProgressRecord]:
     for topic in sorted(attempts.topics(conn)):
-        rows = _rows(conn, topic)
+        rows = attempts.rows(conn, topic)
         overrides = defaultdict(list)
         for row in rows:
             overrides[row.overrides].append(Grading(**_grading(row)))
@@ -72,7 +69,7 @@ def load(store: Store, value: Mapping[str, Any]) -> int:
     with store.transaction() as transaction:
         conn = transaction.conn
         held = defaultdict(list)
-        for row in _rows(conn, record.topic):
+        for row in attempts.rows(conn, record.topic):
             held[row.step, row.verdict, row.created_at, row.overrides].append(row.id)
 
         def keep(attempt: AttemptRecord, grading: Grading, original: str | None) -> str:
@@ -90,7 +87,7 @@ def load(store: Store, value: Mapping[str, Any]) -> int:
                 body["overrides"] = original
             elif message_id := _message_id(conn, attempt.answer):
                 body["message"] = message_id
-            return _add(store, conn, body, attempt.local_only)
+            return attempts.record(conn, store.replica, body, local_only=attempt.local_only)
 
         before = len(attempts.of_topic(conn, record.topic))
         for attempt in record.attempts:
@@ -98,23 +95,6 @@ def load(store: Store, value: Mapping[str, Any]) -> int:
             for override in attempt.overrides:
                 keep(attempt, override, original)
         return len(attempts.of_topic(conn, record.topic)) - before
-
-
-def _add(store: Store, conn: Connection, body: AttemptBody, local_only: bool) -> str:
-    """As `attempts.record` does, but at the body's own time."""
-    if local_only:  # it has no op, so its row is all there is to date
-        id = attempts.record(conn, store.replica, body, local_only=True)
-        conn.execute(update(AttemptRow).filter_by(id=id).values(created_at=body["at"]))
-        return id
-    op = store.replica.record(conn, attempts.KIND, new_id(), encode_change(body))
-    store.applier.apply(conn, [op])
-    return op.id
-
-
-def _rows(conn: Connection, topic: str) -> list[AttemptRow]:
-    query = select(AttemptRow).where(AttemptRow.topic == topic)
-    with Session(conn) as session:
-        return list(session.exec(query.order_by(col(AttemptRow.counter), AttemptRow.id)))
 
 
 def _grading(row: AttemptRow) -> dict[str, Any]:

@@ -14,9 +14,6 @@ from satchel.tutor.extraction import Passage
 from satchel.tutor.topics import ops, reading
 from satchel.tutor.topics.editing import Editor
 
-_SOURCES = "SELECT name, origin, scope FROM topic_source WHERE topic = ? ORDER BY name"
-_PASSAGES = "SELECT text, page, heading FROM topic_passage WHERE scope = ? ORDER BY part, position"
-
 
 class PassageRecord(Shape):
     text: ops.Text
@@ -41,7 +38,7 @@ def dump(conn: Connection) -> Iterator[TopicRecord]:
     """Not the courses that it is enrolled in, which are their teachers'."""
     for name in names.listed(conn):
         if not names.look_up(conn, name).teacher and (topic := reading.topic(conn, name)):
-            sources = [_source(conn, *row) for row in conn.exec_driver_sql(_SOURCES, (name,)).all()]
+            sources = [_source(*each) for each in reading.sources(conn, name)]
             yield TopicRecord(name=name, title=topic.title, rubric=[*topic.rubric], sources=sources)
 
 
@@ -63,6 +60,6 @@ def load(store: Store, value: Mapping[str, Any]) -> bool:
         return reading.topic(transaction.conn, record.name) != before
 
 
-def _source(conn: Connection, name: str, origin: str | None, scope: str) -> SourceRecord:
-    rows = conn.exec_driver_sql(_PASSAGES, (scope,)).mappings()
-    return SourceRecord(name=name, origin=origin, passages=[PassageRecord(**row) for row in rows])
+def _source(name: str, origin: str | None, passages: list[Passage]) -> SourceRecord:
+    records = [PassageRecord(text=p.text, page=p.page, heading=p.heading) for p in passages]
+    return SourceRecord(name=name, origin=origin, passages=records)

@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import Connection
-from sqlmodel import col, select
 
 from satchel.store.limits import encode_change
-from satchel.tutor.extraction import Passage
 from satchel.tutor.topics import ops, reading
-from satchel.tutor.topics.tables import PassageRow, SourceRow
 from satchel_sync import Op
 
 
@@ -33,14 +30,8 @@ def items(conn: Connection, name: str) -> Iterator[Item]:
         return
     for kind, value in ((ops.TITLE, topic.title), (ops.RUBRIC, topic.rubric)):
         yield Item(kind, (encode_change({"topic": name, "value": value}),))
-    sources = select(SourceRow.name, SourceRow.scope).where(SourceRow.topic == name)
-    for source, scope in conn.execute(sources).all():
-        rows = conn.execute(
-            select(PassageRow.text, PassageRow.page, PassageRow.heading)
-            .where(PassageRow.scope == scope)
-            .order_by(col(PassageRow.part), col(PassageRow.position))
-        )
-        bodies = ops.source_bodies(name, source, None, [Passage(*row) for row in rows])
+    for source, _, passages in reading.sources(conn, name):
+        bodies = ops.source_bodies(name, source, None, passages)
         yield Item(ops.SOURCE, tuple(map(encode_change, bodies)))
 
 

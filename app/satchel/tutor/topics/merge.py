@@ -12,6 +12,7 @@ from satchel import retrieval
 from satchel.store.changes import rank, readable
 from satchel.store.database import Database
 from satchel.tutor.extraction import Passage
+from satchel.tutor.topics import reading
 from satchel.tutor.topics.ops import BODIES, KINDS, SOURCE, chunk_id, digest
 from satchel.tutor.topics.tables import DescriptionRow, PartRow, PassageRow, SourceRow
 from satchel_sync import Op
@@ -91,7 +92,7 @@ def _settle(conn: Connection, sources: Iterable[tuple[str, str]]) -> None:
         scope, origin = _winner(conn, topic, name)
         if scope == former:
             continue
-        before, after = dict(_passages(conn, former)), _passages(conn, scope)
+        before, after = dict(reading.passages(conn, former)), reading.passages(conn, scope)
         chunks = dict(after)
         conn.execute(delete(SourceRow).where(this))
         if scope:
@@ -115,14 +116,6 @@ def _winner(conn: Connection, topic: str, source: str) -> tuple[str | None, str 
         .order_by(func.max(PartRow.rank).desc())
     ).first()
     return (found[0], found[1]) if found else (None, None)
-
-
-def _passages(conn: Connection, scope: str | None) -> list[tuple[str, Passage]]:
-    rows = conn.exec_driver_sql(
-        "SELECT id, text, page, heading FROM topic_passage WHERE scope = ? ORDER BY part, position",
-        (scope,),
-    )
-    return [(id, Passage(text, page, heading)) for id, text, page, heading in rows]
 
 
 def _document(id: str, passage: Passage) -> retrieval.Document:

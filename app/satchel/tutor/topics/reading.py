@@ -1,12 +1,13 @@
 """Reading the topic tables."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row
 
 from satchel.chat.material import Chunk
+from satchel.tutor.extraction import Passage
 from satchel.tutor.topics import ops
 from satchel.tutor.topics.records import Source, Topic
 
@@ -32,14 +33,30 @@ def names(conn: Connection) -> list[str]:
 
 def topic(conn: Connection, name: str) -> Topic | None:
     query = "SELECT name, chunks, digest FROM topic_source WHERE topic = ? ORDER BY name"
-    sources = tuple(Source(*row) for row in conn.exec_driver_sql(query, (name,)))
+    held = tuple(Source(*row) for row in conn.exec_driver_sql(query, (name,)))
     query = "SELECT key, value FROM topic_field WHERE topic = ? ORDER BY rank"
     described = {key: json.loads(value) for key, value in conn.exec_driver_sql(query, (name,))}
-    if not sources and not described:
+    if not held and not described:
         return None
     title, rubric = described.get(ops.TITLE, name), tuple(described.get(ops.RUBRIC, ()))
-    version = ops.fingerprint([title, rubric, [[each.name, each.digest] for each in sources]])
-    return Topic(name=name, title=title, rubric=rubric, sources=sources, version=version)
+    version = ops.fingerprint([title, rubric, [[each.name, each.digest] for each in held]])
+    return Topic(name=name, title=title, rubric=rubric, sources=held, version=version)
+
+
+def sources(conn: Connection, topic: str) -> Iterator[tuple[str, str | None, list[Passage]]]:
+    """The name, origin and passages of each source that is in force."""
+    query = "SELECT name, origin, scope FROM topic_source WHERE topic = ? ORDER BY name"
+    for name, origin, scope in conn.exec_driver_sql(query, (topic,)).all():
+        yield name, origin, [passage for _, passage in passages(conn, scope)]
+
+
+def passages(conn: Connection, scope: str | None) -> list[tuple[str, Passage]]:
+    """One version of a source in reading order, each passage with its chunk's id."""
+    rows = conn.exec_driver_sql(
+        "SELECT id, text, page, heading FROM topic_passage WHERE scope = ? ORDER BY part, position",
+        (scope,),
+    )
+    return [(id, Passage(text, page, heading)) for id, text, page, heading in rows]
 
 
 def chunks(conn: Connection, topic: str, *, start: int = 0, limit: int = -1) -> list[Chunk]:

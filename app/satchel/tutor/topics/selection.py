@@ -82,9 +82,8 @@ class Selection:
 
     def _near_best(self, found: Sequence[tuple[Chunk, Hit]]) -> list[Chunk]:
         near = _NEAR.get(self.mode, _NEAR_DEFAULT)
-        return [chunk for chunk, hit in found if hit.score >= near * found[0][1].score][
-            : self._count
-        ]
+        chunks = [chunk for chunk, hit in found if hit.score >= near * found[0][1].score]
+        return chunks[: self._count]
 
     def _next_stretch(self) -> list[Chunk]:
         """Some consecutive chunks, at a place that changes as the conversation goes on."""
