@@ -31,7 +31,7 @@ from satchel_sync.server import Log, routes
 
 SETTLING_SECONDS = 5
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> FastAPI:
@@ -47,12 +47,12 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
         )
         upstreams = Upstreams(router, engine, config.proxy)
         slots = CallSlots(config.limits.concurrent_calls)
-        log = Log(engine)
-        libraries = Libraries(log, cache_dir, config.retrieval.embedder())
+        sync_log = Log(engine)
+        libraries = Libraries(sync_log, cache_dir, config.retrieval.embedder())
         stack.callback(libraries.close)
         lessons = Lessons(upstreams, libraries, Prompts().replacing(config.prompts))
         groups = [
-            routes(log, authenticate, Courses(engine).resolve),
+            routes(sync_log, authenticate, Courses(engine).resolve),
             proxy_routes(upstreams, lessons, slots, authenticate),
             *([metrics_routes(config.metrics)] if config.metrics else []),
         ]
@@ -76,5 +76,5 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
 
 
 async def _database_down(_: Request, error: Exception) -> JSONResponse:
-    logger.error("The database failed: %s", getattr(error, "orig", error))
+    log.error("The database failed: %s", getattr(error, "orig", error))
     return JSONResponse({"detail": "The server's database is failing."}, 503)

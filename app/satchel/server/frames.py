@@ -14,7 +14,7 @@ from satchel.server.upstreams import Emit
 from satchel_models.errors import ModelError, Unavailable
 from satchel_models.remote import proxy_wire as wire
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 Work = Callable[[Emit, threading.Event], None]
 
@@ -75,7 +75,7 @@ class FrameStream(Response):
         except ModelError as error:
             put(wire.encode(wire.Failure.of(error)))
         except SQLAlchemyError as error:
-            logger.error("The database failed during a proxy call: %s", error)
+            log.error("The database failed during a proxy call: %s", error)
             put(wire.encode(wire.Failure.of(Unavailable("The server's database is failing."))))
         finally:
             put(None)

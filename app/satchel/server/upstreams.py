@@ -25,7 +25,7 @@ from satchel_models.errors import (
 )
 from satchel_models.remote import proxy_wire as wire
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Emit = Callable[[wire.Frame], None]
@@ -96,7 +96,7 @@ class Upstreams:
             except ModelError as error:
                 self._router.failed(name, error, time.monotonic() - began)
                 if not isinstance(error, Rejected):  # whose text can quote the prompt
-                    logger.warning("Upstream %s failed: %s", name, error)
+                    log.warning("Upstream %s failed: %s", name, error)
                 if not may_go_on():
                     raise _for_the_device(name, error) from None
                 failures.append(_for_the_device(name, error))

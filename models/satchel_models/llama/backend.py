@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from satchel_models.files import ModelFiles
     from satchel_models.llama.engine import Engine
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class LlamaBackend:
@@ -98,7 +98,7 @@ class LlamaBackend:
         library()  # a missing extra should be reported before a download, not after
         with local_extra():
             from satchel_models.llama.engine import Engine
-        path = self._files.pull(self._model, notice=_log.warning)
+        path = self._files.pull(self._model, notice=log.warning)
         with self._lifecycle:
             self._require_open()
             if self._engine is None:

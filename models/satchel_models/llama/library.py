@@ -16,7 +16,7 @@ from satchel_models.errors import ModelFileError
 # program wants a core, they spin away the time that the thread they wait for needs.
 _SPIN_COUNT = "3000"
 
-_log = logging.getLogger("satchel_models.llama.native")
+log = logging.getLogger("satchel_models.llama.native")
 _loading = Lock()
 _errors: deque[str] = deque(maxlen=3)
 
@@ -87,4 +87,4 @@ def _record(_level: int, text: bytes, _data: object) -> None:
     line = text.decode(errors="replace").strip()
     if "error" in line or "failed" in line:  # the numbering of levels varies between versions
         _errors.append(line)
-    _log.debug("%s", line)
+    log.debug("%s", line)

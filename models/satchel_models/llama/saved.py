@@ -16,7 +16,7 @@ from satchel_models.errors import ModelFileError
 _HEADER = struct.Struct("<II")  # checksum of the rest, number of tokens; then tokens, then state
 _TOKEN_BYTES = 4
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ class SavedCaches:
             return None
         # llama.cpp trusts what it is given, and can abort the process on nonsense.
         if checksum != zlib.crc32(body, count) or not count:
-            _log.warning("Ignoring the damaged cache %s", path)
+            log.warning("Ignoring the damaged cache %s", path)
             return None
         split = count * _TOKEN_BYTES
         return Snapshot(body[:split].cast("i").tolist(), body[split:])
@@ -69,7 +69,7 @@ class SavedCaches:
             self._write(self._path(scope), _HEADER.pack(checksum, count) + tokens, snapshot.state)
             self._evict(sparing=self._path(scope))
         except OSError as error:
-            _log.warning("Cannot save a cache in %s: %s", self._directory, error.strerror)
+            log.warning("Cannot save a cache in %s: %s", self._directory, error.strerror)
 
     def erase(self, scope: str) -> None:
         erase_saved(self._directory, scope)

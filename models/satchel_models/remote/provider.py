@@ -137,9 +137,8 @@ class ProviderBackend:
 
     def _learn(self, served: _Served, request: Request, finish: Finish, stop: Event) -> None:
         # A prompt that Ollama truncated, or partly had cached, is reported too small.
-        if not self._provider.truncates or (finish.prompt_tokens or 0) > self.count(
-            request.messages
-        ):
+        reported = finish.prompt_tokens or 0
+        if not self._provider.truncates or reported > self.count(request.messages):
             self._gauge.learn_usage(request.messages, finish.prompt_tokens)
         if served.provisional:
             with suppress(ModelError):

@@ -95,9 +95,9 @@ class Failure(BaseModel):
     prompt_tokens: int | None = None
 
     @classmethod
-    def of(cls, error: ModelError, nonce: str = "") -> Self:
+    def of(cls, error: ModelError) -> Self:
         kind = next((name for name, each in _KINDS.items() if isinstance(error, each)), "rejected")
-        failure = cls(nonce=nonce, kind=kind, message=str(error))
+        failure = cls(kind=kind, message=str(error))
         if isinstance(error, Unavailable):
             failure.retry_after = error.retry_after
         if isinstance(error, ContextOverflow):
