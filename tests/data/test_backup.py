@@ -6,7 +6,7 @@ import pytest
 
 from satchel import Satchel, StoreError
 from tests.data.exports import texts
-from tests.support.homes import holds
+from tests.support.homes import cloud, configure, holds
 
 WRITER = """
 import itertools, sys
@@ -20,7 +20,7 @@ for number in itertools.count():
 
 
 def restored(backup, home):
-    home.mkdir()
+    home.mkdir(exist_ok=True)
     shutil.copy(backup, home / "satchel.db")
     return Satchel(home, background=False)
 
@@ -70,6 +70,19 @@ def test_a_restored_device_catches_up_sends_its_outbox_and_doubles_nothing(app, 
         assert (texts(again, "deleted"), texts(again, "diary")) == ([], ["Private"])
     app.sync.now()
     assert texts(app, "new") == ["Written after restoring"]
+
+
+def test_a_question_that_was_queued_in_the_backup_is_answered_again(home, provider, tmp_path):
+    provider.stop()
+    with Satchel(home, background=False) as original:
+        assert original.session("s").send("Hi").status == "queued"
+        backup = original.data.backup(tmp_path / "backup.db")
+        provider.start()
+        assert len(original.answer_queued()) == 1
+    with restored(backup, configure(tmp_path / "new", cloud=cloud(provider))) as again:
+        assert again.status().queued == 1
+        again.answer_queued()
+        assert (texts(again, "s"), again.status().queued) == (["Hi", provider.reply], 0)
 
 
 def test_a_damaged_store_does_not_replace_the_last_good_backup(app, tmp_path):
