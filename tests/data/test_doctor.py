@@ -94,7 +94,7 @@ def test_each_backend_is_judged_alone_and_no_key_is_shown(home, provider, monkey
 def test_the_server_is_told_apart_from_its_token(home, tmp_path):
     with ServerProcess(tmp_path / "server") as server:
         with Satchel(home, background=False) as app:
-            app.login(server.url, server.add_user("ana"))
+            app.login(server.url, server.add_user("learner"))
         assert problems(home) == {}
         (home / "token").write_text("wrong")
         assert f"refuses the token. Run: satchel login {server.url}" in problems(home)["server"]

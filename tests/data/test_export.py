@@ -33,13 +33,13 @@ def with_numbered_ids(text):
 def full(app):
     app.topics.add_text("physics", "# Forces\n\nForce is mass times acceleration.", source="notes")
     app.topics.describe("physics", title="Physics", rubric=["State the law"])
-    old = app.memory.remember("Ana lives in Lima", entity="Ana", tags=["home"])
-    fact = app.memory.revise(old.id, "Ana lives in Quito", entity="Ana")
+    old = app.memory.remember("The lab is in room 4", entity="lab", tags=["home"])
+    fact = app.memory.revise(old.id, "The lab is in room 7", entity="lab")
     app.memory.remember("A private fact", local_only=True)
-    app.memory.link("Ana", "knows", "Ben")
+    app.memory.link("lab", "part_of", "school")
 
     chat = app.session("lesson", topic="physics", mode="explain")
-    question = chat.append("user", AWKWARD, name="ana")
+    question = chat.append("user", AWKWARD, name="learner")
     store = app._current().store
     with store.edit("lesson") as writer:
         reply = {"backend": "local", "prompt_tokens": 0, "reasoning": "Hm", "fact_ids": [fact.uid]}
@@ -81,7 +81,7 @@ def test_everything_survives_the_round_trip(full, other, tmp_path):
     assert (here.pins(), here.metadata()) == (there.pins(), there.metadata())
     question, answer = here.messages()
     assert (here.checkpoints(), here.summary()) == ({"first": answer.id}, "So far")
-    assert other.memory.show(answer.fact_ids[0]).text == "Ana lives in Quito"
+    assert other.memory.show(answer.fact_ids[0]).text == "The lab is in room 7"
     graded = [
         replace(each, id="", message_id=question.id) for each in full.progress.attempts("physics")
     ]

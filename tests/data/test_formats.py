@@ -12,7 +12,7 @@ from tests.data.exports import START, chatgpt, claude, node, texts
 
 THREAD = [
     {"role": "system", "content": "Be brief."},
-    {"role": "user", "content": [{"type": "text", "text": "Weather?"}], "name": "ana"},
+    {"role": "user", "content": [{"type": "text", "text": "Weather?"}], "name": "learner"},
     {"role": "assistant", "content": None, "tool_calls": [{"id": "c", "type": "function"}]},
     {"role": "tool", "content": "Half an emoji: \ude00", "tool_call_id": "c"},
 ]

@@ -38,7 +38,7 @@ def proxied(folder):
         MOCKS["vllm"](STORY, window=WINDOW) as mock,
         ServerProcess(folder, config=upstream_config(mock)) as server,
     ):
-        token = server.add_user("ana")
+        token = server.add_user("learner")
         yield ProxyBackend(server.url, lambda: token)
 
 

@@ -22,7 +22,7 @@ def connect(url):
 
 def test_a_refused_connection_is_an_outage_that_does_not_show_the_urls_secrets():
     with pytest.raises(Unavailable, match="Cannot reach") as caught:
-        ask(connect(f"http://ana:secret@127.0.0.1:{free_port()}/v1?key=secret"))
+        ask(connect(f"http://user:secret@127.0.0.1:{free_port()}/v1?key=secret"))
     assert "secret" not in str(caught.value)
 
 

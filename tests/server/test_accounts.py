@@ -17,7 +17,7 @@ from tests.support.server import ServerProcess
 
 
 def signed(key=JWT_SECRET, algorithm="HS256", headers=None, **changes):
-    claims = {"sub": "ana", "aud": "authenticated", "exp": time.time() + 600} | changes
+    claims = {"sub": "learner", "aud": "authenticated", "exp": time.time() + 600} | changes
     present = {name: value for name, value in claims.items() if value is not None}
     return jwt.encode(present, key, algorithm, headers)
 
@@ -41,7 +41,9 @@ def test_each_device_has_a_token_of_its_own_to_revoke(server, engine, user):
     assert whoami(server, user.token).status_code == 200
 
 
-@pytest.mark.parametrize("name", ["", "jwt:ana", "two words", "nul\x00", "half\ud83d", "a" * 129])
+@pytest.mark.parametrize(
+    "name", ["", "jwt:learner", "two words", "nul\x00", "half\ud83d", "a" * 129]
+)
 def test_a_name_that_could_be_mistaken_is_refused(engine, name):
     with pytest.raises(InvalidInput, match="1 to 128"):
         Accounts(engine).issue(name)
@@ -111,20 +113,20 @@ def test_jwts_are_checked_against_a_key_set_whose_outage_signs_nobody_out(tmp_pa
 
 def test_an_account_over_its_rate_is_told_when_to_return_and_others_go_on(tmp_path):
     with ServerProcess(tmp_path, config="[limits]\nrequests_per_minute = 1") as server:
-        ana, bo = server.add_user("ana"), server.add_user("bo")
-        assert whoami(server, ana).status_code == 200
-        refused = whoami(server, ana)
+        busy, other = server.add_user("busy"), server.add_user("other")
+        assert whoami(server, busy).status_code == 200
+        refused = whoami(server, busy)
         with pytest.raises(Unavailable, match="requests a minute") as caught:
-            ProxyBackend(server.url, lambda: ana).probe()
+            ProxyBackend(server.url, lambda: busy).probe()
 
-        assert (refused.status_code, whoami(server, bo).status_code) == (429, 200)
+        assert (refused.status_code, whoami(server, other).status_code) == (429, 200)
         assert 0 < caught.value.retry_after <= int(refused.headers["Retry-After"]) <= 60
 
 
 def test_the_rate_allows_a_burst_and_then_its_steady_pace():
     now = 0.0
     limit = RateLimit(per_minute=60, clock=lambda: now)
-    assert [limit.wait("ana") for _ in range(13)] == [0] * 11 + [1, 1]
+    assert [limit.wait("learner") for _ in range(13)] == [0] * 11 + [1, 1]
 
     now = 3.0
-    assert [limit.wait("ana") for _ in range(4)] == [0, 0, 0, 1]
+    assert [limit.wait("learner") for _ in range(4)] == [0, 0, 0, 1]

@@ -27,7 +27,7 @@ def test_replicas_can_start_together_on_an_empty_database(database_url, tmp_path
     replicas = [ServerProcess(tmp_path, db=database_url) for _ in range(3)]
     with ExitStack() as stack, ThreadPoolExecutor() as pool:
         list(pool.map(stack.enter_context, replicas))
-        token = replicas[0].add_user("ana")
+        token = replicas[0].add_user("learner")
 
         assert len({whoami(replica, token).json()["server_id"] for replica in replicas}) == 1
 
@@ -40,7 +40,7 @@ def test_a_newer_database_is_refused(database_url):
         pass
 
 
-@pytest.mark.parametrize("url", ["server.db", "sqlite://", "mysql://ana:secret@127.0.0.1/db"])
+@pytest.mark.parametrize("url", ["server.db", "sqlite://", "mysql://user:secret@127.0.0.1/db"])
 def test_an_unusable_url_is_answered_with_the_right_forms(url):
     with pytest.raises(ConfigError, match="sqlite:///") as caught, open_database(url):
         pass
@@ -57,8 +57,8 @@ def test_a_file_that_is_no_database_is_left_alone(tmp_path):
 
 def test_a_database_out_of_reach_is_named_without_its_password():
     pytest.importorskip("psycopg")
-    url = f"postgres://ana:secret@127.0.0.1:{free_port()}/db"
+    url = f"postgres://user:secret@127.0.0.1:{free_port()}/db"
 
-    with pytest.raises(StoreError, match=r"ana:\*\*\*@") as caught, open_database(url):
+    with pytest.raises(StoreError, match=r"user:\*\*\*@") as caught, open_database(url):
         pass
     assert "secret" not in str(caught.value)

@@ -68,7 +68,7 @@ def test_workers_share_their_metrics_and_do_not_outlive_a_killed_server(tmp_path
     config = '[metrics]\ntoken_env = "METRICS_TOKEN"'
     env = ENV | {"TMPDIR": str(tmp_path)}
     with ServerProcess(tmp_path, config=config, workers=2, env=env) as server:
-        token = server.add_user("ana")
+        token = server.add_user("learner")
         for _ in range(10):
             whoami(server, token)
         metrics = get(server, "/metrics", ENV["METRICS_TOKEN"]).text

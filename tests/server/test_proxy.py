@@ -62,7 +62,7 @@ def test_a_spent_budget_is_explained_and_spares_other_sessions_and_accounts(
     assert charged(engine, user) <= SESSION_BUDGET
     assert [call.outcome for call in audit(engine, user)] == ["budget_spent"] * 2 + ["stop"] * 2
     assert ask(proxy, scope="another").finish
-    assert ask(User("bo", server.add_user("bo")).proxy(server), scope="s").finish
+    assert ask(User("other", server.add_user("other")).proxy(server), scope="s").finish
 
 
 def test_the_budget_holds_across_concurrent_calls_replicas_and_a_replicas_death(
@@ -154,7 +154,7 @@ def test_a_bad_request_is_refused_before_any_upstream(server, upstream, user, bo
 def test_a_slow_model_is_waited_for_and_a_frozen_server_is_not(tmp_path):
     psutil = pytest.importorskip("psutil")
     with MockProvider() as slow, ServerProcess(tmp_path, config=upstream_config(slow)) as server:
-        proxy = User("ana", server.add_user("ana")).proxy(server)
+        proxy = User("learner", server.add_user("learner")).proxy(server)
         slow.reply, slow.delay = "Eventually.", 5  # longer than a silent proxy is given
         assert ask(proxy).text == "Eventually."
 
@@ -171,7 +171,7 @@ def test_upstreams_fail_over_and_the_device_refits_to_the_smaller_window(tmp_pat
     with MockProvider("First.", window=5000) as first, MockOllama("Second.", window=600) as second:
         config = upstream_config(first) + upstream_config(second, name="spare")
         with ServerProcess(tmp_path, config=config) as server:
-            proxy = User("ana", server.add_user("ana")).proxy(server)
+            proxy = User("learner", server.add_user("learner")).proxy(server)
             with pytest.raises(ContextOverflow):
                 ask(proxy, long * 5)
             assert (proxy.window(), ask(proxy, long).text) == (5000, "First.")
@@ -193,16 +193,16 @@ def test_upstreams_fail_over_and_the_device_refits_to_the_smaller_window(tmp_pat
 
 def test_a_shutdown_in_mid_reply_settles_the_call_and_prints_no_traceback(tmp_path):
     with MockProvider() as held, ServerProcess(tmp_path, config=upstream_config(held)) as server:
-        ana = User("ana", server.add_user("ana"))
+        user = User("learner", server.add_user("learner"))
         held.hold_after = 1
-        pieces = ana.proxy(server).stream(request(), Event())
+        pieces = user.proxy(server).stream(request(), Event())
         next(pieces)
         server.stop()
 
         with pytest.raises(Unavailable):
             next(pieces)
     with open_database(server.db) as engine:
-        assert [call.outcome for call in audit(engine, ana)] == ["disconnected"]
+        assert [call.outcome for call in audit(engine, user)] == ["disconnected"]
     assert "Traceback" not in server.log
 
 
@@ -212,7 +212,7 @@ def test_new_sessions_do_not_escape_the_daily_budget_or_the_cap_on_open_calls(tm
         MockProvider("word " * 299) as upstream,
         ServerProcess(tmp_path, config=upstream_config(upstream, extra=limits)) as server,
     ):
-        token = server.add_user("ana")
+        token = server.add_user("learner")
         proxy = ProxyBackend(server.url, lambda: token)
         upstream.hold_after = 1
         pieces = proxy.stream(request(max_tokens=400, scope="one"), Event())

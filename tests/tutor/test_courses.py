@@ -8,11 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from satchel import InvalidInput, NotFound, Satchel, SignInError
+from satchel import InvalidInput, NotFound, NotPermitted, Satchel, SignInError
 from satchel.cli import main
 from satchel.server.courses import Courses
 from satchel.server.database import open_database
-from satchel.tutor.courses.records import NotPermitted
 from satchel.tutor.topics import ops
 from satchel_sync import wire
 from tests.support.homes import cloud, config_text, holds, local
@@ -105,229 +104,238 @@ on_both_databases = pytest.mark.parametrize("school", ["sqlite", "postgresql"], 
 
 @on_both_databases
 def test_a_learner_follows_what_is_published_and_loses_what_is_withdrawn(school):
-    ana = school.device("ana")
-    lee = school.teacher("lee", INERTIA, "ana")
-    ana.sync.now()
-    course = ana.topics.get("physics")
+    learner = school.device("learner")
+    teacher = school.teacher("teacher", INERTIA, "learner")
+    learner.sync.now()
+    course = learner.topics.get("physics")
     assert (course.teacher, course.version) == (
-        school.name("lee"),
-        lee.topics.get("physics").version,
+        school.name("teacher"),
+        teacher.topics.get("physics").version,
     )
-    assert [chunk.text for chunk in ana.topics.search("physics", "inertia")] == [INERTIA]
+    assert [chunk.text for chunk in learner.topics.search("physics", "inertia")] == [INERTIA]
 
-    lee.topics.add_text("physics", FRICTION, source="notes")
-    lee.topics.describe("physics", title="Mechanics", rubric=["Explain friction"])
-    lee.sync.now()
-    ana.sync.now()
-    assert (texts(ana), lee.topics.published()[0].up_to_date) == ([INERTIA], False)
+    teacher.topics.add_text("physics", FRICTION, source="notes")
+    teacher.topics.describe("physics", title="Mechanics", rubric=["Explain friction"])
+    teacher.sync.now()
+    learner.sync.now()
+    assert (texts(learner), teacher.topics.published()[0].up_to_date) == ([INERTIA], False)
 
-    assert lee.topics.publish("physics").up_to_date
-    total = ana.sync.now().total
-    assert (texts(ana), ana.topics.get("physics").rubric) == ([FRICTION], ("Explain friction",))
-    assert holds(ana.home, "resistance") == holds(lee.home, "resistance") == []
-    lee.topics.publish("physics")
-    assert ana.sync.now().total == total
+    assert teacher.topics.publish("physics").up_to_date
+    total = learner.sync.now().total
+    assert (texts(learner), learner.topics.get("physics").rubric) == (
+        [FRICTION],
+        ("Explain friction",),
+    )
+    assert holds(learner.home, "resistance") == holds(teacher.home, "resistance") == []
+    teacher.topics.publish("physics")
+    assert learner.sync.now().total == total
 
-    assert lee.topics.unpublish("physics")
-    ana.sync.now()
-    assert (names(ana), holds(ana.home, "sliding"), texts(lee)) == ([], [], [FRICTION])
-    lee.topics.publish("physics")
-    ana.sync.now()
-    assert texts(ana) == [FRICTION]
+    assert teacher.topics.unpublish("physics")
+    learner.sync.now()
+    assert (names(learner), holds(learner.home, "sliding"), texts(teacher)) == ([], [], [FRICTION])
+    teacher.topics.publish("physics")
+    learner.sync.now()
+    assert texts(learner) == [FRICTION]
 
 
 @on_both_databases
 def test_a_course_comes_and_goes_live_and_the_learners_work_stays(school):
-    ana = school.device("ana", background=True)
-    eventually(lambda: ana.sync.status().online)
-    lee = school.teacher("lee", INERTIA, "ana")
-    eventually(lambda: names(ana) == ["physics"])
-    ana.session("s", topic="physics").append("user", "My question")
-    ana.progress.record("physics", "A step", "correct")
-    assert lee.topics.unenrol("physics", school.name("ana")) == []
-    eventually(lambda: not names(ana) and not holds(ana.home, "resistance"))
-    assert len(ana.sessions.load("s")) == len(ana.progress.attempts("physics")) == 1
-    lee.topics.enrol("physics", school.name("ana"))
-    eventually(lambda: names(ana) and texts(ana) == [INERTIA])
+    learner = school.device("learner", background=True)
+    eventually(lambda: learner.sync.status().online)
+    teacher = school.teacher("teacher", INERTIA, "learner")
+    eventually(lambda: names(learner) == ["physics"])
+    learner.session("s", topic="physics").append("user", "My question")
+    learner.progress.record("physics", "A step", "correct")
+    assert teacher.topics.unenrol("physics", school.name("learner")) == []
+    eventually(lambda: not names(learner) and not holds(learner.home, "resistance"))
+    assert len(learner.sessions.load("s")) == len(learner.progress.attempts("physics")) == 1
+    teacher.topics.enrol("physics", school.name("learner"))
+    eventually(lambda: names(learner) and texts(learner) == [INERTIA])
 
 
 def test_withdrawing_a_passage_erases_the_local_models_caches_that_held_it(school, model_file):
-    ana = school.device("ana", local=local(model_file, 1024))
-    lee = school.teacher("lee", INERTIA, "ana")
-    ana.sync.now()
-    ana.session("other").send("Hello", max_tokens=1)
-    assert ana.session("lesson", topic="physics").send("What is inertia?", max_tokens=1).citations
-    ana.close()
-    assert len(list(ana.home.rglob("*.kv"))) == 2
-    lee.topics.unpublish("physics")
-    with Satchel(ana.home, background=False) as reopened:
+    learner = school.device("learner", local=local(model_file, 1024))
+    teacher = school.teacher("teacher", INERTIA, "learner")
+    learner.sync.now()
+    learner.session("other").send("Hello", max_tokens=1)
+    assert (
+        learner.session("lesson", topic="physics").send("What is inertia?", max_tokens=1).citations
+    )
+    learner.close()
+    assert len(list(learner.home.rglob("*.kv"))) == 2
+    teacher.topics.unpublish("physics")
+    with Satchel(learner.home, background=False) as reopened:
         reopened.sync.now()
-    assert len(list(ana.home.rglob("*.kv"))) == 1
+    assert len(list(learner.home.rglob("*.kv"))) == 1
 
 
 def test_a_learner_cannot_alter_a_course(school):
-    ana = school.device("ana", teacher=True)
-    school.teacher("lee", INERTIA, "ana")
-    ana.sync.now()
+    learner = school.device("learner", teacher=True)
+    school.teacher("teacher", INERTIA, "learner")
+    learner.sync.now()
     for change in (
-        lambda name: ana.topics.add_text(name, "Mine"),
-        lambda name: ana.topics.describe(name, title="Mine"),
-        ana.topics.remove,
-        ana.topics.publish,
-        ana.topics.learners,
+        lambda name: learner.topics.add_text(name, "Mine"),
+        lambda name: learner.topics.describe(name, title="Mine"),
+        learner.topics.remove,
+        learner.topics.publish,
+        learner.topics.learners,
     ):
-        for name in ("physics", f"{school.name('lee')}/physics"):
-            with pytest.raises(NotPermitted, match="only its teacher lee"):
+        for name in ("physics", f"{school.name('teacher')}/physics"):
+            with pytest.raises(NotPermitted, match="only its teacher teacher"):
                 change(name)
-    assert (texts(ana), ana.sync.status().pending) == ([INERTIA], 0)
+    assert (texts(learner), learner.sync.status().pending) == ([INERTIA], 0)
 
 
 def test_the_short_name_goes_to_an_own_topic_and_then_to_the_first_course(school):
-    ana, ben = school.device("ana"), school.device("ben")
-    ana.topics.add_text("physics", "My own notes.", source="notes")
-    school.teacher("lee", INERTIA, "ana", "ben")
-    school.teacher("kim", FRICTION, "ana", "ben")
-    lees, kims = (f"{school.name(who)}/physics" for who in ("lee", "kim"))
-    ana.sync.now()
-    ben.sync.now()
-    assert {name: texts(ana, name) for name in names(ana)} == {
+    learner, classmate = school.device("learner"), school.device("classmate")
+    learner.topics.add_text("physics", "My own notes.", source="notes")
+    school.teacher("teacher", INERTIA, "learner", "classmate")
+    school.teacher("colleague", FRICTION, "learner", "classmate")
+    first, second = (f"{school.name(who)}/physics" for who in ("teacher", "colleague"))
+    learner.sync.now()
+    classmate.sync.now()
+    assert {name: texts(learner, name) for name in names(learner)} == {
         "physics": ["My own notes."],
-        lees: [INERTIA],
-        kims: [FRICTION],
+        first: [INERTIA],
+        second: [FRICTION],
     }
-    assert (names(ben), texts(ben), texts(ben, lees)) == ([kims, "physics"], [INERTIA], [INERTIA])
-    assert ana.topics.search("physics", "inertia") == []
+    assert (names(classmate), texts(classmate), texts(classmate, first)) == (
+        [second, "physics"],
+        [INERTIA],
+        [INERTIA],
+    )
+    assert learner.topics.search("physics", "inertia") == []
 
 
 def test_a_course_stream_reaches_only_its_own_topic(school):
-    ana = school.device("ana")
-    ana.session("s").append("user", "My question")
-    ana.topics.add_text("diary", "My own notes.", source="notes")
-    before, mine = ana.topics.get("diary"), ana.sync.outbox()
-    lee = school.teacher("lee", INERTIA, "ana")
-    store, stream = lee._current().store, lee.topics.published()[0].name
+    learner = school.device("learner")
+    learner.session("s").append("user", "My question")
+    learner.topics.add_text("diary", "My own notes.", source="notes")
+    before, mine = learner.topics.get("diary"), learner.sync.outbox()
+    teacher = school.teacher("teacher", INERTIA, "learner")
+    store, stream = teacher._current().store, teacher.topics.published()[0].name
     message = {"session": "s", "at": 0, "role": "user", "content": "Not mine", "depth": 0}
     with store.db.write() as conn:
         store.replica.erase(conn, [entry.scope for entry in mine], stream)
         store.replica.record(conn, mine[0].kind, "a", json.dumps(message), stream)
         store.replica.record(conn, ops.TITLE, "b", '{"topic": "diary", "value": "Other"}', stream)
         store.replica.record(conn, ops.SOURCE, "c", "[]", stream)
-    lee.sync.now()
-    ana.sync.now()
-    assert ana.topics.get("physics").title == "Other"
-    for device in (ana, school.device("ana")):
+    teacher.sync.now()
+    learner.sync.now()
+    assert learner.topics.get("physics").title == "Other"
+    for device in (learner, school.device("learner")):
         device.sync.now()
         assert device.topics.get("diary") == before
         assert [each.content for each in device.session("s").messages(True)] == ["My question"]
 
 
 def test_nothing_else_of_the_teachers_reaches_a_learner(school, tmp_path):
-    ana, ben = school.device("ana"), school.device("ben")
-    lee = school.device("lee", teacher=True)
-    lee.session("s").append("user", "A private remark")
-    lee.topics.add_text("answers", "A private answer key")
+    learner, classmate = school.device("learner"), school.device("classmate")
+    teacher = school.device("teacher", teacher=True)
+    teacher.session("s").append("user", "A private remark")
+    teacher.topics.add_text("answers", "A private answer key")
     notes = tmp_path / "notes.txt"
     for text in ("A private draft", INERTIA):
         notes.write_text(text)
-        lee.topics.add("physics", notes)
-    stream = lee.topics.publish("physics").name
-    lee.topics.enrol("physics", school.name("ana"))
-    ana.sync.now()
-    assert (texts(ana), holds(ana.home, "private")) == ([INERTIA], [])
-    store = ana._current().store
+        teacher.topics.add("physics", notes)
+    stream = teacher.topics.publish("physics").name
+    teacher.topics.enrol("physics", school.name("learner"))
+    learner.sync.now()
+    assert (texts(learner), holds(learner.home, "private")) == ([INERTIA], [])
+    store = learner._current().store
     with store.db.read() as conn:
         received = store.replica.shared_ops(conn, stream)
     assert [op.counter for op in received] == [1, 2, 3]
     assert json.loads(received[-1].payload)["origin"] is None
-    assert (ben.sync.now().total, names(ben)) == (0, [])
+    assert (classmate.sync.now().total, names(classmate)) == (0, [])
 
 
 def test_a_teacher_publishes_offline_and_from_any_device(school):
-    ana = school.device("ana")
+    learner = school.device("learner")
     relay = school.stack.enter_context(Relay(school.server.url))
-    lee = school.teacher("lee", INERTIA, "ana", url=relay.url)
+    teacher = school.teacher("teacher", INERTIA, "learner", url=relay.url)
     relay.fault = lambda call: None
-    lee.topics.add_text("physics", FRICTION, source="friction")
-    assert lee.topics.publish("physics").pending == 1
+    teacher.topics.add_text("physics", FRICTION, source="friction")
+    assert teacher.topics.publish("physics").pending == 1
     with pytest.raises(SignInError, match="kept on the server"):
-        lee.topics.learners("physics")
+        teacher.topics.learners("physics")
     relay.heal()
-    lee.sync.now()
+    teacher.sync.now()
 
-    laptop = school.device("lee")
+    laptop = school.device("teacher")
     laptop.sync.now()
     assert names(laptop) == ["physics"]
     laptop.topics.remove("physics", "notes")
     laptop.topics.publish("physics")
-    ana.sync.now()
-    assert texts(ana) == [FRICTION]
+    learner.sync.now()
+    assert texts(learner) == [FRICTION]
 
 
 def test_a_wiped_server_gets_the_course_back_from_its_teacher(school, tmp_path):
     school.server = server = school.stack.enter_context(ServerProcess(tmp_path / "wiped"))
-    ana = school.device("ana")
-    lee = school.teacher("lee", INERTIA, "ana")
-    ana.sync.now()
+    learner = school.device("learner")
+    teacher = school.teacher("teacher", INERTIA, "learner")
+    learner.sync.now()
     server.kill()
     for file in server.folder.glob("server.db*"):
         file.unlink()
     server.start()
 
-    school.sign_in(ana, "ana")
-    assert ana.sync.now().online
-    assert (texts(ana), holds(server.folder, "resistance")) == ([INERTIA], [])
-    school.sign_in(lee, "lee", teacher=True)
-    lee.sync.now()
-    ben = school.device("ben")
-    lee.topics.enrol("physics", school.name("ana"), school.name("ben"))
-    for learner in (ana, ben):
-        assert learner.sync.now().pending == 0
-        assert texts(learner) == [INERTIA]
+    school.sign_in(learner, "learner")
+    assert learner.sync.now().online
+    assert (texts(learner), holds(server.folder, "resistance")) == ([INERTIA], [])
+    school.sign_in(teacher, "teacher", teacher=True)
+    teacher.sync.now()
+    classmate = school.device("classmate")
+    teacher.topics.enrol("physics", school.name("learner"), school.name("classmate"))
+    for device in (learner, classmate):
+        assert device.sync.now().pending == 0
+        assert texts(device) == [INERTIA]
 
 
 @on_both_databases
 def test_a_lesson_through_the_proxy_cites_the_course_from_the_servers_index(school, provider):
     relay = school.stack.enter_context(Relay(school.server.url))
-    ana = school.device("ana", url=relay.url)
-    lee = school.teacher("lee", INERTIA, "ana")
+    learner = school.device("learner", url=relay.url)
+    teacher = school.teacher("teacher", INERTIA, "learner")
 
     def supplier(question, passage):
         """Which side supplied the passage that the reply cites."""
         relay.calls.clear()
-        reply = ana.session(topic="physics").send(question)
+        reply = learner.session(topic="physics").send(question)
         assert (reply.backend, [chunk.text for chunk in reply.citations]) == ("proxy", [passage])
         assert passage in provider.requests[-1]["messages"][-1]["content"]
         lessons = [call.body.decode() for call in relay.calls if "lesson" in call.path]
         return "device" if passage in lessons[-1] else "server"
 
-    ana.sync.now()
+    learner.sync.now()
     assert supplier("What is inertia?", INERTIA) == "server"
-    lee.topics.add_text("physics", FRICTION, source="notes")
-    lee.topics.publish("physics")
-    ana.sync.now()
+    teacher.topics.add_text("physics", FRICTION, source="notes")
+    teacher.topics.publish("physics")
+    learner.sync.now()
     assert supplier("What is friction?", FRICTION) == "server"
-    lee.topics.unenrol("physics", school.name("ana"))
+    teacher.topics.unenrol("physics", school.name("learner"))
     assert supplier("What is friction?", FRICTION) == "device"
 
 
 def test_each_refusal_names_its_fix(school, tmp_path):
     with Satchel(tmp_path / "alone") as app, pytest.raises(SignInError, match="satchel login"):
         app.topics.publish("physics")
-    with pytest.raises(NotPermitted, match="satchel server teacher ana"):
-        school.device("ana").topics.publish("physics")
-    lee = school.teacher("lee", INERTIA)
+    with pytest.raises(NotPermitted, match="satchel server teacher learner"):
+        school.device("learner").topics.publish("physics")
+    teacher = school.teacher("teacher", INERTIA)
     with pytest.raises(NotFound, match="no topic 'fysics'"):
-        lee.topics.publish("fysics")
+        teacher.topics.publish("fysics")
     for topic, accounts, message in (
-        ("other", [school.name("ana")], "Publish it first"),
-        ("physics", [school.name("ana"), "nobody"], "no account 'nobody'"),
-        ("physics", [school.name("lee")], "only other accounts"),
+        ("other", [school.name("learner")], "Publish it first"),
+        ("physics", [school.name("learner"), "nobody"], "no account 'nobody'"),
+        ("physics", [school.name("teacher")], "only other accounts"),
         ("physics", ["a\0"], "control character"),
         ("physics", ["a"] * (wire.MAX_NAMED_READERS + 1), "at most 1,000"),
     ):
         with pytest.raises(InvalidInput, match=message):
-            lee.topics.enrol(topic, *accounts)
-    assert lee.topics.learners("physics") == []
+            teacher.topics.enrol(topic, *accounts)
+    assert teacher.topics.learners("physics") == []
 
 
 @on_both_databases
@@ -340,26 +348,26 @@ def test_the_command_line_does_it_all(school, capsys):
     def operator(*args, **expected):
         return run("server", *args, "--db", school.server.db, **expected)
 
-    def teacher(*args, **expected):
-        return run("--home", lee.home, "topics", *args, **expected)
+    def topics(*args, **expected):
+        return run("--home", teacher.home, "topics", *args, **expected)
 
-    ana, lee = school.device("ana"), school.device("lee")
-    learner, course = school.name("ana"), f"{school.name('lee')}/physics"
-    lee.topics.add_text("physics", INERTIA)
-    assert operator("add-user", school.name("lee"), "--teacher").startswith("satchel_")
-    assert "publish it first" in operator("enrol", course, learner, status=1)
-    assert json.loads(teacher("publish", "physics", "--json"))["name"] == course
-    assert "up to date" in teacher("published")
-    operator("enrol", course, learner, "jwt:a/b")
-    assert teacher("unenrol", "physics", "jwt:a/b").split() == [learner]
-    assert {"course": course, "learners": [learner]} in json.loads(operator("courses", "--json"))
-    ana.sync.now()
-    assert "course by lee" in run("--home", ana.home, "topics", "list")
+    learner, teacher = school.device("learner"), school.device("teacher")
+    account, course = school.name("learner"), f"{school.name('teacher')}/physics"
+    teacher.topics.add_text("physics", INERTIA)
+    assert operator("add-user", school.name("teacher"), "--teacher").startswith("satchel_")
+    assert "publish it first" in operator("enrol", course, account, status=1)
+    assert json.loads(topics("publish", "physics", "--json"))["name"] == course
+    assert "up to date" in topics("published")
+    operator("enrol", course, account, "jwt:a/b")
+    assert topics("unenrol", "physics", "jwt:a/b").split() == [account]
+    assert {"course": course, "learners": [account]} in json.loads(operator("courses", "--json"))
+    learner.sync.now()
+    assert "course by teacher" in run("--home", learner.home, "topics", "list")
 
-    operator("teacher", school.name("lee"), "--revoke")
-    assert "not a teacher" in teacher("unpublish", "physics", status=1)
-    operator("unenrol", course, learner)
-    ana.sync.now()
-    assert names(ana) == []
+    operator("teacher", school.name("teacher"), "--revoke")
+    assert "not a teacher" in topics("unpublish", "physics", status=1)
+    operator("unenrol", course, account)
+    learner.sync.now()
+    assert names(learner) == []
     operator("teacher", "jwt:a/b")
     assert "no account" in operator("teacher", "nobody", status=1)

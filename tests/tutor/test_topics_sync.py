@@ -41,7 +41,7 @@ def test_two_devices_that_replace_one_source_agree_and_erase_the_old_text(tmp_pa
         Satchel(tmp_path / "a", background=False) as a,
         Satchel(tmp_path / "b", background=False) as b,
     ):
-        token = server.add_user("ana")
+        token = server.add_user("learner")
         a.topics.add_text("t", "A glockenspiel rings.", source="notes")
         a.topics.describe("t", title="Music", rubric=["Listen"])
         for app in (a, b):
