@@ -40,6 +40,9 @@ def test_no_text_becomes_anything_that_runs_or_loads(text):
         (r"So \( \frac{a}{b} \).", "inline"),
         ("$$\n\\frac{a}{b}\n$$", "block"),
         ("So:\n\\[\n\\frac{a}{b}\n\\]", "block"),
+        (r"So $ \frac{a}{b} $.", "inline"),
+        ("So:\n\\[\nx\n=\n\\frac{a}{b}\n\\]", "block"),
+        ("1. So:\n   $$\n   x\n   - \\frac{a}{b}\n   $$", "block"),
     ],
 )
 def test_each_way_of_writing_a_formula_gives_mathml(text, display):
@@ -51,6 +54,9 @@ def test_each_way_of_writing_a_formula_gives_mathml(text, display):
     ("text", "shown"),
     [
         ("It costs $5, or $6 with tax.", "It costs $5, or $6 with tax."),
+        ("From 5 $ up to 6 $ a day", "From 5 $ up to 6 $ a day"),
+        (r"$$\begin{aligned} a &= b \\ c &= d \end{aligned}$$", "a=bc=d"),
+        ("$$ is no formula\n\nand nor is $$", "$$ is no formula\nand nor is $$"),
         ("Use <b> for bold", "Use <b> for bold"),
         (r"`\(x\)`", r"\(x\)"),
         (r"$a < \alpha$", "a<α"),
@@ -65,3 +71,7 @@ def test_code_is_coloured_and_very_long_text_is_shown_whole():
     assert tree("```python\nreturn 1\n```").find_class("code-k")[0].text == "return"
     long = "*<a>" * MAX_MARKDOWN_CHARS
     assert tree(long).text_content() == long
+
+
+def test_a_boxed_answer_keeps_its_box():
+    assert tree(r"$\boxed{4}$").find(".//menclose").get("notation") == "box"
