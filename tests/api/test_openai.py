@@ -4,11 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
 
-from satchel import Satchel
+from satchel import Satchel, hosting
 from tests.support.homes import cloud, configure, local
 from tests.support.sidecar import TOKEN, serving
 from tests.support.waiting import eventually
@@ -143,6 +144,7 @@ def test_what_cannot_be_honoured_is_refused_by_name(sdk, app, option):
 
 def test_defaults_that_are_spelled_out_pass_and_a_picture_does_not(sdk):
     assert complete(sdk, user("Hi"), n=1, top_p=1.0, presence_penalty=0, stop=None).choices
+    assert complete(sdk, user("Hi") | {"images": None}, reasoning_effort=None).choices
     with pytest.raises(openai.BadRequestError, match="image_url"):
         complete(sdk, user([{"type": "image_url", "image_url": {"url": "data:,"}}]))
 
@@ -184,6 +186,36 @@ def test_hanging_up_stops_the_reply_and_keeps_its_text(sdk, app, provider):
         next(chunks)
     chat = app.session(app.sessions.list()[0].id)
     eventually(lambda: chat.messages()[-1].status == "interrupted")
+
+
+def test_a_retried_first_request_makes_one_session(sdk, app, provider):
+    for _ in range(2):
+        complete(sdk, user("Hi"), extra_headers={"Idempotency-Key": "k1"})
+    assert (stored(app), len(provider.requests)) == ([2], 1)
+
+
+def test_requests_that_wait_for_a_model_hold_up_no_other(api, provider):
+    provider.hold_after, waiting = 0, 41  # one more than the framework has threads
+    with ThreadPoolExecutor(waiting) as pool:
+        for number in range(waiting):
+            pool.submit(api.post, "/v1/chat/completions", json={"messages": [user(str(number))]})
+        try:
+            eventually(lambda: len(api.get("/sessions").json()) == waiting)
+        finally:
+            provider.release()
+
+
+def test_a_request_that_a_shutdown_cuts_short_is_told_so(app, provider, monkeypatch):
+    monkeypatch.setattr(hosting, "SHUTDOWN_SECONDS", 0)
+    provider.hold_after = 1
+    with ThreadPoolExecutor() as pool:
+        with serving(app) as api:
+            sdk = sdk_of(api)
+            asked = pool.submit(complete, sdk, user("Hi"))
+            provider.holding.wait()
+        with sdk, pytest.raises(openai.InternalServerError, match="stopped before") as refusal:
+            asked.result()
+    assert refusal.value.status_code == 503
 
 
 def test_llm_continues_a_conversation_with_the_real_model(tmp_path, model_file):

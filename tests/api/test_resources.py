@@ -128,3 +128,16 @@ def test_a_download_that_fails_says_why(api):
     api.post("/models/downloads", json={"name": "missing.gguf"}).raise_for_status()
     eventually(lambda: api.get("/models/downloads").json()[0]["state"] == "failed")
     assert "missing.gguf" in api.get("/models/downloads").json()[0]["message"]
+
+
+def test_a_repeated_creation_undoes_no_later_change(api):
+    def create():
+        return api.post("/sessions", json={"title": "First"}, headers={"Idempotency-Key": "k"})
+
+    api.patch(f"/sessions/{create().json()['id']}", json={"title": "Second"})
+    assert create().json()["title"] == "Second"
+
+
+def test_refused_metadata_stores_none_of_its_keys(api):
+    refusal = api.post("/sessions", json={"metadata": {"a": 1, "memory_strategy": 5}})
+    assert (refusal.status_code, api.get("/sessions").json()) == (400, [])

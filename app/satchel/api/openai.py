@@ -15,6 +15,7 @@ from satchel.api import sse
 from satchel.api.errors import Refused
 from satchel.api.openai_requests import AUTO, CompletionRequest
 from satchel.api.routing import App, IdempotencyKey, Segment, group, json_response
+from satchel.api.sessions import id_for
 from satchel.chat.reply import Event, Reply
 from satchel.chat.stream import ReplyStream
 from satchel.errors import SatchelError
@@ -50,7 +51,7 @@ def create_chat_completion(
     """A conversation that continues an earlier one extends its session."""
     get_openai_model(app, body.model)
     thread = [message.plain() for message in body.messages]
-    chat = app.session(x_satchel_session or app.sessions.find(thread))
+    chat = app.session(x_satchel_session or app.sessions.find(thread) or id_for(idempotency_key))
     stream = chat.answer(thread, **body.options(), idempotency_key=idempotency_key)
     response = _streamed(stream, body) if body.stream else _whole(stream)
     response.headers[SESSION_HEADER] = quote(chat.id)

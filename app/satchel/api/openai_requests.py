@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from satchel.api.routing import Body, Name, Text
 
@@ -38,7 +38,17 @@ def _text_of_part(part: object) -> str:
     raise ValueError('a part must be {"type": "text", "text": "..."}')
 
 
-class ChatMessage(Body):
+class _Nullable(Body):
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: object) -> object:
+        """A null asks for nothing, also under a name that Satchel does not know."""
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value is not None}
+
+
+class ChatMessage(_Nullable):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: Annotated[Any, AfterValidator(_as_text)] = None
     name: Name | None = None
@@ -58,12 +68,12 @@ class ChatMessage(Body):
         return {"role": self.role, "content": self.content or "", **kept}
 
 
-class StreamOptions(Body):
+class StreamOptions(_Nullable):
     include_usage: bool | None = None
     include_obfuscation: Annotated[Any, _only(False)] = None
 
 
-class CompletionRequest(Body):
+class CompletionRequest(_Nullable):
     model: Annotated[str, Field(description="`auto`, or one backend's name.")] = AUTO
     messages: Annotated[list[ChatMessage], Field(min_length=1)]
     stream: bool | None = None

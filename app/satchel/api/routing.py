@@ -1,11 +1,13 @@
 """What all routes share: the types of their arguments, and JSON in and out."""
 
+import asyncio
 import inspect
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import Annotated, Any
 from urllib.parse import unquote
 
+import anyio
 from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
@@ -88,12 +90,23 @@ def json_response(result: object, status: int = 200) -> Response:
     return Response(as_json(result), status, media_type="application/json")
 
 
-def _answering(endpoint: Callable[..., Any], status: int) -> Callable[..., Response]:
-    @wraps(endpoint)
-    def answer(**arguments: Any) -> Response:
+def _answering(
+    endpoint: Callable[..., Any], status: int
+) -> Callable[..., Coroutine[Any, Any, Response]]:
+    def respond(arguments: dict[str, Any]) -> Response:
         result = endpoint(**arguments)
         if isinstance(result, Response):
             return result
         return Response(status_code=204) if status == 204 else json_response(result, status)
+
+    @wraps(endpoint)
+    async def answer(**arguments: Any) -> Response:
+        # Outside the shared limit of 40 threads, which calls that wait for a model would use up.
+        own = anyio.CapacityLimiter(1)
+        try:
+            return await anyio.to_thread.run_sync(respond, arguments, limiter=own)
+        except asyncio.CancelledError:  # only a shutdown does this, and uvicorn would answer 500
+            cause = "Satchel stopped before it could answer. Start it, and ask again."
+            raise Refused(503, "stopped", cause) from None
 
     return answer

@@ -1,6 +1,7 @@
 """Sessions and their settings."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
@@ -11,12 +12,23 @@ from satchel.app import Satchel
 from satchel.chat import strategy
 from satchel.chat.reply import ContextReport
 from satchel.chat.session import Chat
+from satchel.errors import NotFound
+from satchel.store.limits import check_json
 from satchel.store.records import Message, SessionInfo
 from satchel.tutor.lesson import Mode
 
 routes = group("sessions")
 
 Strategy = Annotated[dict[str, Any], AfterValidator(lambda given: strategy.parse(given).as_dict())]
+
+
+def _storable(metadata: dict[str, Any]) -> dict[str, Any]:
+    """Checked ahead, since its keys are written one by one."""
+    for value in metadata.values():
+        check_json("metadata value", value)
+    if (given := metadata.get(strategy.METADATA_KEY)) is not None:
+        strategy.parse(given)
+    return metadata
 
 
 class Settings(Body):
@@ -28,7 +40,7 @@ class Settings(Body):
     validation_target: str | None = None
     memory: bool | None = None
     memory_strategy: Strategy | None = None
-    metadata: dict[Name, Any] | None = None
+    metadata: Annotated[dict[Name, Any], AfterValidator(_storable)] | None = None
 
 
 class NewSession(Settings):
@@ -55,14 +67,22 @@ def existing(app: Satchel, id: str) -> Chat:
     return app.session(app.sessions.get(id).id)
 
 
+def id_for(idempotency_key: str | None) -> str | None:
+    """The id of the session that a request with this key creates, so that its retry finds it."""
+    return hashlib.sha256(idempotency_key.encode()).hexdigest()[:24] if idempotency_key else None
+
+
 @routes.post("/sessions", status_code=201)
 def create_session(
     app: App, body: NewSession | None = None, idempotency_key: IdempotencyKey = None
 ) -> Session:
     """With an id that is in use, this changes that session's settings."""
     body = body or NewSession()
-    from_key = idempotency_key and hashlib.sha256(idempotency_key.encode()).hexdigest()[:24]
-    return _configure(app, body.id or from_key or None, body, local_only=body.local_only)
+    id = body.id or id_for(idempotency_key)
+    if id and not body.id:
+        with suppress(NotFound):  # a repeat must not undo what was changed since
+            return get_session(app, id)
+    return _configure(app, id, body, local_only=body.local_only)
 
 
 @routes.get("/sessions")
