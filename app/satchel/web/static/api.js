@@ -2,6 +2,10 @@
 
 const RECONNECT_MS = 1000;
 
+export const UNREACHABLE = "Satchel does not answer. Check that it is still running.";
+
+export const pause = () => new Promise((resume) => setTimeout(resume, RECONNECT_MS));
+
 export class ApiError extends Error {
   constructor({ code, message }) {
     super(message);
@@ -35,11 +39,12 @@ export class Api {
       },
     });
     const response = await fetch(request).catch((error) => {
-      const message = "Satchel does not answer. Check that it is still running.";
-      throw signal?.aborted ? error : new ApiError({ code: "unreachable", message });
+      throw signal?.aborted ? error : new ApiError({ code: "unreachable", message: UNREACHABLE });
     });
-    if (!response.ok) throw new ApiError((await response.json()).error);
-    return response;
+    if (response.ok) return response;
+    const failure = await response.json().catch(() => null);
+    const message = `Satchel failed with status ${response.status}. Its terminal shows the cause.`;
+    throw new ApiError(failure?.error ?? { code: "failed", message });
   }
 
   async call(method, route, body) {
@@ -58,19 +63,34 @@ export class Api {
     );
   }
 
-  /** Hands on every event for as long as the page lives, with `lost` when the stream breaks. */
+  /**
+   * Hands on every event, with `lost` when the stream breaks. A hidden tab hangs up, since a
+   * browser has six connections to share among all tabs.
+   */
   async follow(hear) {
     for (;;) {
+      while (document.hidden) await visibilityChange();
+      const watching = new AbortController();
+      const { signal } = watching;
+      visibilityChange(signal).then(() => watching.abort());
       try {
-        for await (const event of events(await this.fetch("GET", "events"))) hear(event);
+        for await (const event of events(await this.fetch("GET", "events", { signal })))
+          hear(event);
       } catch (error) {
         if (error.code === "wrong_token") location.reload();
       }
+      if (signal.aborted) continue;
+      watching.abort();
       hear({ type: "lost" });
-      await new Promise((resume) => setTimeout(resume, RECONNECT_MS));
+      await pause();
     }
   }
 }
+
+const visibilityChange = (signal) =>
+  new Promise((resume) =>
+    document.addEventListener("visibilitychange", resume, { once: true, signal }),
+  );
 
 /** EventSource can send neither a token nor a body. */
 export async function* events(response) {

@@ -9,20 +9,26 @@ const box = $("question");
 const dismissed = new Set();
 
 // What is typed stays in the browser until Satchel has it on disk. Unsent sessions share a draft.
-const draftKey = () => `draft ${location.pathname} ${state.session ? state.id : ""}`;
-let shownKey = null;
+const draftKey = (id) => `draft ${location.pathname} ${id}`;
+let shown = { id: null, key: null };
 
-function keepDraft() {
-  if (box.value) localStorage.setItem(shownKey, box.value);
-  else localStorage.removeItem(shownKey);
+function keep(key, text) {
+  if (text) localStorage.setItem(key, text);
+  else localStorage.removeItem(key);
 }
 
+const keepDraft = () => keep(shown.key, box.value);
+
 function showDraft() {
-  if (shownKey === draftKey()) return;
-  const carried = state.live && box.value; // the first message has just created the session
-  if (state.live) localStorage.removeItem(shownKey);
-  shownKey = draftKey();
-  box.value = carried || (localStorage.getItem(shownKey) ?? "");
+  const key = draftKey(state.stored ? state.id : "");
+  // Text stays in the box when its session is created or deleted under it.
+  const stays = shown.id === state.id;
+  const left = shown.key;
+  shown = { id: state.id, key };
+  if (key === left) return;
+  if (stays) localStorage.removeItem(left);
+  const texts = new Set([localStorage.getItem(key), stays && box.value].filter(Boolean));
+  box.value = [...texts].join("\n\n");
   keepDraft();
 }
 
@@ -30,13 +36,21 @@ let sending = false;
 
 async function submit(event) {
   event.preventDefault();
-  const [text, key] = [box.value, shownKey];
+  const text = box.value;
   if (!text.trim() || state.live || sending) return;
+  const keys = new Set([shown.key, draftKey(state.id)]); // the draft may move meanwhile
   sending = true;
   await send(text).finally(() => (sending = false));
-  localStorage.removeItem(key);
-  if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
-  keepDraft();
+  const unsent = (draft) => (draft?.startsWith(text) ? draft.slice(text.length) : draft);
+  for (const key of keys) keep(key, unsent(localStorage.getItem(key)));
+  if (keys.has(shown.key) && box.value.startsWith(text)) box.value = unsent(box.value);
+}
+
+/** From anywhere, unless the key is closing something. */
+function stopOnEscape({ key, target, isComposing }) {
+  const taken =
+    isComposing || document.body.dataset.drawer || target.closest("dialog, .typed, #search");
+  if (key === "Escape" && state.live && !taken) stop();
 }
 
 function showButtons() {
@@ -89,9 +103,9 @@ export function startComposer() {
   $("stop").onclick = stop;
   $("topic").onchange = ({ target }) => change({ topic: target.value || null });
   $("mode").onchange = ({ target }) => change({ mode: target.value });
+  addEventListener("keydown", stopOnEscape, { capture: true });
   box.oninput = keepDraft;
   box.onkeydown = (event) => {
-    if (event.key === "Escape" && state.live) stop();
     if (!sends(event)) return;
     event.preventDefault();
     $("composer").requestSubmit();

@@ -23,6 +23,7 @@ const refresh = coalesced(async () => {
     session?.type,
     session?.topic,
     status?.backends_down,
+    waitsForModel(),
   ]);
   if (live || subject === shownFor) return;
   shownFor = subject;
@@ -57,5 +58,5 @@ function bar({ shares, window, prompt_tokens, dropped_messages, backend }) {
 }
 
 export function startContext() {
-  watch(["messages", "session", "live", "status"], refresh);
+  watch(["messages", "session", "live", "status", "missingModel"], refresh);
 }

@@ -1,6 +1,6 @@
 // The open session: loading it, and running its turns.
 
-import { api, events, newId, path } from "./api.js";
+import { ApiError, api, events, newId, path, pause } from "./api.js";
 import { alertOf } from "./dialogs.js";
 import { $, coalesced } from "./dom.js";
 import { state, update } from "./state.js";
@@ -12,12 +12,15 @@ export const replies = new Map();
 
 let listening = new AbortController();
 let unsure = null; // a request that may or may not have arrived
+let deleting = null; // the id of the session that this page last asked to delete
 
-export function open(id = newId(), lesson = state.lesson) {
+/** With no id, a new session. */
+export function open(known, lesson = state.lesson) {
+  const id = known ?? newId();
   listening.abort();
   listening = new AbortController();
   history.replaceState(null, "", path`#session=${id}`);
-  update({ id, lesson, session: null, messages: [], live: null });
+  update({ id, lesson, stored: Boolean(known), session: null, messages: [], live: null });
   return reload();
 }
 
@@ -26,22 +29,24 @@ export const reload = coalesced(async () => {
   const session = await api.find(path`sessions/${id}`);
   const messages = session && (await api.find(path`sessions/${id}/messages`));
   if (id !== state.id) return;
-  update({ session, messages: messages ?? [] });
-  if (session?.replying && !state.live) (await start("GET", path`sessions/${id}/reply`))?.();
+  if (state.session && !session && id !== deleting) alertOf("This session was deleted elsewhere.");
+  update({ stored: Boolean(session), session, messages: messages ?? [] });
+  if (session?.replying && !state.live) (await start(id, "GET", "reply"))?.();
 });
 
 /** Resolves once the question is on disk. */
 export async function send(content) {
   const { id, session, lesson } = state;
-  if (!session) await api.call("POST", "sessions", { id, ...lesson });
-  await ask(path`sessions/${id}/messages`, { content });
+  // One that is only still loading keeps its own topic and mode.
+  if (!session && !(await api.find(path`sessions/${id}`)))
+    await api.call("POST", "sessions", { id, ...lesson });
+  await ask(id, "messages", { content });
 }
 
 export const edit = (message, content) =>
-  ask(path`sessions/${state.id}/messages/${message.id}/edit`, { content });
+  ask(state.id, path`messages/${message.id}/edit`, { content });
 
-export const regenerate = (message) =>
-  ask(path`sessions/${state.id}/regenerate`, { message_id: message.id });
+export const regenerate = (message) => ask(state.id, "regenerate", { message_id: message.id });
 
 export const stop = () => api.call("POST", path`sessions/${state.id}/stop`);
 
@@ -51,9 +56,15 @@ export async function switchTo(messageId) {
 }
 
 export async function change(settings) {
-  if (state.session)
-    update({ session: await api.call("PATCH", path`sessions/${state.id}`, settings) });
-  else update({ lesson: { ...state.lesson, ...settings } });
+  if (!state.stored) return update({ lesson: { ...state.lesson, ...settings } });
+  // Also after a refusal, so that no control goes on showing what was not stored.
+  await api.call("PATCH", path`sessions/${state.id}`, settings).finally(reload);
+}
+
+export async function erase(id) {
+  deleting = id;
+  await api.call("DELETE", path`sessions/${id}`);
+  await reload();
 }
 
 /** The tutor sets the task, since the learner's every message in such a session is graded. */
@@ -69,26 +80,33 @@ export async function beginTest(topic, step) {
   await open(id);
 }
 
-async function ask(route, body) {
-  const request = JSON.stringify([route, body]);
+async function ask(id, route, body) {
+  if (id === state.id && state.live)
+    throw new ApiError({ code: "busy", message: "Wait for the reply to end, or stop it." });
+  const request = JSON.stringify([id, route, body]);
   if (unsure?.request !== request) unsure = { request, key: newId() };
-  const follow = await start("POST", route, { body, headers: { "Idempotency-Key": unsure.key } });
+  const follow = await start(id, "POST", route, {
+    body,
+    headers: { "Idempotency-Key": unsure.key },
+  });
   unsure = null;
   follow?.();
 }
 
 /** Returns the function that follows the reply, if there is one to show. */
-async function start(method, route, options = {}) {
+async function start(id, method, route, options = {}) {
   const { signal } = listening;
   const live = { question: null, text: "", reasoning: "", backend: null, restarted: false };
   const release = () => state.live === live && update({ live: null });
-  update({ live });
+  if (id === state.id) update({ live });
   // The request itself is never aborted, or the page could not tell whether it had arrived.
-  const response = await api.fetch(method, route, options).catch((error) => {
-    release();
-    throw error;
-  });
-  if (response.status === 204 || signal.aborted) {
+  const response = await api
+    .fetch(method, path`sessions/${id}/` + route, options)
+    .catch((error) => {
+      release();
+      throw error;
+    });
+  if (response.status === 204 || state.live !== live) {
     response.body?.cancel();
     release();
     return null;
@@ -101,9 +119,11 @@ async function start(method, route, options = {}) {
       for await (const event of events({ body })) hear(live, event);
       await reload();
     } catch {
-      // The turn goes on without this page, which attaches again when it next loads the session.
+      await pause(); // the turn goes on without this page
     }
     release();
+    // This stream broke, or the next turn began while it was still shown.
+    if (!signal.aborted && state.session?.replying) reload();
   };
 }
 

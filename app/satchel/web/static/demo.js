@@ -55,6 +55,6 @@ export async function startDemo() {
     h("p.quiet", {}, `${proxy} Cut the link, keep talking, then restore it.`),
   );
   watch(["messages"], reloadMirror);
-  second.follow(({ type }) => type === "change" && reloadMirror());
+  second.follow(({ type }) => type !== "lost" && reloadMirror());
   reloadMirror();
 }

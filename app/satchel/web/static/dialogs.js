@@ -3,8 +3,13 @@
 import { $, fill, h, iconButton } from "./dom.js";
 import { prose } from "./markdown.js";
 
+const shownAlert = (message) =>
+  [...$("alerts").children].find((each) => each.textContent === message);
+
+export const withdrawAlert = (message) => shownAlert(message)?.remove();
+
 export function alertOf(message) {
-  if ([...$("alerts").children].some((each) => each.textContent === message)) return;
+  if (shownAlert(message)) return;
   const note = h(
     "div",
     {},

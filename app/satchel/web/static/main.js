@@ -1,12 +1,12 @@
 // Gets the token, starts each part, and passes on what Satchel says has changed.
 
-import { api } from "./api.js";
+import { UNREACHABLE, api } from "./api.js";
 import { startComposer } from "./composer.js";
 import { startContext } from "./context.js";
 import { open, reload } from "./conversation.js";
 import { reloadCourse, startCourse } from "./course.js";
 import { startDemo } from "./demo.js";
-import { alertOf, askFor } from "./dialogs.js";
+import { alertOf, askFor, withdrawAlert } from "./dialogs.js";
 import { $ } from "./dom.js";
 import { startFrame } from "./frame.js";
 import { reloadSessions, startSessions } from "./sessions.js";
@@ -21,7 +21,7 @@ async function signIn(token) {
     try {
       if (sessionStorage.token) return await api.get("topics");
     } catch (error) {
-      if (error.code === "unreachable") throw error;
+      if (error.code && error.code !== "wrong_token") throw error;
       label = "That token is wrong. Paste the one that “satchel serve” printed.";
     }
     token = await askFor("Open Satchel", label, { accept: "Open", cancel: null, type: "password" });
@@ -36,6 +36,7 @@ function hear(event) {
     if (event.session_id === state.id) reload();
   }
   if (event.type === "status") {
+    if (!state.status) withdrawAlert(UNREACHABLE);
     // Marks, topics, progress and other processes' writes have no event of their own.
     update({ status: event.status });
     reload();
@@ -47,8 +48,7 @@ function hear(event) {
 addEventListener("unhandledrejection", (event) => {
   if (!event.reason.code) return;
   event.preventDefault();
-  // The status line says when Satchel is gone, and stops saying so when it is back.
-  if (event.reason.code !== "unreachable" || state.status) alertOf(event.reason.message);
+  alertOf(event.reason.message);
 });
 addEventListener("hashchange", () => location.reload());
 
@@ -67,7 +67,7 @@ for (const start of [
 ])
   start();
 update({ topics });
-await open(given.get("session") ?? undefined, { topic: topics[0]?.name ?? null, mode: null });
+open(given.get("session") || null, { topic: topics[0]?.name ?? null, mode: null });
 $("question").focus();
 api.follow(hear);
 startDemo();

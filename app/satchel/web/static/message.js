@@ -30,6 +30,10 @@ export function messageParts(message, body, { busy, last }) {
   const turn = replies.get(id);
   const action = (name, label, onclick, disabled = busy) =>
     iconButton(name, label, onclick, { disabled, "data-key": `${label} ${message.parent_id}` });
+  const again = () => {
+    $("question").focus(); // the button is about to go
+    return regenerate(message);
+  };
   const unanswered = role === "user" && last && !busy;
   return [
     thinking(message.reasoning),
@@ -46,10 +50,8 @@ export function messageParts(message, body, { busy, last }) {
       deliveryMark(message),
       versions(message, action, busy),
       role === "user" && action("edit", "Edit", () => startEditing(message, body)),
-      role === "assistant" &&
-        message.parent_id &&
-        action("again", "Regenerate", () => regenerate(message)),
-      unanswered && action("again", "Ask again", () => regenerate(message)),
+      role === "assistant" && message.parent_id && action("again", "Regenerate", again),
+      unanswered && action("again", "Ask again", again),
       action("copy", "Copy", () => navigator.clipboard.writeText(message.content), false),
     ),
     message.status === "queued" &&
@@ -98,6 +100,8 @@ function versions({ id, versions }, action, busy) {
 }
 
 function startEditing(message, body) {
+  const begun = body.querySelector("textarea");
+  if (begun) return begun.focus();
   const box = h("textarea", { "aria-label": "Edited message", rows: 3 }, message.content);
   const finish = () => {
     body.replaceChildren(message.content);
@@ -109,7 +113,7 @@ function startEditing(message, body) {
     finish();
   };
   box.onkeydown = (event) => {
-    if (event.key === "Escape") finish();
+    if (event.key === "Escape" && !event.isComposing) finish();
     if (sends(event)) submit(event);
   };
   const cancel = h("button", { type: "button", onclick: finish }, "Cancel");

@@ -1,7 +1,7 @@
 // The list of sessions, search, and the open session's heading.
 
 import { api, path } from "./api.js";
-import { change, open, switchTo } from "./conversation.js";
+import { change, erase, open, switchTo } from "./conversation.js";
 import { askFor, confirmed } from "./dialogs.js";
 import { $, coalesced, day, fill, h } from "./dom.js";
 import { closeDrawers } from "./frame.js";
@@ -83,7 +83,7 @@ async function remove() {
       "Delete",
     )
   ) {
-    await api.call("DELETE", path`sessions/${id}`);
+    await erase(id);
     await show();
   }
 }

@@ -2,6 +2,7 @@
 
 export const state = {
   id: null, // of the open session, which may not be stored yet
+  stored: false, // assumed of a session that is still loading
   session: null,
   messages: [],
   lesson: { topic: null, mode: null }, // chosen for a session that is not stored yet

@@ -27,6 +27,7 @@ export async function reveal(messageId) {
 
 const draw = coalesced(async () => {
   const { messages, live } = state;
+  const loading = state.stored && !state.session;
   const answered = messages.findIndex(({ id }) => id === live?.question);
   const all = answered < 0 ? messages : messages.slice(0, answered + 1);
   const shown = all.slice(-limit);
@@ -44,7 +45,7 @@ const draw = coalesced(async () => {
       article(message, { busy: Boolean(live), last: message === messages.at(-1) }),
     ),
     answered >= 0 && draft,
-    all.length === 0 && !live && welcome(),
+    all.length === 0 && !live && !loading && welcome(),
   );
   if (following) $("scroller").scrollTop = $("scroller").scrollHeight;
   if (live) await new Promise((resume) => setTimeout(resume, LIVE_PAUSE_MS));
