@@ -63,6 +63,13 @@ def test_a_wrong_key_is_explained_once(home, provider, args, code):
     provider.api_key = "another"
     done = homes.satchel(home, *args, input="Hi\n")
     assert (done.returncode, done.stderr.count("refused the API key")) == (code, 1)
+    retried = homes.satchel(home, "sync").stderr
+    assert (retried.count("refused the API key"), "got no answer" in retried) == (1, True)
+
+
+def test_a_group_without_a_verb_lists_its_verbs(run):
+    code, out, err = run("sessions")
+    assert (code, out, "delete a session" in err) == (2, "", True)
 
 
 def test_the_manual_lists_every_command():

@@ -11,7 +11,7 @@ from satchel.chat.planner import Planner
 from satchel.chat.reply import Reply
 from satchel.chat.routing import Router
 from satchel.chat.stream import POLL_SECONDS, Draft, ReplyStream
-from satchel.chat.turn import Answering
+from satchel.chat.turn import Answering, is_warned_of
 from satchel.errors import NotFound, SatchelError, StoreError
 from satchel.retrieval import Indexer
 from satchel.store import sessions
@@ -89,7 +89,8 @@ class Engine:
             try:
                 reply = stream.reply()
             except SatchelError as error:
-                log.warning("A queued question in %r got no answer: %s", staged.session_id, error)
+                cause = "." if is_warned_of(error) else f": {error}"
+                log.warning("A queued question in %r got no answer%s", staged.session_id, cause)
             else:
                 if reply.status != "queued":
                     self._backoff.pop(staged.id, None)

@@ -112,12 +112,11 @@ class Answering:
         self._discard_text()
         self.failures.append(failure)
         self.fitted = self.draft.backend = None
-        # An outage needs nothing from the user. A wrong key or a spent budget does.
-        if failure.code in ("unavailable", "context_overflow"):
-            log.info("%s", failure)
-        else:
+        if is_warned_of(failure):
             log.warning("%s", failure)
             self.draft.emit(Event("error", backend=failure.backend, exception=failure))
+        else:
+            log.info("%s", failure)
 
     def _discard_text(self) -> None:
         self.gap_filter = gaps.GapFilter()
@@ -187,6 +186,11 @@ class Answering:
 
     def _notices(self) -> list[str]:
         return [str(failure) for failure in self.failures]
+
+
+def is_warned_of(error: Exception) -> bool:
+    """An outage needs nothing from the user. A wrong key or a spent budget does."""
+    return isinstance(error, BackendError) and error.code not in ("unavailable", "context_overflow")
 
 
 def _details(reply: Reply, fact_ids: list[str]) -> ReplyDetails:

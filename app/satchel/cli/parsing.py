@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -11,10 +12,16 @@ if TYPE_CHECKING:
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
+USAGE_ERROR = 2  # as argparse exits
+
 
 def group(commands: Commands, name: str, summary: str) -> Commands:
-    parser = commands.add_parser(name, help=summary, description=summary)
-    return parser.add_subparsers(required=True, metavar="COMMAND")
+    def list_verbs(_: argparse.Namespace) -> int:
+        parser.print_help(sys.stderr)
+        return USAGE_ERROR
+
+    parser = command(commands, name, list_verbs, summary)
+    return parser.add_subparsers(metavar="COMMAND")
 
 
 def command(
