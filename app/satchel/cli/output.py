@@ -1,18 +1,16 @@
 """Results go to standard output and everything else to standard error, as harmless text."""
 
-import re
 import sys
 from collections import deque
 from collections.abc import Iterable, Sequence
 
-# Control characters could drive the terminal; overrides of direction could disguise text.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from satchel.harmless import without_controls
 
 _warned = deque[str](maxlen=16)
 
 
 def printable(text: str) -> str:
-    return _UNSAFE.sub("\ufffd", text.replace("\r", ""))
+    return without_controls(text.replace("\r", ""))
 
 
 def one_line(text: str, width: int = 70) -> str:

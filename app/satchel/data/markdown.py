@@ -14,10 +14,10 @@ from sqlalchemy import Connection
 
 from satchel.chat.fields import PIN
 from satchel.data.reports import ExportReport
+from satchel.harmless import without_controls
 from satchel.store import messages, sessions
 from satchel.store.records import Message, SessionInfo
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*_\[\]<>#&~|$]")
 _PROSE = {"blockquote", "paragraph", "inline", "text", "softbreak"}
 _ACTIVE = {"html_block", "html_inline", "image"}
@@ -59,7 +59,7 @@ def _message(message: Message) -> str:
 
 def _block(text: str, *, formatted: bool) -> str:
     """A reply keeps its harmless formatting. Other text is shown exactly as it was typed."""
-    text = _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n")).strip("\n")
+    text = without_controls(text.replace("\r\n", "\n")).strip("\n")
     quoted = "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))
     definitions: dict[str, object] = {}  # a link definition would reach into other messages
     blocks = _PARSER.parse(quoted, definitions)
@@ -83,7 +83,7 @@ def _is_harmless(token: Token) -> bool:
 
 def _line(*parts: str | None) -> str:
     flat = " ".join(" · ".join(filter(None, parts)).split())
-    return _MARKUP.sub(r"\\\g<0>", _CONTROLS.sub("\ufffd", flat))
+    return _MARKUP.sub(r"\\\g<0>", without_controls(flat))
 
 
 def _time(moment: datetime) -> str:
