@@ -386,7 +386,7 @@ def test_a_newer_kind_of_op_is_kept_and_applied_after_the_upgrade(device, monkey
     say(newer, "in a kind that the other lacks")
     settle(newer)
     with monkeypatch.context() as patch:
-        patch.setattr(Merger, "kinds", changes.KINDS - {changes.MESSAGE})
+        patch.setattr(Merger, "kinds", Merger.kinds - {changes.MESSAGE})
         older = device("b")
         settle(older)
         assert (texts(older), older.sync.status().pulled) == ([], 1)
