@@ -66,7 +66,7 @@ def transfers(folder: Path, messages: int) -> dict[str, Transfer]:
             app.sessions.save(f"session-{n}", thread)
     results = {}
     with ServerProcess(folder / "server") as server, closing(ByteMeter(server.url)) as meter:
-        token = server.add_user("ana")
+        token = server.add_user("me")
         for step, home in homes.items():
             with (
                 ProcessPoolExecutor(1, get_context("spawn")) as pool,
@@ -111,7 +111,7 @@ def delivery_seconds(folder: Path, count: int = 20) -> list[float]:
         Satchel(folder / "sender") as sender,
         Satchel(folder / "receiver") as receiver,
     ):
-        token = server.add_user("ana")
+        token = server.add_user("me")
         for app in (sender, receiver):
             app.login(server.url, token=token)
         statuses = queue.SimpleQueue()

@@ -20,7 +20,7 @@ from satchel.store.tables import storable
 if TYPE_CHECKING:
     from satchel.store.store import Store
 
-# No search leads from "What shall I cook?" to "Ana is vegan". So few facts cost little to send,
+# No search leads from "What shall I cook?" to "Is a vegan". So few facts cost little to send,
 # since each is sent once while it stays in the window.
 FEW_FACTS = 12
 MENTIONED = 1 / 3  # of a fact's content words

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from satchel.retrieval.driver import run
+from satchel.driver import run
 
 __all__ = ["EACH", "as_text", "listed", "run"]
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 from sqlmodel import select
 
+from satchel.driver import run, run_many
 from satchel.retrieval import analysis
-from satchel.retrieval.driver import run, run_many
 from satchel.retrieval.ranking import Posting, Totals
 from satchel.retrieval.tables import EntryRow
 

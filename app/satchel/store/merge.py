@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, update
 from sqlmodel import col, select
 
+from satchel.driver import run_many
 from satchel.store import changes, search, sessions
 from satchel.store.database import Database
 from satchel.store.records import Change
@@ -75,7 +76,7 @@ class Merger:
             (_TOUCH_SESSION, sessions),
         ):
             if rows:
-                conn.exec_driver_sql(statement, rows)
+                run_many(conn, statement, rows)
         self._announce([Change(id, "updated") for id in dict.fromkeys(s["id"] for s in sessions)])
 
     def erase(self, conn: Connection, scopes: Sequence[str]) -> None:

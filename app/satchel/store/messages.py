@@ -2,11 +2,12 @@
 
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, get_args
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
+from satchel.driver import run
 from satchel.store.records import Message, Status, from_micros
 
 log = logging.getLogger(__name__)
@@ -52,11 +53,12 @@ class Stored(NamedTuple):
 
 
 def node(conn: Connection, session_id: str, message_id: str | None) -> Node | None:
-    row = conn.exec_driver_sql(
+    row = run(
+        conn,
         "SELECT id, scope, CAST(depth AS INTEGER), head_id FROM message"
         " WHERE id = ? AND session_id = ?",
         (message_id, session_id),
-    ).first()
+    ).fetchone()
     return None if row is None else Node(*row)
 
 
@@ -91,11 +93,11 @@ def tree(conn: Connection, session_id: str) -> list[Message]:
 
 def where(conn: Connection, condition: str, *values: object) -> list[Message]:
     """Messages by an SQL condition on the table `m`."""
-    rows = conn.exec_driver_sql(f"{_SELECT} FROM message m WHERE {condition}", values)
+    rows = run(conn, f"{_SELECT} FROM message m WHERE {condition}", values)
     return [stored.message for stored in _decode(rows)]
 
 
-def _decode(rows: Iterable[Row[*tuple[Any, ...]]]) -> list[Stored]:
+def _decode(rows: Iterable[Sequence[Any]]) -> list[Stored]:
     decoded = []
     for row in rows:
         try:
@@ -108,7 +110,7 @@ def _decode(rows: Iterable[Row[*tuple[Any, ...]]]) -> list[Stored]:
     return decoded
 
 
-def _stored(row: Row[*tuple[Any, ...]]) -> Stored:
+def _stored(row: Sequence[Any]) -> Stored:
     id, session_id, parent_id, depth, created_at, role, content, extra, reply, status = row
     plain = {"role": role.decode()}
     if content is not None:

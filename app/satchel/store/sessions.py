@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, func
 from sqlmodel import select
 
+from satchel.driver import run
 from satchel.errors import NotFound
 from satchel.store import messages
 from satchel.store.limits import check_name
@@ -37,7 +38,8 @@ class Generation(NamedTuple):
 
 def generations(conn: Connection, session_id: str) -> list[Generation]:
     """The one that takes writes comes first: a local-only one, else that of the active leaf."""
-    rows = conn.exec_driver_sql(
+    rows = run(
+        conn,
         "SELECT scope, local_only, counter, leaf_id FROM session WHERE id = ?"
         " ORDER BY local_only DESC, leaf_rank DESC, scope",
         (session_id,),

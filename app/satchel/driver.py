@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection
 
+Values = Sequence[object] | Mapping[str, object]
 
-def run(
-    conn: Connection, statement: str, values: Sequence[object] | Mapping[str, object] = ()
-) -> sqlite3.Cursor:
+
+def run(conn: Connection, statement: str, values: Values = ()) -> sqlite3.Cursor:
     return _driver(conn).execute(statement, values)
 
 
-def run_many(conn: Connection, statement: str, rows: Iterable[Sequence[object]]) -> None:
+def run_many(conn: Connection, statement: str, rows: Iterable[Values]) -> None:
     _driver(conn).executemany(statement, rows)
 
 
