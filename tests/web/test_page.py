@@ -92,6 +92,18 @@ def test_edit_and_regenerate_make_versions_and_search_finds_the_hidden_one(page,
     expect(page.locator(".typed")).to_have_text("About zebras")
 
 
+def test_a_long_thread_loads_its_end_and_reaches_back_on_request(page, app, api):
+    texts = ["Start", "zebra", *map(str, range(208))]
+    app.sessions.save("s", [{"role": "user", "content": text} for text in texts])
+    assert [m["content"] for m in api.get("/sessions/s/messages?last=2").json()] == texts[-2:]
+    page.locator("#sessions button").click()
+    button(page, "Show more of 110 earlier messages").click()
+    expect(page.locator(".message")).to_have_count(200)
+    page.get_by_label("Search messages").fill("zebra")
+    page.locator("#sessions small", has_text="zebra").click()
+    expect(page.locator(".message", has_text="zebra")).to_be_focused()
+
+
 def test_an_added_file_is_cited_and_a_gap_brings_a_nudge(page, provider):
     button(page, "New topic").click()
     page.get_by_label("Name", exact=True).fill("optics")

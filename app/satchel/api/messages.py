@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
+from fastapi import Query
 from pydantic import AwareDatetime, Field
 
 from satchel.api.routing import App, Body, Name, Segment, group
@@ -32,7 +33,12 @@ class ShownMessage(Message):
 
 
 @routes.get("/messages")
-def list_messages(app: App, id: Segment, all_branches: bool = False) -> list[ShownMessage]:
+def list_messages(
+    app: App,
+    id: Segment,
+    all_branches: bool = False,
+    last: Annotated[int | None, Query(ge=1, description="Only this many, from the end.")] = None,
+) -> list[ShownMessage]:
     """The active thread, oldest first; or the whole tree."""
     chat = existing(app, id)
     listed = chat.messages(all_branches)
@@ -47,7 +53,7 @@ def list_messages(app: App, id: Segment, all_branches: bool = False) -> list[Sho
             citations=chat.citations(message),
             versions=versions.get(message.parent_id, []),
         )
-        for message in listed
+        for message in (listed[-last:] if last else listed)
         if message.id in delivery  # or else it was deleted meanwhile
     ]
 

@@ -6,10 +6,12 @@ import { $, coalesced } from "./dom.js";
 import { state, update } from "./state.js";
 
 const TITLE_CHARS = 200;
+const PAGE_OF_MESSAGES = 100;
 
 /** What only a finished turn tells, by the id of its reply. */
 export const replies = new Map();
 
+let limit = PAGE_OF_MESSAGES;
 let listening = new AbortController();
 let unsure = null; // a request that may or may not have arrived
 let deleting = null; // the id of the session that this page last asked to delete
@@ -17,6 +19,7 @@ let deleting = null; // the id of the session that this page last asked to delet
 /** With no id, a new session. */
 export function open(known, lesson = state.lesson) {
   const id = known ?? newId();
+  limit = PAGE_OF_MESSAGES;
   listening.abort();
   listening = new AbortController();
   history.replaceState(null, "", path`#session=${id}`);
@@ -27,12 +30,26 @@ export function open(known, lesson = state.lesson) {
 export const reload = coalesced(async () => {
   const { id } = state;
   const session = await api.find(path`sessions/${id}`);
-  const messages = session && (await api.find(path`sessions/${id}/messages`));
+  const messages = session && (await api.find(path`sessions/${id}/messages?last=${limit}`));
   if (id !== state.id) return;
   if (state.session && !session && id !== deleting) alertOf("This session was deleted elsewhere.");
   update({ stored: Boolean(session), session, messages: messages ?? [] });
   if (session?.replying && !state.live) (await start(id, "GET", "reply"))?.();
 });
+
+export function loadEarlier(more = PAGE_OF_MESSAGES) {
+  limit += more;
+  return reload();
+}
+
+/** Loads the thread back to a message, from its own branch if the active one lacks it. */
+export async function goTo({ id, depth }) {
+  const reach = () => loadEarlier(Math.max(0, (state.messages[0]?.depth ?? 0) - depth));
+  await reach();
+  if (state.messages.some((message) => message.id === id)) return;
+  await switchTo(id);
+  await reach();
+}
 
 /** Resolves once the question is on disk. */
 export async function send(content) {

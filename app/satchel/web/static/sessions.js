@@ -1,7 +1,7 @@
 // The list of sessions, search, and the open session's heading.
 
 import { api, path } from "./api.js";
-import { change, erase, open, switchTo } from "./conversation.js";
+import { change, erase, goTo, open } from "./conversation.js";
 import { askFor, confirmed } from "./dialogs.js";
 import { $, coalesced, day, fill, h } from "./dom.js";
 import { closeDrawers } from "./frame.js";
@@ -47,12 +47,13 @@ function sessionRow({ id, title, topic, updated_at }) {
   return row(`session ${id}`, () => show(id), id === state.id, title, detail);
 }
 
-function hitRow({ id, session_id, content }, titles, query) {
+function hitRow(hit, titles, query) {
+  const { id, session_id, content } = hit;
   const at = Math.max(0, content.toLowerCase().indexOf(query.toLowerCase().split(/\s/)[0]) - 30);
   const snippet = (at ? "…" : "") + content.slice(at, at + SNIPPET_CHARS);
   const go = async () => {
     await show(session_id);
-    if (!state.messages.some((message) => message.id === id)) await switchTo(id);
+    await goTo(hit);
     await reveal(id);
   };
   return row(`message ${id}`, go, false, titles.get(session_id), snippet);

@@ -4,7 +4,7 @@ export const state = {
   id: null, // of the open session, which may not be stored yet
   stored: false, // assumed of a session that is still loading
   session: null,
-  messages: [],
+  messages: [], // the end of its thread
   lesson: { topic: null, mode: null }, // chosen for a session that is not stored yet
   live: null, // the reply in progress
   status: null, // null while Satchel does not answer

@@ -1,25 +1,19 @@
 // The conversation on screen. Only what has changed is drawn again.
 
-import { replies } from "./conversation.js";
+import { loadEarlier, replies } from "./conversation.js";
 import { $, coalesced, count, fill, h } from "./dom.js";
 import { prose, proseOfAll } from "./markdown.js";
 import { backendBadge, messageParts, thinking } from "./message.js";
 import { currentTopic, state, watch } from "./state.js";
 
-const PAGE_OF_MESSAGES = 100;
 const LIVE_PAUSE_MS = 50; // between renderings, which share the processor with a local model
 const NEAR_THE_END_PX = 80;
 
 const drawn = new Map(); // by message id
 const draft = h("article.message.assistant.live", { "aria-busy": "true" });
-let limit = PAGE_OF_MESSAGES;
 let following = true;
 
 export async function reveal(messageId) {
-  limit = Math.max(
-    limit,
-    state.messages.length - state.messages.findIndex(({ id }) => id === messageId),
-  );
   await draw();
   following = false;
   drawn.get(messageId)?.article.focus();
@@ -29,23 +23,22 @@ const draw = coalesced(async () => {
   const { messages, live } = state;
   const loading = state.stored && !state.session;
   const answered = messages.findIndex(({ id }) => id === live?.question);
-  const all = answered < 0 ? messages : messages.slice(0, answered + 1);
-  const shown = all.slice(-limit);
+  const shown = answered < 0 ? messages : messages.slice(0, answered + 1);
   await Promise.all([makeArticles(shown), answered >= 0 && drawDraft(live)]);
-  const earlier = all.length - shown.length;
+  const earlier = shown[0]?.depth;
   fill(
     $("thread"),
     earlier > 0 &&
       h(
         "button",
-        { onclick: showEarlier, "data-key": "earlier" },
+        { onclick: () => loadEarlier(), "data-key": "earlier" },
         `Show more of ${count(earlier, "earlier message")}`,
       ),
     shown.map((message) =>
       article(message, { busy: Boolean(live), last: message === messages.at(-1) }),
     ),
     answered >= 0 && draft,
-    all.length === 0 && !live && !loading && welcome(),
+    shown.length === 0 && !live && !loading && welcome(),
   );
   if (following) $("scroller").scrollTop = $("scroller").scrollHeight;
   if (live) await new Promise((resume) => setTimeout(resume, LIVE_PAUSE_MS));
@@ -84,11 +77,6 @@ async function drawDraft({ text, reasoning, backend, restarted }) {
   fill(draft, reasons, body, h("div.marks", {}, backendBadge(backend), note));
 }
 
-function showEarlier() {
-  limit += PAGE_OF_MESSAGES;
-  draw();
-}
-
 function welcome() {
   const topic = state.topics.find(({ name }) => name === currentTopic());
   return h(
@@ -113,9 +101,6 @@ export function startThread() {
     last = scrollTop;
   };
   $("composer").addEventListener("submit", () => (following = true));
-  watch(["id"], () => {
-    limit = PAGE_OF_MESSAGES;
-    following = true;
-  });
+  watch(["id"], () => (following = true));
   watch(["messages", "live", "topics", "lesson"], draw);
 }
