@@ -16,6 +16,12 @@ KNOWN = """
 "path.topic" = "m"
 """
 
+# A long poll that does as it is asked would count as a timeout.
+NO_WAITING = """
+[parameters]
+"body.seconds" = 0
+"""
+
 
 def fuzz(url, token, folder, *arguments):
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json", *arguments]
@@ -39,5 +45,6 @@ def test_the_local_api(api, app, tmp_path):
 
 def test_the_server(provider, tmp_path):
     with ServerProcess(tmp_path / "server", config=upstream_config(provider)) as server:
+        (tmp_path / "schemathesis.toml").write_text(NO_WAITING)
         fuzz(server.url, server.add_user("me"), tmp_path)
         assert "Traceback" not in server.log
