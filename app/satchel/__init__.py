@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         InputTooLarge,
         InvalidInput,
         NotFound,
+        NotPermitted,
         SatchelError,
         SignInError,
         StoreError,
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from satchel.memory import Edge, Fact, Memory, Recalled, Remembered
     from satchel.models import Download
     from satchel.store.records import Change, Message, SessionInfo
-    from satchel.tutor.courses.records import Course, NotPermitted
+    from satchel.tutor.courses.records import Course
     from satchel.tutor.extraction import UnreadableFile
     from satchel.tutor.grading import Grade
     from satchel.tutor.mastery import Attempt

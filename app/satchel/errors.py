@@ -3,7 +3,7 @@
 SatchelError
     InvalidInput        an argument is of the wrong kind or over its limit (also a ValueError)
         UnreadableFile  a course file cannot be read (in `tutor.extraction`)
-    NotPermitted        a course is not this account's to change (in `tutor.courses`)
+    NotPermitted        a course is not this account's to change
     NotFound            no such session, message, checkpoint or pin
     ConfigError         a config file cannot be used
     StoreError          a database cannot be opened, read or written
@@ -32,6 +32,10 @@ class InvalidInput(SatchelError, ValueError):
 
 class NotFound(SatchelError):
     """No such session, message, checkpoint or pin."""
+
+
+class NotPermitted(SatchelError):
+    """Only a teacher publishes, and only its teacher changes a course."""
 
 
 class ConfigError(SatchelError):

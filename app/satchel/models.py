@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from satchel.backends import backend_error
-from satchel.errors import NotFound, SatchelError
+from satchel.errors import NotFound
 from satchel.places import models_dir
 from satchel_models.errors import ModelError
 from satchel_models.files import DEFAULT, ModelEntry, ModelFiles
@@ -88,7 +88,7 @@ class Models:
                 progress=lambda step, done, total: report(step=step, done=done, total=total),
                 notice=lambda text: report(message=text),
             )
-        except SatchelError as error:
+        except Exception as error:  # or it would look as if it ran for ever
             report(state="failed", message=str(error))
         else:
             report(state="done")

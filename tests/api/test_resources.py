@@ -141,3 +141,9 @@ def test_a_repeated_creation_undoes_no_later_change(api):
 def test_refused_metadata_stores_none_of_its_keys(api):
     refusal = api.post("/sessions", json={"metadata": {"a": 1, "memory_strategy": 5}})
     assert (refusal.status_code, api.get("/sessions").json()) == (400, [])
+
+
+def test_a_time_that_utc_cannot_hold_is_refused(api):
+    message = {"role": "user", "content": "hi", "created_at": "0001-01-01T00:00:00+14:00"}
+    assert "years 1 to 9999" in api.post("/sessions/s/append", json=message).text
+    assert api.get("/sessions").json() == []

@@ -6,9 +6,15 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from satchel.errors import BackendError, InvalidInput, NotFound, SatchelError, SignInError
+from satchel.errors import (
+    BackendError,
+    InvalidInput,
+    NotFound,
+    NotPermitted,
+    SatchelError,
+    SignInError,
+)
 from satchel.json_text import as_json
-from satchel.tutor.courses.records import NotPermitted
 
 _KINDS: dict[type[SatchelError], tuple[int, str]] = {
     InvalidInput: (400, "invalid_input"),

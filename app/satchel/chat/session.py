@@ -17,7 +17,7 @@ from satchel.chat.stream import ReplyStream
 from satchel.errors import InvalidInput, NotFound
 from satchel.store import delivery, messages, sessions
 from satchel.store.delivery import Delivery
-from satchel.store.limits import check_json, check_message, check_name, check_text
+from satchel.store.limits import check_json, check_message, check_name, check_text, check_time
 from satchel.store.messages import Node
 from satchel.store.records import Message
 from satchel.store.turns import Staged
@@ -142,8 +142,8 @@ class Chat:
     ) -> Message:
         """Store one message, with any further keys such as `tool_calls`. Calls no model."""
         plain = check_message("message", {"role": role, "content": content, **extra})
-        if created_at is not None and not (isinstance(created_at, datetime) and created_at.tzinfo):
-            raise InvalidInput("created_at must be an aware datetime, such as datetime.now(UTC).")
+        if created_at is not None:
+            check_time("created_at", created_at)
         with self._edit() as writer:
             if role == "assistant":
                 writer.withdraw_queued(writer.leaf)

@@ -12,10 +12,9 @@ from satchel.data.formats import chatgpt, claude, openai, values
 from satchel.data.json_stream import JsonStream, Record
 from satchel.data.recency import Recency
 from satchel.data.reports import ImportReport, Skipped
-from satchel.errors import InvalidInput
+from satchel.errors import InvalidInput, NotPermitted
 from satchel.store.limits import MAX_NAME_CHARS
 from satchel.store.store import Store
-from satchel.tutor.courses.records import NotPermitted
 
 MAX_SKIPPED = 10_000  # in one file, so that the report cannot outgrow memory
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from satchel.errors import InvalidInput
@@ -33,6 +34,15 @@ def check_text(what: str, text: object) -> str:
             f"The {what} has {len(text):,} characters; the limit is {MAX_TEXT_CHARS:,}. Split it."
         )
     return text
+
+
+def check_time(what: str, moment: object) -> datetime:
+    if not (isinstance(moment, datetime) and moment.utcoffset() is not None):
+        raise InvalidInput(f"{what} must be an aware datetime, such as datetime.now(UTC).")
+    try:
+        return moment.astimezone(UTC)
+    except OverflowError:
+        raise InvalidInput(f"{what} must lie in the years 1 to 9999 in UTC.") from None
 
 
 def check_json(what: str, value: object, depth: int = 0) -> None:

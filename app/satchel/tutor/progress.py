@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from satchel.errors import InvalidInput, NotFound
 from satchel.store import sessions
-from satchel.store.limits import check_name
+from satchel.store.limits import check_name, check_time
 from satchel.tutor import attempts, gaps, mastery
 from satchel.tutor.attempts import APPLICATION, AttemptBody
 from satchel.tutor.mastery import SCORES, Attempt, Verdict
@@ -81,9 +81,7 @@ class Progress:
 
     def due(self, by: datetime | None = None) -> builtins.list[StepProgress]:
         """The steps to review by now, or by another time, the most overdue first."""
-        if by is not None and not (isinstance(by, datetime) and by.tzinfo):
-            raise InvalidInput("by must be an aware datetime, such as datetime.now(UTC).")
-        limit = by or datetime.now(UTC)
+        limit = datetime.now(UTC) if by is None else check_time("by", by)
         steps = (step for topic in self.list() for step in topic.steps)
         due = (step for step in steps if step.due_at and step.due_at <= limit)
         return sorted(due, key=lambda step: step.due_at or limit)

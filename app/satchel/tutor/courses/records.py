@@ -2,12 +2,6 @@
 
 from dataclasses import dataclass
 
-from satchel.errors import SatchelError
-
-
-class NotPermitted(SatchelError):
-    """Only a teacher publishes, and only its teacher changes a course."""
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Course:
