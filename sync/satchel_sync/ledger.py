@@ -1,9 +1,10 @@
 """The syncer's bookkeeping on the device: what to send next, and what an answer changes."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 
-from sqlalchemy import Connection, bindparam, delete, false, func, select, true, update
+from sqlalchemy import Connection, Select, bindparam, delete, false, func, select, true, update
 from sqlalchemy.dialects.sqlite import insert
 
 from satchel_sync import wire
@@ -91,7 +92,9 @@ class Ledger:
                 return False
             erased = False
             if pulled:
-                held = select(ops.c.id).where(ops.c.id.in_(pulled), ops.c.stream == self.stream)
+                held = select(ops.c.id).where(
+                    ops.c.id.in_(_listed(pulled)), ops.c.stream == self.stream
+                )
                 for op_id in conn.scalars(held).all():
                     covered.append(op_id)
                     del pulled[op_id]
@@ -147,10 +150,14 @@ def _park(conn: Connection, op_id: str, reason: str) -> None:
 
 
 def _release(conn: Connection, stream: str, op_ids: list[str]) -> None:
-    conn.execute(
-        update(ops).where(ops.c.id.in_(op_ids), ops.c.stream == stream).values(outbox=False)
-    )
-    conn.execute(delete(parked).where(parked.c.id.in_(op_ids)))
+    ids = _listed(op_ids)
+    conn.execute(update(ops).where(ops.c.id.in_(ids), ops.c.stream == stream).values(outbox=False))
+    conn.execute(delete(parked).where(parked.c.id.in_(ids)))
+
+
+def _listed(op_ids: Iterable[str]) -> Select[str]:
+    """One parameter, since binding a thousand costs more than the statement does."""
+    return select(func.json_each(json.dumps(list(op_ids))).table_valued("value").c.value)
 
 
 def _read_cursor(conn: Connection, stream: str) -> tuple[Cursor, int]:

@@ -23,6 +23,7 @@ from tests.benchmarks.meter import ByteMeter, PeakMemory
 from tests.support.server import ServerProcess
 
 SESSION_MESSAGES = 100
+RUNS = 5
 
 
 @dataclass
@@ -78,6 +79,15 @@ def transfers(folder: Path, messages: int) -> dict[str, Transfer]:
     with Satchel(homes["pull"]) as app:
         assert app.sessions.load(f"session-{n}") == thread
     return results
+
+
+def median_transfers(folder: Path, messages: int) -> dict[str, Transfer]:
+    """The run with the median time, for each step. One run alone varies by a third."""
+    runs = [transfers(folder / str(number), messages) for number in range(RUNS)]
+    return {
+        step: sorted((run[step] for run in runs), key=lambda each: each.seconds)[RUNS // 2]
+        for step in runs[0]
+    }
 
 
 def append_seconds(folder: Path, count: int = 1000) -> tuple[float, float]:
@@ -161,11 +171,11 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="satchel-speed-") as name:
         folder = Path(name)
-        small = transfers(folder / "small", options.messages)
+        small = median_transfers(folder / "small", options.messages)
         show(f"{options.messages:,} messages", small)
         compare_with_couchdb(folder / "couchdb", options.messages, options.batch_sizes, small)
 
-        large = transfers(folder / "large", 10 * options.messages)
+        large = median_transfers(folder / "large", 10 * options.messages)
         show(f"{10 * options.messages:,} messages", large)
         for step in small:
             for measure, limit in (("seconds", 12), ("device_memory", 1.5), ("server_memory", 1.5)):

@@ -4,7 +4,8 @@ import logging
 import secrets
 from collections.abc import Collection
 
-from sqlalchemy import Connection, Engine, bindparam, insert, select, update
+from sqlalchemy import Connection, Dialect, Engine, bindparam, insert, select, update
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import OperationalError
 
 from satchel_sync import wire
@@ -30,7 +31,6 @@ _HELD = select(log.c.id).where(_IN_STREAM, log.c.id.in_(bindparam("ids")))
 _ERASED = select(erased.c.scope).where(
     erased.c.stream == bindparam("key"), erased.c.scope.in_(bindparam("scopes"))
 )
-_APPEND = insert(log)
 _RANGE = (_IN_STREAM, log.c.sequence.between(bindparam("first"), bindparam("last")))
 _SIZES = select(log.c.id, log.c.size, log.c.chain).where(*_RANGE).order_by(log.c.sequence)
 _OPS = (
@@ -67,6 +67,8 @@ class Log:
         self._storage = storage_for(engine)
         self.grants = Grants(self._readers, self._storage)
         self._scrub_due = True  # the last process may have died between an erasure and its scrub
+        # As the driver's own SQL, which spares SQLAlchemy's work on each of a thousand rows.
+        self._append = str(insert(log).compile(dialect=_by_name(engine.dialect)))
         # An upsert locks the row on both databases, whether or not it was there.
         self._lock_end = (
             self._storage.insert(streams)
@@ -165,7 +167,7 @@ class Log:
                     end = end.after(op[0])
                     rows.append(_row(key, end, op, dead))
             if rows:
-                conn.execute(_APPEND, rows)
+                conn.exec_driver_sql(self._append, rows)
                 conn.execute(_MOVE_END, {"stream": key, **end._asdict()})
         if newly_erased:
             self._scrub_due = True
@@ -176,6 +178,11 @@ class Log:
             self._scrub_due = False
             if not self._storage.scrub():
                 self._scrub_due = True
+
+
+def _by_name(dialect: Dialect) -> Dialect:
+    """The same dialect, with parameters that a dict can fill."""
+    return sqlite.dialect(paramstyle="named") if dialect.name == "sqlite" else dialect
 
 
 def _reject(op: object) -> str | None:
