@@ -76,6 +76,7 @@ class Device:
         planner = Planner(self.store, self.router, tutor, facts, prompts)
         self.engine = Engine(self.store, self.router, planner, self.indexer, background=background)
         self.syncer.subscribe(on_status)
+        self.syncer.subscribe(lambda _: self.indexer.wake())  # each page puts indexing off again
         self.store.replica.apply_deferred()
         self.router.start()
         self.engine.start_up()

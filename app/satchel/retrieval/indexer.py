@@ -15,7 +15,7 @@ from satchel_models.errors import ModelError, Unavailable
 log = logging.getLogger(__name__)
 
 BATCH = 32
-QUIET_SECONDS = 2.0  # since the last write, so that a burst of writes or a pull runs undisturbed
+QUIET_SECONDS = 2.0  # since the last write, so that a burst of writes or a sync runs undisturbed
 RETRY_SECONDS = 300.0
 
 _PENDING = """
