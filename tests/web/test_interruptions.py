@@ -116,7 +116,7 @@ def test_a_download_shows_its_progress_after_a_reload(tmp_path, provider, visit,
     def pausing(files, name, *, progress, notice):
         def report(step, done, total):
             progress(step, done, total)
-            if done:
+            if done >= total / 2:
                 go_on.wait()
 
         return pull(files, name, progress=report, notice=notice)
