@@ -1,7 +1,9 @@
 """One sync: exchange batches for pages until the device and the server hold the same ops."""
 
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, stop_after_delay
@@ -28,6 +30,11 @@ class _Run:
     held_back: str | None = None  # why some op has to wait for the next sync
     rewinds: int = 0
     survey: Survey | None = None
+    asked_ahead: Batch | None = None
+
+
+def _on_a_thread(job: Callable[[], None]) -> None:
+    threading.Thread(target=job, name="satchel-next-page", daemon=True).start()
 
 
 class Drain:
@@ -39,11 +46,14 @@ class Drain:
         account: str,
         send: Callable[[Exchange], Exchanged],
         on_page: Callable[[], None],
+        aside: Callable[[Callable[[], None]], None] = _on_a_thread,
     ) -> None:
         self._ledger = ledger
         self._account = account
         self._send = send
         self._on_page = on_page
+        self._aside = aside
+        self._ahead: Future[Exchanged] | None = None
         self._max_bytes = wire.MAX_BATCH_BYTES  # what the link has shown that it can carry
         self._run = _Run(ledger)
 
@@ -78,19 +88,42 @@ class Drain:
             return False
         self._run.level = False
         try:
-            answer = self._exchange(batch)
+            answer = self._answer(batch)
         except BatchRefused as refusal:
             self._split(batch, refusal)
             return True
         if answer.diverged:
             self._rewind(batch, answer)
-        elif self._run.ledger.store(batch, answer):
+            return True
+        if answer.cursor.sequence < answer.head:
+            self._ask_ahead(Batch(answer.cursor))
+        if self._run.ledger.store(batch, answer):
             self._run.level = answer.cursor.sequence == answer.head
             self._run.passed = max(self._run.passed, batch.last_position)
             if "retry" in answer.verdicts:
                 self._run.held_back = answer.reasons[answer.verdicts.index("retry")]
             self._on_page()
         return True
+
+    def _ask_ahead(self, batch: Batch) -> None:
+        """Fetch the next page while this one is stored. It pushes nothing, so it can be dropped."""
+        future = self._ahead = Future()
+        self._run.asked_ahead = batch
+
+        def fetch() -> None:
+            try:
+                future.set_result(self._exchange(batch))
+            except BaseException as error:
+                future.set_exception(error)
+
+        self._aside(fetch)
+
+    def _answer(self, batch: Batch) -> Exchanged:
+        ahead, self._ahead = self._ahead, None
+        asked, self._run.asked_ahead = self._run.asked_ahead, None
+        if ahead:
+            wait([ahead])  # also if it is of no use: the link takes one request at a time
+        return ahead.result() if ahead and asked == batch else self._exchange(batch)
 
     def _exchange(self, batch: Batch) -> Exchanged:
         request = Exchange(

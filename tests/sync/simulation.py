@@ -42,7 +42,7 @@ class Device(Notebook):
         self.erased = set()
         super().__init__(folder, kinds)
         self.ledger = Ledger(self.replica)
-        self.drain = Drain(self.ledger, "ana", world.send, on_page=lambda: None)
+        self.drain = world.drain(self.ledger)
 
     def apply(self, conn, ops):
         super().apply(conn, ops)
@@ -94,6 +94,10 @@ class World:
         self.settle()
         self.check()
 
+    def drain(self, ledger):
+        """With no thread, so that a seed always runs the same way."""
+        return Drain(ledger, "ana", self.send, on_page=lambda: None, aside=lambda job: job())
+
     def happens(self, chance):
         return self.faulty and self.rng.random() < chance
 
@@ -121,7 +125,7 @@ class World:
         self.syncing += 1
         with suppress(Offline, Crash):
             # A second drain on a store is what another process would be.
-            nested = Drain(device.ledger, "ana", self.send, on_page=lambda: None)
+            nested = self.drain(device.ledger)
             (device.drain if self.syncing == 1 else nested).run()
         self.syncing -= 1
         device.check_no_resurrection()
