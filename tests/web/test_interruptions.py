@@ -65,7 +65,7 @@ def test_a_question_sent_while_its_session_loads_changes_no_setting(page, app):
     assert app.sessions.get("s").type == "quiz"
 
 
-def test_an_edit_survives_a_reply_which_escape_stops_from_anywhere(page, provider):
+def test_an_edit_survives_a_reload_and_a_reply_which_escape_stops_from_anywhere(page, provider):
     ask(page, "First")
     expect(replies(page)).to_have_count(1)
     button(page, "Edit").click()
@@ -78,6 +78,8 @@ def test_an_edit_survives_a_reply_which_escape_stops_from_anywhere(page, provide
     expect(page.get_by_role("alert")).to_contain_text("Wait for the reply")
     page.get_by_role("region", name="Conversation").press("Escape")
     expect(page.get_by_text("Stopped")).to_be_visible()
+    expect(page.get_by_label("Edited message")).to_have_value("Rewritten")
+    page.reload()
     expect(page.get_by_label("Edited message")).to_have_value("Rewritten")
 
 

@@ -99,11 +99,21 @@ function versions({ id, versions }, action, busy) {
   );
 }
 
+const editKey = ({ id }) => `edit ${id}`;
+
+/** Opens an edit that was neither sent nor cancelled when the page last went. */
+export function resumeEditing(message, body) {
+  if (localStorage.getItem(editKey(message)) !== null) startEditing(message, body);
+}
+
 function startEditing(message, body) {
   const begun = body.querySelector("textarea");
   if (begun) return begun.focus();
-  const box = h("textarea", { "aria-label": "Edited message", rows: 3 }, message.content);
+  const text = localStorage.getItem(editKey(message)) ?? message.content;
+  const box = h("textarea", { "aria-label": "Edited message", rows: 3 }, text);
+  box.oninput = () => localStorage.setItem(editKey(message), box.value);
   const finish = () => {
+    localStorage.removeItem(editKey(message));
     body.replaceChildren(message.content);
     $("question").focus();
   };

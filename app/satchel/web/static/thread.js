@@ -3,7 +3,7 @@
 import { loadEarlier, replies } from "./conversation.js";
 import { $, coalesced, count, fill, h } from "./dom.js";
 import { prose, proseOfAll } from "./markdown.js";
-import { backendBadge, messageParts, thinking } from "./message.js";
+import { backendBadge, messageParts, resumeEditing, thinking } from "./message.js";
 import { currentTopic, state, watch } from "./state.js";
 
 const LIVE_PAUSE_MS = 50; // between renderings, which share the processor with a local model
@@ -51,6 +51,7 @@ async function makeArticles(messages) {
   for (const message of fresh) {
     const body =
       rendered[answers.indexOf(message)] ?? h("div.typed", { dir: "auto" }, message.content);
+    resumeEditing(message, body);
     const side = message.role === "user" ? "user" : "assistant";
     drawn.set(message.id, {
       body,
