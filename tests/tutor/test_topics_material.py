@@ -44,6 +44,18 @@ def test_a_question_gets_only_what_is_near_the_best(library):
 
 @pytest.mark.parametrize(
     "text",
+    [
+        "And what is momentum? Keep it short, in plain sentences.",
+        "My exam is on Tuesday and my notes are lost. What is momentum?",
+        "Explain momentum. Keep it short, in plain sentences.",
+    ],
+)
+def test_remarks_around_a_question_do_not_hide_its_subject(library, text):
+    assert sent(library, text) == ["momentum"]
+
+
+@pytest.mark.parametrize(
+    "text",
     ["Hi!", "Good morning, how are you?", "Thanks!", "谢谢", "Who won the World Cup in 2018?"],
 )
 def test_greetings_and_other_subjects_get_nothing(library, text):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -23,6 +24,7 @@ _NEAR = {"review": 0.5}
 _NEAR_DEFAULT = 0.7
 # In these modes the tutor asks, so a message is mostly an answer to the one before it.
 _ASKING = ("quiz", "review", "socratic")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +47,9 @@ class Selection:
         content = set(analysis.content_words(words))
         if self.limit <= 0 or (content <= COURTESY | FILLER and content & COURTESY):
             return []
-        if not content <= CHATTER and (found := self._relevant(question)):
-            return found
+        for query in dict.fromkeys([question.strip(), _core(question)]):
+            if _has_subject(query) and (found := self._relevant(query)):
+                return found
         if content <= CHATTER or self.mode in _ASKING:
             return next(filter(None, self._from_context(content)), [])
         if POINTING.intersection(words) and len(content - CHATTER) <= 2:
@@ -70,7 +73,7 @@ class Selection:
 
     def _from_earlier(self) -> Iterator[list[Chunk]]:
         for text in reversed(self.earlier):
-            if not set(analysis.content_words(analysis.words(text[:EXCERPT_CHARS]))) <= CHATTER:
+            if _has_subject(text[:EXCERPT_CHARS]):
                 yield self._relevant(text[:EXCERPT_CHARS])
 
     def _relevant(self, query: str) -> list[Chunk]:
@@ -92,3 +95,13 @@ class Selection:
         starts = max(total - self._count + 1, 1)
         start = int(fingerprint(list(self.earlier)), 16) % starts if self.earlier else 0
         return self.library.chunks(self.topic, start=start, limit=self._count)
+
+
+def _has_subject(text: str) -> bool:
+    return not set(analysis.content_words(analysis.words(text))) <= CHATTER
+
+
+def _core(message: str) -> str:
+    """The sentences that ask, or else the first. A "Keep it short." would drown their few words."""
+    sentences = _SENTENCE_END.split(message.strip())
+    return " ".join(each for each in sentences if each.endswith(("?", "\uff1f"))) or sentences[0]
