@@ -46,10 +46,6 @@ FILE_BODY = {
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    def given(self) -> dict[str, Any]:
-        """The fields that are neither absent nor null."""
-        return {name: value for name, value in self if value is not None}
-
 
 def group(tag: str, prefix: str = "") -> APIRouter:
     return APIRouter(

@@ -10,10 +10,10 @@ from pydantic import AfterValidator
 from satchel.api.routing import App, Body, IdempotencyKey, Name, Segment, Text, group
 from satchel.app import Satchel
 from satchel.chat import strategy
+from satchel.chat.fields import check_metadata
 from satchel.chat.reply import ContextReport
 from satchel.chat.session import Chat
 from satchel.errors import NotFound
-from satchel.store.limits import check_json
 from satchel.store.records import Message, SessionInfo
 from satchel.tutor.lesson import Mode
 
@@ -24,10 +24,8 @@ Strategy = Annotated[dict[str, Any], AfterValidator(lambda given: strategy.parse
 
 def _storable(metadata: dict[str, Any]) -> dict[str, Any]:
     """Checked ahead, since its keys are written one by one."""
-    for value in metadata.values():
-        check_json("metadata value", value)
-    if (given := metadata.get(strategy.METADATA_KEY)) is not None:
-        strategy.parse(given)
+    for key, value in metadata.items():
+        check_metadata(key, value)
     return metadata
 
 

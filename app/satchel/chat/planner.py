@@ -122,9 +122,11 @@ class Planner:
         """Those of a reply's citations that still exist."""
         if source := self.materials.get(session_id):
             return list(source.resolve(ids))
+        if not ids:
+            return []
         with self._db.read() as conn:
             topic = sessions.lesson(conn, session_id)[0]
-        return self.tutor.library.resolve(topic, ids) if topic and ids else []
+        return self.tutor.library.resolve(topic, ids) if topic else []
 
     def fit(self, gathered: Gathered, name: str, backend: Backend) -> Plan:
         contents = self.furnish(gathered, backend.window())

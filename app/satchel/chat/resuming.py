@@ -46,7 +46,7 @@ def find_session(conn: Connection, thread: Sequence[Plain]) -> str | None:
     replies = [index for index, plain in enumerate(thread) if plain["role"] == "assistant"]
     for end in (len(thread), *(index + 1 for index in replies[-1:])):
         sent = _spoken(thread[:end])
-        if not sent or not any(plain["role"] == "user" for plain in sent):
+        if not any(plain["role"] == "user" for plain in sent):
             continue
         text = storable(_text(sent[-1]))
         asked = {"role": sent[-1]["role"], "text": text, "depth": end - 1, "limit": MAX_CANDIDATES}

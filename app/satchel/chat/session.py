@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from satchel.chat import branching, recall, repeats, resuming, strategy
-from satchel.chat.fields import CHECKPOINT, CREATED, METADATA, PIN, named
+from satchel.chat.fields import CHECKPOINT, CREATED, METADATA, PIN, check_metadata, named
 from satchel.chat.history import summary_of
 from satchel.chat.material import Chunk
 from satchel.chat.options import checked_options
@@ -17,7 +17,7 @@ from satchel.chat.stream import ReplyStream
 from satchel.errors import InvalidInput, NotFound
 from satchel.store import delivery, messages, sessions
 from satchel.store.delivery import Delivery
-from satchel.store.limits import check_json, check_message, check_name, check_text, check_time
+from satchel.store.limits import check_message, check_name, check_text, check_time
 from satchel.store.messages import Node
 from satchel.store.records import Message
 from satchel.store.turns import Staged
@@ -232,9 +232,7 @@ class Chat:
 
     def set_metadata(self, key: str, value: Any) -> None:
         """Set one key to a JSON value, leaving the others alone. None removes it."""
-        check_json("metadata value", value)
-        if key == strategy.METADATA_KEY and value is not None:
-            strategy.parse(value)
+        check_metadata(key, value)
         self._set(named(METADATA, key), value)
 
     def memory_strategy(self) -> dict[str, Any]:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
+from satchel.driver import run
 from satchel.errors import InvalidInput
 from satchel.memory import changes, facts, graph, times
 from satchel.memory.inputs import Draft
 from satchel.memory.records import Fact
-from satchel.memory.sql import EACH, listed, run
+from satchel.memory.sql import EACH, listed
 from satchel.store.limits import encode_change
 from satchel_sync import Op, new_id
 

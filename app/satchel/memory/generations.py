@@ -10,9 +10,9 @@ from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from satchel import retrieval
+from satchel.driver import run
 from satchel.errors import StoreError
 from satchel.memory import facts, tables
-from satchel.memory.sql import run
 from satchel.store.database import Database
 
 KEPT = 2  # besides those in use; the second is for a reader that is about to pin it

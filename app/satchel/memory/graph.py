@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from satchel.driver import run
 from satchel.memory.inputs import entity_key
 from satchel.memory.records import Edge
-from satchel.memory.sql import run
 from satchel.memory.times import to_datetime
 
 DEPTH = 2

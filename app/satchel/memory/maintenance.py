@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from satchel import retrieval
+from satchel.driver import run
 from satchel.errors import InvalidInput, StoreError
 from satchel.memory import facts, generations, inspection
 from satchel.memory.records import Maintained
 from satchel.memory.search import Searcher, searcher_of
-from satchel.memory.sql import run
 from satchel.retrieval import index
 from satchel.store.database import note_erasure
 

@@ -8,10 +8,11 @@ from typing import Any
 from sqlalchemy import Connection
 
 from satchel import retrieval
+from satchel.driver import run
 from satchel.memory import changes, facts, generations
 from satchel.memory.inputs import entity_key
 from satchel.memory.search import graphs_folder
-from satchel.memory.sql import EACH, listed, run
+from satchel.memory.sql import EACH, listed
 from satchel.store.changes import rank, readable
 from satchel.store.database import Database, note_erasure
 from satchel.store.tables import storable

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from satchel.driver import run
 from satchel.memory.pruning import Term, top
-from satchel.memory.sql import EACH, listed, run
+from satchel.memory.sql import EACH, listed
 from satchel.retrieval import analysis, index
 from satchel.retrieval.ranking import Match
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from satchel.chat.material import Chunk
+from satchel.driver import run
 from satchel.memory import facts, inputs, times
 from satchel.memory.editing import Editor
 from satchel.memory.inputs import DEFAULT_DB
 from satchel.memory.search import searcher_of
-from satchel.memory.sql import run
 from satchel.retrieval import Retriever, analysis
 from satchel.store.tables import storable
 

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
+from satchel.driver import run
 from satchel.memory.hnsw import Index, MetricKind, search
-from satchel.memory.sql import run
 from satchel.retrieval import index
 
 HNSW_FROM = 5_000  # below this, the graph saves too little to be worth its file

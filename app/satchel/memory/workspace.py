@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
+from satchel.driver import run
 from satchel.memory.inputs import DEFAULT_DB
 from satchel.memory.records import Listing
-from satchel.memory.sql import run
 from satchel.retrieval import analysis
 
 _LISTINGS = """

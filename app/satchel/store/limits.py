@@ -13,7 +13,7 @@ MAX_TEXT_CHARS = 2_000_000
 MAX_CHANGE_BYTES = 15 << 20  # as ASCII JSON; under the limit of one op
 MAX_NESTING = 32
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def check_name(what: str, name: object) -> str:
@@ -21,7 +21,7 @@ def check_name(what: str, name: object) -> str:
         raise InvalidInput(f"The {what} must be a string that is not empty.")
     if len(name) > MAX_NAME_CHARS:
         raise InvalidInput(f"The {what} has {len(name)} characters; the limit is {MAX_NAME_CHARS}.")
-    if _CONTROL.search(name):
+    if CONTROL.search(name):
         raise InvalidInput(f"The {what} {name!a} has a control character. Use printable text.")
     return name
 

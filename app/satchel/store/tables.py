@@ -16,6 +16,11 @@ def storable(text: str | None) -> str | bytes | None:
     return text
 
 
+def as_text(stored: str | bytes) -> str:
+    """The reverse of `storable`."""
+    return stored.decode(errors="surrogatepass") if isinstance(stored, bytes) else stored
+
+
 class AnyText(TypeDecorator[str]):
     """Text that may hold half an emoji."""
 
@@ -26,7 +31,7 @@ class AnyText(TypeDecorator[str]):
         return storable(value)
 
     def process_result_value(self, value: str | bytes | None, dialect: Dialect) -> str | None:
-        return value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
+        return None if value is None else as_text(value)
 
 
 class Base(SQLModel, registry=registry()):

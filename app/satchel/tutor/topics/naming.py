@@ -1,16 +1,13 @@
 """What a file is called as a source: its name, with as many folders as tell it from the others."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from satchel.store.limits import MAX_NAME_CHARS
+from satchel.store.limits import CONTROL, MAX_NAME_CHARS
 from satchel.tutor.topics.editing import Editor
 from satchel.tutor.topics.ops import fingerprint
-
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def origin(file: Path) -> str:
@@ -40,7 +37,7 @@ def source_name(editor: Editor, file: Path, digest: str, batch: Counter[str]) ->
 def _names(file: Path) -> list[str]:
     parts = _absolute(file).parts[1:] or ("/",)
     paths = ("/".join(parts[-depth:]) for depth in range(1, len(parts) + 1))
-    return list(dict.fromkeys(_UNPRINTABLE.sub("\ufffd", path)[-MAX_NAME_CHARS:] for path in paths))
+    return list(dict.fromkeys(CONTROL.sub("\ufffd", path)[-MAX_NAME_CHARS:] for path in paths))
 
 
 def _absolute(file: Path) -> Path:
