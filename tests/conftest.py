@@ -4,7 +4,7 @@ import signal
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.devices", "tests.support.postgres"]
+pytest_plugins = [f"tests.support.{name}" for name in ("browser", "counting", "devices", "postgres")]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

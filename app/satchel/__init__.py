@@ -5,13 +5,13 @@ from importlib import import_module
 TYPE_CHECKING = False  # spares the command line the import of `typing`
 
 if TYPE_CHECKING:
-    from satchel.app import Satchel, Status
-    from satchel.chat.material import Chunk, MaterialSource
+    from satchel.client.app import Satchel, Status
+    from satchel.prompt.material import Chunk, MaterialSource
     from satchel.chat.reply import Context, ContextReport, Event, Reply
-    from satchel.chat.session import Chat
+    from satchel.client.chat import Chat
     from satchel.chat.stream import ReplyStream
-    from satchel.data import ExportReport, Finding, ImportReport, Skipped, diagnose
-    from satchel.errors import (
+    from satchel.transfer import ExportReport, Finding, ImportReport, Skipped, diagnose
+    from satchel.base.errors import (
         BackendError,
         ConfigError,
         InputTooLarge,
@@ -24,10 +24,10 @@ if TYPE_CHECKING:
         StoreTooNew,
     )
     from satchel.memory import Edge, Fact, Memory, Recalled, Remembered
-    from satchel.models import Download
+    from satchel.client.models import Download
     from satchel.store.records import Change, Message, SessionInfo
     from satchel.tutor.courses.records import Course
-    from satchel.tutor.extraction import UnreadableFile
+    from satchel.documents import UnreadableFile
     from satchel.tutor.grading import Grade
     from satchel.tutor.mastery import Attempt
     from satchel.tutor.progress import StepProgress, TopicProgress
@@ -87,16 +87,16 @@ __all__ = [
 
 # Searched in this order on first use, so that `satchel --help` loads none of them.
 _HOMES = (
-    "satchel.errors",
-    "satchel.app",
+    "satchel.base.errors",
+    "satchel.client.app",
     "satchel.chat.reply",
     "satchel.chat.stream",
     "satchel.store.records",
-    "satchel.data",
+    "satchel.transfer",
     "satchel.memory",
-    "satchel.models",
+    "satchel.client.models",
     "satchel.tutor.courses.records",
-    "satchel.tutor.extraction",
+    "satchel.documents",
     "satchel.tutor.progress",
     "satchel.tutor.topics",
     "satchel_models.files",

@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 
-from satchel import Satchel, hosting
+from satchel import Satchel
+from satchel.base import http as hosting
 from tests.support.homes import cloud, configure, local
 from tests.support.sidecar import TOKEN, serving
 from tests.support.waiting import eventually

@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.data.exports import chatgpt
+from tests.transfer.exports import chatgpt
 from tests.support.homes import command, satchel
 
 SMALL_MEGABYTES = 10

@@ -26,11 +26,11 @@ from pathlib import Path
 from statistics import mean, median
 
 from satchel import Satchel
-from satchel.config import RetrievalSettings
+from satchel.base.settings import RetrievalSettings
 from satchel.memory import facts
 from satchel.memory.vectors import Vectors
-from satchel.retrieval import Retriever, index
-from satchel.retrieval.vectors import pack
+from satchel.search import Retriever, index
+from satchel.search.vectors import pack
 
 QUESTIONS = 200
 EXACT_QUESTIONS = 100

@@ -11,12 +11,12 @@ from mcp import Client, StdioServerParameters
 
 import satchel.memory
 from satchel.cli import main
-from satchel.config import Config
-from satchel.errors import InvalidInput
+from satchel.base.settings import Config
+from satchel.base.errors import InvalidInput
 from satchel.memory import settings
-from satchel.memory.mcp_server import build
+from satchel.mcp.server import build
 from satchel.memory.verbs import VERBS, Verbs
-from satchel.prompts import Prompts
+from satchel.base.prompts import Prompts
 from tests.support.homes import command
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from satchel.errors import InvalidInput, NotFound
+from satchel.base.errors import InvalidInput, NotFound
 from satchel.memory import times
 from satchel.memory.prompting import FEW_FACTS, PromptFacts
 from tests.memory.conftest import texts

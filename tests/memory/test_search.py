@@ -7,8 +7,8 @@ import pytest
 
 from satchel.memory import facts, vectors
 from satchel.memory.postings import Postings
-from satchel.retrieval import Retriever, index
-from satchel.retrieval.vectors import pack
+from satchel.search import Retriever, index
+from satchel.search.vectors import pack
 from tests.memory.conftest import open_home, texts
 
 

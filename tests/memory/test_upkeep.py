@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from satchel.errors import InvalidInput, NotFound, StoreError
+from satchel.base.errors import InvalidInput, NotFound, StoreError
 from satchel.memory import formats
 from satchel.memory.maintenance import MODES
 from tests.memory.conftest import texts

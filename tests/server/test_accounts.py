@@ -6,7 +6,7 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 from satchel.server.accounts import Accounts
 from satchel.server.limits import RateLimit
 from satchel_models.errors import Unavailable

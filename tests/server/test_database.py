@@ -7,7 +7,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from satchel.errors import ConfigError, StoreError, StoreTooNew
+from satchel.base.errors import ConfigError, StoreError, StoreTooNew
 from satchel.server import tables
 from satchel.server.database import open_database
 from satchel_sync import server as sync_server

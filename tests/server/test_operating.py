@@ -8,7 +8,7 @@ import time
 import httpx
 import pytest
 
-from satchel.errors import ConfigError
+from satchel.base.errors import ConfigError
 from satchel.server.app import create_app
 from satchel.server.settings import load_server_config
 from satchel_models.errors import Unavailable

@@ -9,7 +9,7 @@ import httpx
 
 from satchel.api.app import create_api
 from satchel.api.guard import Access
-from satchel.hosting import in_background, listen, url_of
+from satchel.base.http import in_background, listen, url_of
 
 TOKEN = "test-token"
 

@@ -4,7 +4,7 @@ import pytest
 
 from satchel import InvalidInput, NotFound, Satchel
 from satchel.cli import main
-from satchel.tutor.extraction import UnreadableFile
+from satchel.documents import UnreadableFile
 from tests.support.homes import holds
 
 

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from satchel.store.store import Store
-from satchel.tutor.extraction import Passage
+from satchel.documents import Passage
 from satchel.tutor.topics import Library
 from satchel.tutor.topics.editing import Editor
 

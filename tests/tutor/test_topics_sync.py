@@ -6,7 +6,7 @@ import pytest
 
 from satchel import Satchel
 from satchel.store.store import Store
-from satchel.tutor.extraction import Passage
+from satchel.documents import Passage
 from satchel.tutor.topics import Library, ops
 from satchel_sync import Op, new_id
 from tests.support.homes import holds

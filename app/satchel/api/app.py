@@ -18,9 +18,9 @@ from satchel.api import (
     tutor,
 )
 from satchel.api.guard import Access, Guard
-from satchel.app import Satchel
-from satchel.hosting import healthz
-from satchel.web import page
+from satchel.client.app import Satchel
+from satchel.base.http import healthz
+from satchel.api.page import page
 
 _GROUPS = (sessions, messages, turns, tutor, memory, device, events, data, openai, page)
 

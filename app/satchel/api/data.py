@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from satchel.api.errors import Refused
 from satchel.api.routing import FILE_BODY, App, group
-from satchel.data import Finding, ImportReport, diagnose
+from satchel.transfer import Finding, ImportReport, diagnose
 
 routes = group("data")
 

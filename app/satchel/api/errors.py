@@ -6,7 +6,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from satchel.errors import (
+from satchel.base.errors import (
     BackendError,
     InvalidInput,
     NotFound,
@@ -14,7 +14,7 @@ from satchel.errors import (
     SatchelError,
     SignInError,
 )
-from satchel.json_text import as_json
+from satchel.base.json_text import as_json
 
 _KINDS: dict[type[SatchelError], tuple[int, str]] = {
     InvalidInput: (400, "invalid_input"),

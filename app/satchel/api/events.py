@@ -10,8 +10,8 @@ from fastapi import Response
 from satchel.api import sse
 from satchel.api.routing import App, group
 from satchel.api.sse import EventStream
-from satchel.app import Satchel
-from satchel.errors import StoreError
+from satchel.client.app import Satchel
+from satchel.base.errors import StoreError
 from satchel.store.records import Change
 
 routes = group("device")

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, Field
 
 from satchel.api.routing import App, Body, Name, Segment, group
 from satchel.api.sessions import existing
-from satchel.chat.material import Chunk
+from satchel.prompt.material import Chunk
 from satchel.store.delivery import Delivery
 from satchel.store.records import Message
 

@@ -18,7 +18,7 @@ from satchel.api.routing import App, IdempotencyKey, Segment, group, json_respon
 from satchel.api.sessions import id_for
 from satchel.chat.reply import Event, Reply
 from satchel.chat.stream import ReplyStream
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 
 routes = group("openai", "/v1")
 

@@ -15,8 +15,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, WithJsonSchema
 from starlette.types import Message
 
 from satchel.api.errors import Failure, Refused
-from satchel.app import Satchel
-from satchel.json_text import as_json
+from satchel.client.app import Satchel
+from satchel.base.json_text import as_json
 from satchel.store import changes
 from satchel_sync.server.bodies import read_body
 

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from satchel.api.routing import App, Body, IdempotencyKey, Name, Segment, Text, group
-from satchel.app import Satchel
+from satchel.client.app import Satchel
 from satchel.chat import strategy
 from satchel.chat.fields import check_metadata
 from satchel.chat.reply import ContextReport
-from satchel.chat.session import Chat
-from satchel.errors import NotFound
+from satchel.client.chat import Chat
+from satchel.base.errors import NotFound
 from satchel.store.records import Message, SessionInfo
 from satchel.tutor.lesson import Mode
 

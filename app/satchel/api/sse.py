@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from satchel.json_text import as_json
+from satchel.base.json_text import as_json
 
 HEARTBEAT_SECONDS = 10
 

@@ -6,10 +6,10 @@ from fastapi import Depends, Header, Request
 from pydantic import AwareDatetime
 
 from satchel.api.routing import FILE_BODY, App, Body, Name, Segment, Text, group
-from satchel.chat.material import Chunk
-from satchel.errors import NotFound
+from satchel.prompt.material import Chunk
+from satchel.base.errors import NotFound
 from satchel.tutor.courses.records import Course
-from satchel.tutor.extraction.refusals import MAX_FILE_BYTES
+from satchel.documents.refusals import MAX_FILE_BYTES
 from satchel.tutor.mastery import Attempt, Verdict
 from satchel.tutor.progress import StepProgress, TopicProgress
 from satchel.tutor.topics import AddReport, Topic

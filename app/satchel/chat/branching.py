@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from satchel.errors import InvalidInput, NotFound
+from satchel.base.errors import InvalidInput, NotFound
 from satchel.store import messages
 from satchel.store.messages import Node
 from satchel.store.records import Message

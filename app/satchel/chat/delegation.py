@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from satchel.chat.planner import Gathered, Planner
 from satchel.chat.reply import Fitted
-from satchel.errors import InputTooLarge
+from satchel.base.errors import InputTooLarge
 from satchel.store.turns import Staged
 from satchel.tutor import wire
 from satchel_models.backend import Delegating, Piece, Report

@@ -9,15 +9,15 @@ from contextlib import suppress
 from satchel.chat.idle import IdleWork
 from satchel.chat.planner import Planner
 from satchel.chat.reply import Reply
-from satchel.chat.routing import Router
+from satchel.routing.router import Router
 from satchel.chat.stream import POLL_SECONDS, Draft, ReplyStream
 from satchel.chat.turn import Answering, is_warned_of
-from satchel.errors import NotFound, SatchelError, StoreError
-from satchel.retrieval import Indexer
+from satchel.base.errors import NotFound, SatchelError, StoreError
+from satchel.search import Indexer
 from satchel.store import sessions
 from satchel.store.store import Store
 from satchel.store.turns import Staged, Turns
-from satchel.worker import Worker
+from satchel.base.workers import Worker
 from satchel_models.backend import Caching
 
 log = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """The keys of a session's fields. One that ends in a dot is followed by a name."""
 
 from satchel.chat import strategy
-from satchel.store.limits import check_json, check_name
+from satchel.base.limits import check_json, check_name
 
 CHECKPOINT = "checkpoint."
 METADATA = "metadata."

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from satchel.chat import strategy
 from satchel.chat.fields import METADATA, PIN, SUMMARY
-from satchel.chat.prompt import TOOL_RESULT_LEAD, Contents, Turn
+from satchel.prompt.layout import TOOL_RESULT_LEAD, Contents, Turn
 from satchel.store import messages, sessions
 from satchel.store.changes import HEAD_MESSAGES
 from satchel.store.messages import Node

@@ -5,13 +5,13 @@ import threading
 import time
 
 from satchel.chat.planner import Planner
-from satchel.chat.routing import Router
+from satchel.routing.router import Router
 from satchel.chat.summary import summarise
-from satchel.errors import InputTooLarge
-from satchel.retrieval import Indexer
+from satchel.base.errors import InputTooLarge
+from satchel.search import Indexer
 from satchel.store import sessions
 from satchel.store.store import Store
-from satchel.worker import Worker
+from satchel.base.workers import Worker
 from satchel_models.backend import Backend, Caching
 from satchel_models.errors import ModelError
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from satchel.errors import InvalidInput
-from satchel.store.limits import check_text
+from satchel.base.errors import InvalidInput
+from satchel.base.limits import check_text
 from satchel.store.turns import TurnOptions
 
 MAX_REPLY_TOKENS = 1_000_000

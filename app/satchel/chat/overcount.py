@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from satchel.chat.budget import MAX_OVERCOUNT
+from satchel.prompt.budget import MAX_OVERCOUNT
 from satchel_models.backend import Backend, Finish, PromptMessage
 
 

@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 
-from satchel.backends import backend_error
-from satchel.chat import budget, history, recall
-from satchel.chat.budget import Plan
-from satchel.chat.material import Chunk, MaterialSource
+from satchel.routing.backends import backend_error
+from satchel.chat import history, recall
+from satchel.prompt import budget
+from satchel.prompt.budget import Plan
+from satchel.prompt.material import Chunk, MaterialSource
 from satchel.chat.overcount import Overcounts
-from satchel.chat.prompt import Contents, with_facts, with_material
+from satchel.prompt.layout import Contents, with_facts, with_material
 from satchel.chat.reply import ContextReport
-from satchel.chat.routing import Router
-from satchel.errors import BackendError, InputTooLarge, NotFound
+from satchel.routing.router import Router
+from satchel.base.errors import BackendError, InputTooLarge, NotFound
 from satchel.memory.prompting import PromptFacts
-from satchel.prompts import Prompts
+from satchel.base.prompts import Prompts
 from satchel.store import messages, sessions, trims
 from satchel.store.store import Store
 from satchel.store.trims import Trim

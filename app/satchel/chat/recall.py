@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from satchel.chat.material import Chunk
+from satchel.prompt.material import Chunk
 from satchel.memory.prompting import PromptFacts
 from satchel.store import sessions
 from satchel.store.writer import Writer

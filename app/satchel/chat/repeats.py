@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from satchel.chat.material import Chunk
+from satchel.prompt.material import Chunk
 from satchel.chat.reply import Context, Event, Reply
 from satchel.chat.stream import Draft, ReplyStream
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 from satchel.store import messages, receipts
-from satchel.store.limits import check_name
+from satchel.base.limits import check_name
 from satchel.store.messages import Node
 from satchel.store.records import Message
 from satchel.store.turns import is_owed

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from satchel.chat.material import Chunk
-from satchel.errors import SatchelError
+from satchel.prompt.material import Chunk
+from satchel.base.errors import SatchelError
 from satchel.store.records import Status
 from satchel.tutor.grading import Grade
 

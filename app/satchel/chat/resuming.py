@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import Connection
 
 from satchel.chat.history import SYSTEM_ROLES
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 from satchel.store import messages
-from satchel.store.limits import check_message
+from satchel.base.limits import check_message
 from satchel.store.messages import Node
 from satchel.store.tables import storable
 from satchel.store.writer import Writer

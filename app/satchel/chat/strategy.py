@@ -3,7 +3,7 @@
 import logging
 from dataclasses import asdict, dataclass
 
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import threading
 from typing import Self
 
 from satchel.chat.reply import Event, Reply
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 
 POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not end a wait
 

@@ -10,7 +10,7 @@ from satchel.chat import history
 from satchel.chat.completion import complete
 from satchel.chat.fields import SUMMARY
 from satchel.chat.history import Summary
-from satchel.chat.prompt import summary_request
+from satchel.prompt.layout import summary_request
 from satchel.store import messages, sessions
 from satchel.store.records import Message
 from satchel.store.store import Store

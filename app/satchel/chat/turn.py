@@ -8,15 +8,15 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
-from satchel.backends import backend_error
+from satchel.routing.backends import backend_error
 from satchel.chat.asking import ask
 from satchel.chat.planner import Planner
 from satchel.chat.recall import note_gaps
 from satchel.chat.reply import Context, Event, Fitted, Reply
-from satchel.chat.routing import Router
+from satchel.routing.router import Router
 from satchel.chat.stream import Draft
 from satchel.chat.summary import summarise
-from satchel.errors import BackendError, InputTooLarge, NotFound
+from satchel.base.errors import BackendError, InputTooLarge, NotFound
 from satchel.store.changes import ReplyDetails
 from satchel.store.records import Status
 from satchel.store.store import Store

@@ -19,7 +19,7 @@ from satchel.cli import (
     topics,
 )
 from satchel.cli.output import report_warnings, say_failure
-from satchel.errors import SatchelError
+from satchel.base.errors import SatchelError
 
 INTERRUPTED = 130
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from satchel.cli.models import pull
 from satchel.cli.output import print_json, printable, say, say_failure
 from satchel.cli.parsing import Commands, command, open_app
-from satchel.errors import BackendError
+from satchel.base.errors import BackendError
 
 if TYPE_CHECKING:
     from satchel import Chat, Reply, ReplyStream, Satchel

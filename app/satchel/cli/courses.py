@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from satchel.cli.output import print_json, print_table, say
 from satchel.cli.parsing import Commands, command, open_app
-from satchel.errors import NotFound
+from satchel.base.errors import NotFound
 
 
 def register(verbs: Commands) -> None:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from satchel.cli.output import counted, one_line, print_json, print_table, say
 from satchel.cli.parsing import Commands, command, open_app
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from satchel.data import ExportReport, ImportReport
+    from satchel.transfer import ExportReport, ImportReport
 
 
 def register(commands: Commands) -> None:
@@ -80,7 +80,7 @@ def _backup(args: Namespace) -> None:
 
 
 def _doctor(args: Namespace) -> int:
-    from satchel.data import diagnose
+    from satchel.transfer import diagnose
 
     findings = diagnose(args.home)
     if args.json:

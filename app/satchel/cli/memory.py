@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from satchel.cli.output import printable, say
 from satchel.cli.parsing import Commands, command, group, open_app
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 
 if TYPE_CHECKING:
     from satchel import Satchel
@@ -126,7 +126,7 @@ def _run(args: Namespace) -> None:
 
 
 def _serve(args: Namespace) -> None:
-    from satchel.memory.mcp_server import serve
+    from satchel.mcp.server import serve
 
     with open_app(args, background=not args.read_only) as app:
         serve(_verbs(app, args))

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from satchel.cli.output import print_json, print_table, printable, say
 from satchel.cli.parsing import Commands, command, group
-from satchel.errors import NotFound
+from satchel.base.errors import NotFound
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from satchel.models import Models
+    from satchel.client.models import Models
 
 NAME_HELP = "a catalogue name, a hub repository or a .gguf path"
 
@@ -52,7 +52,7 @@ def pull(models: Models, name: str) -> Path:
 
 
 def _models() -> Models:
-    from satchel.models import Models
+    from satchel.client.models import Models
 
     return Models()
 

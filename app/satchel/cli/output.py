@@ -4,7 +4,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Sequence
 
-from satchel.harmless import without_controls
+from satchel.base.text import without_controls
 
 _warned = deque[str](maxlen=16)
 
@@ -33,7 +33,7 @@ def say_failure(failure: object, lead: str = "") -> None:
 
 
 def print_json(result: object) -> None:
-    from satchel.json_text import as_json
+    from satchel.base.json_text import as_json
 
     print(as_json(result))
 

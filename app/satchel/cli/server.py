@@ -73,7 +73,7 @@ def register(commands: Commands) -> None:
 
 
 def _run(args: Namespace) -> None:
-    from satchel.places import home_dir
+    from satchel.base.places import home_dir
     from satchel.server.serving import serve
     from satchel.server.settings import load_server_config
 
@@ -177,7 +177,7 @@ def _database(args: Namespace) -> AbstractContextManager[Engine]:
 
 
 def _database_url(args: Namespace) -> str:
-    from satchel.places import home_dir
+    from satchel.base.places import home_dir
     from satchel.server.database import default_url
 
     return args.db or os.environ.get(DATABASE_VARIABLE) or default_url(home_dir(args.home))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from satchel.cli.output import print_json, say
 from satchel.cli.parsing import Commands, between, command, open_app
-from satchel.errors import ConfigError
+from satchel.base.errors import ConfigError
 
 if TYPE_CHECKING:
     from socket import socket
@@ -50,7 +50,7 @@ def register(commands: Commands) -> None:
 def _serve(args: Namespace) -> None:
     from satchel.api.app import create_api
     from satchel.api.guard import Access
-    from satchel.hosting import listen, run_until_told
+    from satchel.base.http import listen, run_until_told
 
     access = Access(_token(), args.host, tuple(args.allow_origin))
     with listen(args.host, args.port) as listener, open_app(args, background=True) as app:
@@ -65,11 +65,11 @@ def _demo(args: Namespace) -> None:
     from urllib.parse import quote
 
     from satchel.api.guard import Access
-    from satchel.config import load_config
+    from satchel.base.settings import load_config
     from satchel.demo.settings import derive
     from satchel.demo.stage import staged
-    from satchel.hosting import listen, run_until_told, url_of
-    from satchel.places import home_dir
+    from satchel.base.http import listen, run_until_told, url_of
+    from satchel.base.places import home_dir
     from satchel_models.llama.library import missing_extra
 
     home, access = home_dir(args.home), Access(_token())
@@ -99,7 +99,7 @@ def _token() -> str:
 
 def _announce(listener: socket, access: Access) -> None:
     """One line for a parent process, and one for a person. A token that was given is not echoed."""
-    from satchel.hosting import url_of
+    from satchel.base.http import url_of
 
     url, made = url_of(listener), not os.environ.get(TOKEN_VARIABLE)
     print_json(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from satchel.cli import courses
 from satchel.cli.output import counted, one_line, print_json, print_table, printable, say
 from satchel.cli.parsing import Commands, command, group, open_app
-from satchel.errors import InvalidInput, NotFound
+from satchel.base.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
     from satchel import AddReport, Chunk, Satchel, Topic

@@ -5,7 +5,7 @@ import socket
 import threading
 from typing import Self
 
-from satchel.hosting import listen, url_of
+from satchel.base.http import listen, url_of
 
 _ACCEPT_SECONDS = 0.2  # closing a socket does not wake its `accept` on every system
 

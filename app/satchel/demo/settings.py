@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from satchel.config import PROXY, Config, LlamaSettings, ProviderSettings, Table
+from satchel.base.settings import PROXY, Config, LlamaSettings, ProviderSettings, Table
 from satchel.server.settings import ServerConfig
 from satchel_models.remote.presets import lacks_key
 

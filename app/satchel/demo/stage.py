@@ -11,11 +11,11 @@ from filelock import FileLock, Timeout
 from satchel.api.app import create_api
 from satchel.api.guard import Access
 from satchel.api.routing import Body, group
-from satchel.app import Satchel
+from satchel.client.app import Satchel
 from satchel.demo.link import Link
 from satchel.demo.settings import Settings
-from satchel.errors import ConfigError
-from satchel.hosting import in_background, listen, url_of
+from satchel.base.errors import ConfigError
+from satchel.base.http import in_background, listen, url_of
 from satchel.server.accounts import Accounts
 from satchel.server.app import create_app
 from satchel.server.database import open_database

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection
 
 from satchel.driver import run
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 from satchel.memory import changes, facts, graph, times
 from satchel.memory.inputs import Draft
 from satchel.memory.records import Fact
 from satchel.memory.sql import EACH, listed
-from satchel.store.limits import encode_change
+from satchel.base.limits import encode_change
 from satchel_sync import Op, new_id
 
 if TYPE_CHECKING:  # the store imports this package for its applier

@@ -9,12 +9,12 @@ from typing import Any
 from sqlalchemy import Connection
 
 from satchel.driver import run
-from satchel.errors import NotFound
+from satchel.base.errors import NotFound
 from satchel.memory import inputs
 from satchel.memory.records import Fact
 from satchel.memory.sql import EACH, listed
 from satchel.memory.times import to_datetime
-from satchel.retrieval import Document
+from satchel.search import Document
 from satchel.store.tables import as_text
 
 _SELECT = """

@@ -9,9 +9,9 @@ from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from satchel import retrieval
+from satchel import search as retrieval
 from satchel.driver import run
-from satchel.errors import StoreError
+from satchel.base.errors import StoreError
 from satchel.memory import facts, tables
 from satchel.store.database import Database
 

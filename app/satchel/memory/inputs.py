@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 from satchel.memory import times
-from satchel.store.limits import check_name
+from satchel.base.limits import check_name
 
 DEFAULT_DB = "default"
 DEFAULT_K, MAX_K = 8, 64

@@ -7,12 +7,12 @@ from itertools import islice
 from sqlalchemy import Connection
 
 from satchel.driver import run
-from satchel.errors import StoreError
+from satchel.base.errors import StoreError
 from satchel.memory import changes, facts, graph, tables
 from satchel.memory.inputs import entity_key
 from satchel.memory.records import Stats
 from satchel.memory.search import Searcher
-from satchel.retrieval import analysis, index
+from satchel.search import analysis, index
 from satchel.store.tables import as_text
 
 MAX_PROBLEMS = 10

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 
 MAX_BYTES = 256 << 20
 

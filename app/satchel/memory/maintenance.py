@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from satchel import retrieval
+from satchel import search as retrieval
 from satchel.driver import run
-from satchel.errors import InvalidInput, StoreError
+from satchel.base.errors import InvalidInput, StoreError
 from satchel.memory import facts, generations, inspection
 from satchel.memory.records import Maintained
 from satchel.memory.search import Searcher, searcher_of
-from satchel.retrieval import index
+from satchel.search import index
 from satchel.store.database import note_erasure
 
 if TYPE_CHECKING:
-    from satchel.device import Device
+    from satchel.client.account import Device
     from satchel.store.store import Store
 
 _STEPS = {  # after purging, which every mode does

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 from satchel.memory import changes, facts, generations, inputs, maintenance, transfer, workspace
 from satchel.memory.editing import edit
 from satchel.memory.inputs import Draft
@@ -20,7 +20,7 @@ from satchel.memory.snapshot import Snapshot
 from satchel.memory.times import Time
 
 if TYPE_CHECKING:
-    from satchel.device import Device
+    from satchel.client.account import Device
 
 Links = Sequence[Mapping[str, str] | tuple[str, str]]
 

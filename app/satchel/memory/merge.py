@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from satchel import retrieval
+from satchel import search as retrieval
 from satchel.driver import run
 from satchel.memory import changes, facts, generations
 from satchel.memory.inputs import entity_key

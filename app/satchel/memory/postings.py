@@ -12,8 +12,8 @@ from sqlalchemy import Connection
 from satchel.driver import run
 from satchel.memory.pruning import Term, top
 from satchel.memory.sql import EACH, listed
-from satchel.retrieval import analysis, index
-from satchel.retrieval.ranking import Match
+from satchel.search import analysis, index
+from satchel.search.ranking import Match
 
 MAX_CACHED_POSTINGS = 2_000_000  # about 120 MB
 _RARE_TERMS, _NEWEST_HOLDERS = 4, 32  # where to look for near-duplicates

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from satchel.chat.material import Chunk
+from satchel.prompt.material import Chunk
 from satchel.driver import run
 from satchel.memory import facts, inputs, times
 from satchel.memory.editing import Editor
 from satchel.memory.inputs import DEFAULT_DB
 from satchel.memory.search import searcher_of
-from satchel.retrieval import Retriever, analysis
+from satchel.search import Retriever, analysis
 from satchel.store.tables import storable
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from satchel.retrieval.ranking import K1, B
+from satchel.search.ranking import K1, B
 
 _ROUNDING = 1e-9  # a ceiling adds the same numbers as a score, in another order
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 from satchel.memory import facts, inputs, inspection, times, transfer, wording
 from satchel.memory.recall import recall
 from satchel.memory.records import Fact, Recalled, Stats
 from satchel.memory.search import Searcher
 from satchel.memory.times import Time
-from satchel.store.limits import MAX_TEXT_CHARS
+from satchel.base.limits import MAX_TEXT_CHARS
 
 
 class Reader(ABC):

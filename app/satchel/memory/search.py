@@ -18,8 +18,8 @@ from satchel.memory.facts import Filter
 from satchel.memory.inputs import Draft
 from satchel.memory.postings import Postings
 from satchel.memory.records import Fact
-from satchel.retrieval import Retriever, index, ranking
-from satchel.retrieval.engine import MAX_QUERY_CHARS
+from satchel.search import Retriever, index, ranking
+from satchel.search.engine import MAX_QUERY_CHARS
 from satchel_models.embedder import Embedder
 from satchel_models.errors import ModelError
 
@@ -129,7 +129,7 @@ class Searcher:
         vectors.refresh(conn)
         if not vectors.rows or 2 * sum(key in vectors.rows for key in witnesses) < len(witnesses):
             return None
-        from satchel.retrieval.vectors import pack
+        from satchel.search.vectors import pack
 
         try:
             gist = index.gist(query)
@@ -143,7 +143,7 @@ def _cosines(
     vectors: Vectors, query: bytes, matches: Mapping[str, object], n: int
 ) -> tuple[dict[str, float], bool]:
     """Of the matches and the nearest others, and whether a larger `n` could find more."""
-    from satchel.retrieval.vectors import MIN_SIMILARITY
+    from satchel.search.vectors import MIN_SIMILARITY
 
     nearest = vectors.cosines(query, vectors.nearest(query, n))
     near = {key: cosine for key, cosine in nearest.items() if cosine >= MIN_SIMILARITY}

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from satchel.config import Config
-from satchel.prompts import Prompts
+from satchel.base.settings import Config
+from satchel.base.prompts import Prompts
 
 Schema = dict[str, Any]
 

@@ -9,7 +9,7 @@ from satchel.memory import facts
 from satchel.memory.inputs import entity_key
 from satchel.memory.postings import Overlap
 from satchel.memory.records import Fact
-from satchel.retrieval import analysis
+from satchel.search import analysis
 
 MAX_SIMILAR = 5
 CANDIDATES = 4 * MAX_SIMILAR  # some will be closed, or about another entity

@@ -10,7 +10,7 @@ from filelock import FileLock
 from sqlalchemy import Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from satchel.errors import NotFound, StoreError
+from satchel.base.errors import NotFound, StoreError
 from satchel.memory import generations
 from satchel.memory.reader import Reader
 from satchel.memory.search import Searcher

@@ -3,7 +3,7 @@
 import time
 from datetime import UTC, datetime, timedelta
 
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 
 Time = datetime | int
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 from satchel.memory import facts, graph, inputs, json_records, times
 from satchel.memory.editing import Editor
 from satchel.memory.records import Imported, to_wire

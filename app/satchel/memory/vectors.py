@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from satchel.driver import run
 from satchel.memory.hnsw import Index, MetricKind, search
-from satchel.retrieval import index
+from satchel.search import index
 
 HNSW_FROM = 5_000  # below this, the graph saves too little to be worth its file
 CONNECTIVITY, EXPANSION_ADD, EXPANSION_SEARCH = 16, 128, 256

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any, Literal, NamedTuple
 
-from satchel.errors import InvalidInput, NotFound
+from satchel.base.errors import InvalidInput, NotFound
 from satchel.memory import settings, wording
 from satchel.memory.memory import Memory
 

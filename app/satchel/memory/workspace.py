@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from satchel.driver import run
 from satchel.memory.inputs import DEFAULT_DB
 from satchel.memory.records import Listing
-from satchel.retrieval import analysis
+from satchel.search import analysis
 
 _LISTINGS = """
 SELECT db, coalesce(description, ''), coalesce(tags, '[]'), owner,

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import Engine
 from sqlmodel import Session, col, select, update
 
-from satchel.errors import InvalidInput, NotFound
+from satchel.base.errors import InvalidInput, NotFound
 from satchel.server.database import reading
 from satchel.server.jwts import ACCOUNT_PREFIX, MAX_SUBJECT_LENGTH
 from satchel.server.tables import Token

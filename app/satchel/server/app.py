@@ -11,10 +11,10 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from sqlalchemy import exc
 
-from satchel.backends import configured_backends
-from satchel.chat.routing import Router
-from satchel.hosting import healthz
-from satchel.prompts import Prompts
+from satchel.routing.backends import configured_backends
+from satchel.routing.router import Router
+from satchel.base.http import healthz
+from satchel.base.prompts import Prompts
 from satchel.server.accounts import Accounts
 from satchel.server.authentication import Authenticator
 from satchel.server.courses import Courses

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Engine
 
-from satchel.errors import InvalidInput, NotFound
+from satchel.base.errors import InvalidInput, NotFound
 from satchel.server.accounts import Accounts
 from satchel_sync import Refused
 from satchel_sync.server import Log

@@ -4,7 +4,7 @@ import os
 
 import jwt
 
-from satchel.errors import ConfigError
+from satchel.base.errors import ConfigError
 from satchel.server.settings import JwtSettings
 
 ACCOUNT_PREFIX = "jwt:"

@@ -4,9 +4,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from threading import Event
 
-from satchel.chat import budget
-from satchel.chat.prompt import with_material
-from satchel.prompts import Prompts
+from satchel.prompt import budget
+from satchel.prompt.layout import with_material
+from satchel.base.prompts import Prompts
 from satchel.server.libraries import Libraries
 from satchel.server.upstreams import Emit, Final, Upstreams
 from satchel.tutor import wire

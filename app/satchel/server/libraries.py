@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from satchel.store.store import Store
 from satchel.tutor.topics import Library
 from satchel.tutor.topics.ops import KINDS
-from satchel.worker import Worker
+from satchel.base.workers import Worker
 from satchel_models.embedder import Embedder
 from satchel_sync import wire
 from satchel_sync.server import Log

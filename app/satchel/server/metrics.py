@@ -10,7 +10,7 @@ from prometheus_client import generate_latest as render
 from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from satchel.errors import ConfigError
+from satchel.base.errors import ConfigError
 from satchel.server.authentication import Bearer
 from satchel.server.ledger import Usage
 from satchel.server.settings import MetricsSettings

@@ -13,7 +13,7 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
-from satchel.hosting import listen, url_of, uvicorn_config
+from satchel.base.http import listen, url_of, uvicorn_config
 from satchel.server.app import create_app
 from satchel.server.metrics import SHARED_FOLDER_VARIABLE
 from satchel.server.settings import ServerConfig

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from satchel.config import PROXY, Config, ProxySettings, Table, load_config
-from satchel.errors import ConfigError
+from satchel.base.settings import PROXY, Config, ProxySettings, Table, load_config
+from satchel.base.errors import ConfigError
 
 Positive = Annotated[int, Field(ge=1)]
 Name = Annotated[str, Field(min_length=1)]

@@ -10,7 +10,7 @@ from typing import TypeVar
 from sqlalchemy import Engine
 
 from satchel.chat.overcount import Overcounts
-from satchel.chat.routing import Router
+from satchel.routing.router import Router
 from satchel.server import metrics
 from satchel.server.ledger import Tab, Usage
 from satchel.server.settings import Budgets

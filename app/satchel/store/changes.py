@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
-from satchel.store.limits import check_name
+from satchel.base.limits import check_name
 from satchel_sync import Op
 
 log = logging.getLogger(__name__)

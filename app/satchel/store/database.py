@@ -10,8 +10,8 @@ from pathlib import Path
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from satchel.errors import StoreError
-from satchel.migrating import migrate, sqlite_engine
+from satchel.base.errors import StoreError
+from satchel.base.databases import migrate, sqlite_engine
 from satchel.store.write_lock import WriteLock
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from sqlalchemy import Connection
 
-from satchel import retrieval
+from satchel import search as retrieval
 from satchel.store import messages
 from satchel.store.database import Database
 from satchel.store.records import Message, from_micros

@@ -9,9 +9,9 @@ from sqlalchemy import Connection, func
 from sqlmodel import select
 
 from satchel.driver import run
-from satchel.errors import NotFound
+from satchel.base.errors import NotFound
 from satchel.store import messages
-from satchel.store.limits import check_name
+from satchel.base.limits import check_name
 from satchel.store.records import SessionInfo, from_micros
 from satchel.store.tables import SessionRow
 

@@ -11,7 +11,7 @@ from satchel.memory.merge import MemoryMerger
 from satchel.store import sessions
 from satchel.store.appliers import Appliers
 from satchel.store.database import Database
-from satchel.store.limits import encode_change
+from satchel.base.limits import encode_change
 from satchel.store.merge import Merger
 from satchel.store.records import Change
 from satchel.store.writer import Writer

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import lock_descriptor, unlock_descriptor
 
-from satchel.errors import StoreError
-from satchel.migrating import BUSY_SECONDS
+from satchel.base.errors import StoreError
+from satchel.base.databases import BUSY_SECONDS
 
 
 class WriteLock:

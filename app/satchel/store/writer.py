@@ -9,9 +9,9 @@ from typing import Any
 from sqlalchemy import Connection, delete, func
 from sqlmodel import col, select
 
-from satchel.errors import InvalidInput
+from satchel.base.errors import InvalidInput
 from satchel.store import changes, messages, sessions
-from satchel.store.limits import encode_change
+from satchel.base.limits import encode_change
 from satchel.store.merge import Merger
 from satchel.store.messages import Node
 from satchel.store.records import Status, to_micros

@@ -10,7 +10,7 @@ from sqlmodel import Field, Session, col, select
 from typing_extensions import TypedDict
 
 from satchel.store.changes import Id, Micros, Text, readable
-from satchel.store.limits import encode_change
+from satchel.base.limits import encode_change
 from satchel.store.records import from_micros, to_micros
 from satchel.store.tables import AnyText, Base
 from satchel.tutor.mastery import Attempt, Verdict

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from threading import Event
 
 from satchel.chat.completion import complete
-from satchel.chat.prompt import tagged
+from satchel.prompt.layout import tagged
 from satchel.tutor.mastery import SCORES, Verdict
 from satchel_models.backend import Backend, PromptMessage, Request
 

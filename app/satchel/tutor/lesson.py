@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
-from satchel.chat.budget import material_share
-from satchel.chat.material import MaterialSource
-from satchel.chat.prompt import Contents
-from satchel.prompts import Prompts
+from satchel.prompt.budget import material_share
+from satchel.prompt.material import MaterialSource
+from satchel.prompt.layout import Contents
+from satchel.base.prompts import Prompts
 from satchel.tutor import mastery
 from satchel.tutor.mastery import Verdict
 from satchel.tutor.topics import Library

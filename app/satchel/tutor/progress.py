@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from satchel.errors import InvalidInput, NotFound
+from satchel.base.errors import InvalidInput, NotFound
 from satchel.store import sessions
-from satchel.store.limits import check_name, check_time
+from satchel.base.limits import check_name, check_time
 from satchel.tutor import attempts, gaps, mastery
 from satchel.tutor.attempts import APPLICATION, AttemptBody
 from satchel.tutor.mastery import SCORES, Attempt, Verdict
 from satchel.tutor.tutor import check_step
 
 if TYPE_CHECKING:
-    from satchel.device import Device
+    from satchel.client.account import Device
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

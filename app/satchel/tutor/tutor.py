@@ -8,11 +8,11 @@ from threading import Event
 
 from sqlalchemy import Connection
 
-from satchel.chat.material import Chunk
-from satchel.errors import InvalidInput
-from satchel.prompts import Prompts
+from satchel.prompt.material import Chunk
+from satchel.base.errors import InvalidInput
+from satchel.base.prompts import Prompts
 from satchel.store import messages, sessions
-from satchel.store.limits import check_name, check_text
+from satchel.base.limits import check_name, check_text
 from satchel.store.store import Store
 from satchel.store.turns import Staged
 from satchel.tutor import attempts, grading, mastery

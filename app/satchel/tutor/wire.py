@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, TypeAdapter, model_validator
 
-from satchel.chat.prompt import Contents
+from satchel.prompt.layout import Contents
 from satchel.chat.reply import Fitted
 from satchel.tutor.lesson import Lesson
 from satchel_models.remote import proxy_wire

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from satchel.store.limits import encode_change
+from satchel.base.limits import encode_change
 from satchel.tutor.topics import ops, reading
 from satchel_sync import Op
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from satchel.errors import NotPermitted
-from satchel.store.limits import MAX_NAME_CHARS
+from satchel.base.errors import NotPermitted
+from satchel.base.limits import MAX_NAME_CHARS
 from satchel.tutor.topics import ops, reading
 from satchel_sync import followed, split_stream
 

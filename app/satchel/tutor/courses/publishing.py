@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 import satchel_sync
-from satchel.errors import InvalidInput, NotFound, NotPermitted, SignInError
-from satchel.store.limits import check_name
+from satchel.base.errors import InvalidInput, NotFound, NotPermitted, SignInError
+from satchel.base.limits import check_name
 from satchel.tutor.courses import edition, names
 from satchel.tutor.courses.records import Course
 from satchel_sync.wire import MAX_NAMED_READERS
 
 if TYPE_CHECKING:  # the store imports this package for its applier
-    from satchel.device import Device
+    from satchel.client.account import Device
 
 
 class Publisher:

@@ -8,19 +8,19 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from satchel.chat.material import Chunk
-from satchel.errors import InvalidInput, NotFound
-from satchel.retrieval import check_query
-from satchel.store.limits import check_name, check_text
+from satchel.prompt.material import Chunk
+from satchel.base.errors import InvalidInput, NotFound
+from satchel.search import check_query
+from satchel.base.limits import check_name, check_text
 from satchel.tutor.courses import publishing
 from satchel.tutor.courses.records import Course
-from satchel.tutor.extraction import Passage, UnreadableFile, find_files, read_file, split_text
+from satchel.documents import Passage, UnreadableFile, find_files, read_file, split_text
 from satchel.tutor.topics import naming, ops, sample
 from satchel.tutor.topics.editing import Editor
 from satchel.tutor.topics.records import AddReport, RefusedFile, Topic
 
 if TYPE_CHECKING:  # the store imports this package for its applier
-    from satchel.device import Device
+    from satchel.client.account import Device
 
 
 class Topics:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from sqlmodel import select
 
 from satchel.tutor.courses import names
-from satchel.tutor.extraction import Passage
+from satchel.documents import Passage
 from satchel.tutor.topics import ops
 from satchel.tutor.topics.tables import DescriptionRow, PartRow, SourceRow
 from satchel_sync import new_id

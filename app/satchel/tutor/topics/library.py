@@ -6,8 +6,8 @@ from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from satchel.chat.material import Chunk, MaterialSource
-from satchel.retrieval import Hit, Indexer, Retriever
+from satchel.prompt.material import Chunk, MaterialSource
+from satchel.search import Hit, Indexer, Retriever
 from satchel.tutor.courses import names
 from satchel.tutor.topics import reading
 from satchel.tutor.topics.merge import collection

@@ -8,10 +8,10 @@ from sqlalchemy import Connection, delete, func
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
-from satchel import retrieval
+from satchel import search as retrieval
 from satchel.store.changes import rank, readable
 from satchel.store.database import Database
-from satchel.tutor.extraction import Passage
+from satchel.documents import Passage
 from satchel.tutor.topics import reading
 from satchel.tutor.topics.ops import BODIES, KINDS, SOURCE, chunk_id, digest
 from satchel.tutor.topics.tables import DescriptionRow, PartRow, PassageRow, SourceRow

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from satchel.store.limits import CONTROL, MAX_NAME_CHARS
+from satchel.base.limits import CONTROL, MAX_NAME_CHARS
 from satchel.tutor.topics.editing import Editor
 from satchel.tutor.topics.ops import fingerprint
 

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from satchel.store.changes import Count, Id, Name
-from satchel.tutor.extraction import Passage
+from satchel.documents import Passage
 
 SOURCE = "topic-source/1"
 TITLE = "topic-title/1"

@@ -6,8 +6,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from satchel.chat.material import Chunk
-from satchel.tutor.extraction import Passage
+from satchel.prompt.material import Chunk
+from satchel.documents import Passage
 from satchel.tutor.topics import ops
 from satchel.tutor.topics.records import Source, Topic
 

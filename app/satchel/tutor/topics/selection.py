@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from satchel.chat.material import Chunk
-from satchel.retrieval import Hit, analysis
+from satchel.prompt.material import Chunk
+from satchel.search import Hit, analysis
 from satchel.tutor.topics.ops import fingerprint
 from satchel.tutor.topics.smalltalk import CHATTER, COURTESY, FILLER, ONWARD, POINTING
 

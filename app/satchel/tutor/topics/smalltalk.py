@@ -1,6 +1,6 @@
 """Words that steer a conversation and say nothing of its subject."""
 
-from satchel.retrieval import analysis
+from satchel.search import analysis
 
 _COURTESY = """
     hi hello hey thanks thank bye goodbye morning evening afternoon night welcome

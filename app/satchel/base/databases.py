@@ -1,0 +1,99 @@
+"""Opening a database, on the device or the server: SQLite's settings and Alembic's migrations."""
+
+import sqlite3
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect
+
+from satchel.base.errors import StoreTooNew
+
+BUSY_SECONDS = 30.0
+_POSTGRES_MIGRATION_LOCK = 0x5A7C4E1
+_alembic_lock = threading.Lock()  # Alembic's `op` is one global for the whole process
+
+
+def sqlite_engine(path: Path) -> Engine:
+    """A durable engine whose transactions start with `BEGIN IMMEDIATE`.
+
+    A connection with `execution_options(read_only=True)` starts them without the write lock.
+    """
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        # The driver's own transactions start too late, and lose updates.
+        connect_args={"isolation_level": None, "timeout": BUSY_SECONDS, "check_same_thread": False},
+        max_overflow=-1,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(driver: sqlite3.Connection, _record: Any) -> None:
+        driver.execute("PRAGMA synchronous=FULL")
+        driver.execute("PRAGMA secure_delete=ON")
+        driver.execute("PRAGMA foreign_keys=ON")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        read_only = connection.get_execution_options().get("read_only")
+        connection.exec_driver_sql("BEGIN" if read_only else "BEGIN IMMEDIATE")
+
+    return engine
+
+
+def migrate(engine: Engine, migrations: Path) -> None:
+    """Bring a database to the newest revision in `migrations/versions`, or refuse it untouched.
+
+    Files are named `<revision>_<subject>.py`, so that Alembic, which is slow to import, is needed
+    only when there is work. Processes may do this at the same time.
+    """
+    known = sorted(path.name.split("_")[0] for path in migrations.glob("versions/[0-9]*.py"))
+    with engine.connect().execution_options(read_only=True) as connection:
+        current = _revision(connection, known)
+    if engine.dialect.name == "sqlite":
+        _use_wal(engine)
+    if current == known[-1]:
+        return
+    from alembic.config import Config
+    from alembic.runtime.environment import EnvironmentContext
+    from alembic.script import ScriptDirectory
+
+    scripts = ScriptDirectory(migrations)
+
+    def steps(revision: Any, _context: Any) -> Any:
+        return scripts._upgrade_revs("head", revision)  # what `alembic upgrade` itself calls
+
+    with _alembic_lock, engine.begin() as connection:
+        if engine.dialect.name == "postgresql":
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_POSTGRES_MIGRATION_LOCK})")
+        _revision(connection, known)
+        with EnvironmentContext(Config(), scripts, fn=steps) as environment:
+            environment.configure(connection=connection, version_table="alembic_version")
+            environment.run_migrations()
+
+
+def _revision(connection: Connection, known: list[str]) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    found = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if found is not None and found not in known:
+        raise StoreTooNew(
+            f"The database {connection.engine.url.database} has format {found}, and this Satchel "
+            f"knows formats up to {known[-1]}. Nothing was changed. Upgrade Satchel to open it."
+        )
+    return None if found is None else str(found)
+
+
+def _use_wal(engine: Engine) -> None:
+    deadline = time.monotonic() + BUSY_SECONDS
+    with engine.connect() as connection:
+        while True:
+            try:
+                connection.connection.cursor().execute("PRAGMA journal_mode=WAL")
+                return
+            except sqlite3.OperationalError as error:
+                # This pragma ignores the busy timeout when two processes create one store.
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)

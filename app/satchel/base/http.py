@@ -1,0 +1,99 @@
+"""Putting an application on a port: what the server and the local API share."""
+
+import asyncio
+import copy
+import logging
+import os
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from threading import Thread
+
+import uvicorn
+from fastapi import FastAPI
+from uvicorn.config import LOGGING_CONFIG
+
+from satchel.base.errors import ConfigError
+
+SHUTDOWN_SECONDS = 2  # clients fail over and retry, so no request is worth a long wait
+KEEP_ALIVE_SECONDS = 75  # longer than load balancers keep an idle connection
+WORKER_PING_SECONDS = 60  # a busy worker is not a dead one
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        raise ConfigError(
+            f"Cannot listen on {host} port {port}: {cause}. Choose another --port or --host."
+        ) from None
+    # Connections inherit it. Without it, small answers wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def run_until_told(app: FastAPI, listener: socket.socket, lifeline: int | None = None) -> None:
+    """Serve until Ctrl-C, SIGTERM or the end of the file `lifeline`, and then return."""
+    server = uvicorn.Server(uvicorn_config(lambda: app))
+
+    def watch(descriptor: int) -> None:
+        while os.read(descriptor, 4096):
+            pass
+        server.should_exit = True
+
+    if lifeline is not None:
+        Thread(target=watch, args=[lifeline], name="satchel-lifeline", daemon=True).start()
+    # Uvicorn raises the signal again once it has stopped, which would skip the caller's cleaning.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        server.run([listener])
+
+
+@contextmanager
+def in_background(app: FastAPI, listener: socket.socket) -> Iterator[None]:
+    """Serve on a thread for the length of the block."""
+    server = uvicorn.Server(uvicorn_config(lambda: app))
+    thread = Thread(target=server.run, args=([listener],), name="satchel-http", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+async def healthz() -> dict[str, str]:
+    """Answers while the process runs, however busy its database and backends are."""
+    return {"status": "ok"}
+
+
+def uvicorn_config(factory: Callable[[], FastAPI], workers: int = 1) -> uvicorn.Config:
+    log_config = copy.deepcopy(LOGGING_CONFIG)
+    log_config["root"] = {"handlers": ["default"], "level": "WARNING"}
+    log_config["handlers"]["default"]["filters"] = [_is_news]
+    return uvicorn.Config(
+        factory,
+        factory=True,
+        workers=workers,
+        log_config=log_config,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        timeout_worker_healthcheck=WORKER_PING_SECONDS,
+    )
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Every shutdown cancels the long polls and event streams of clients, which is no error."""
+    cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
+    return not cancelled and "graceful shutdown exceeded" not in str(record.msg)

@@ -1,0 +1,190 @@
+"""The settings in `config.toml`, and the one reader of that file."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, overload
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from satchel.base.errors import ConfigError, InvalidInput
+from satchel.base.places import models_dir
+from satchel.base.prompts import Prompts
+from satchel.base.text import read_text
+from satchel_models.embedder import DEFAULT_MODEL, Embedder, installed
+
+PROXY = "proxy"
+
+Window = Annotated[int, Field(ge=128, le=16_000_000)]
+ProviderKind = Literal["openai", "anthropic", "gemini", "ollama", "llama-server", "vllm"]
+
+
+def _suggestion(word: str, known: Sequence[str]) -> str | None:
+    nearest = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else None
+
+
+def _refuse_unknown(table: object, known: Sequence[str]) -> None:
+    problems = [
+        f"unknown key {key!r}; {_suggestion(key, known) or 'use ' + ', '.join(known)}"
+        for key in (table if isinstance(table, dict) else ())
+        if key not in known
+    ]
+    if problems:
+        raise ValueError("; ".join(problems))
+
+
+class Table(BaseModel):
+    """A TOML table that names a mistyped key and the nearest right one."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        _refuse_unknown(table, list(cls.model_fields))
+        return table
+
+
+class ChatSettings(Table):
+    backends: Annotated[list[str], Field(min_length=1)] | None = None
+
+
+class ProviderSettings(Table):
+    kind: ProviderKind
+    base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    model: str | None = None
+    api_key_env: str | None = None
+    context_window: Window | None = None
+
+
+class LlamaSettings(Table):
+    kind: Literal["llama"]
+    model: Annotated[str, Field(min_length=1)] = "default"
+    context_window: Window = 4096
+    threads: Annotated[int, Field(ge=1, le=512)] | None = None
+    gpu_layers: Annotated[int, Field(ge=-1)] | None = None
+    flash_attention: bool | None = None
+    thinking: bool = False
+    cache_megabytes: Annotated[int, Field(ge=0)] = 2048
+
+
+class SyncSettings(Table):
+    background: bool = True
+    allow_http: bool = False
+
+
+class RetrievalSettings(Table):
+    vectors: bool = True
+    model: Annotated[str, Field(min_length=1, max_length=1000)] = DEFAULT_MODEL
+
+    def embedder(self) -> Embedder | None:
+        """None where vectors are off or their extra is not installed."""
+        return Embedder(self.model, models_dir()) if self.vectors and installed() else None
+
+
+class ProxySettings(Table):
+    session_token_budget: Annotated[int, Field(ge=1)] | None = None
+
+
+def _check_kind(table: object) -> object:
+    """Without a right `kind`, neither kind of table gets to name the mistake."""
+    kinds = [*get_args(ProviderKind), "llama"]
+    if isinstance(table, dict) and table.get("kind") not in kinds:
+        _refuse_unknown(table, list(ProviderSettings.model_fields | LlamaSettings.model_fields))
+        guess = _suggestion(str(table.get("kind", "")), kinds)
+        raise ValueError("; ".join(filter(None, [f"set kind to one of {', '.join(kinds)}", guess])))
+    return table
+
+
+BackendSettings = Annotated[
+    ProviderSettings | LlamaSettings, Field(discriminator="kind"), BeforeValidator(_check_kind)
+]
+
+
+class Config(Table):
+    chat: ChatSettings = Field(default_factory=ChatSettings)
+    backends: dict[str, BackendSettings] = Field(default_factory=dict)
+    prompts: dict[str, str] = Field(default_factory=dict)
+    sync: SyncSettings = Field(default_factory=SyncSettings)
+    retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
+    proxy: ProxySettings = Field(default_factory=ProxySettings)
+
+    @model_validator(mode="after")
+    def _check_backend_names(self) -> Self:
+        if PROXY in self.backends:
+            raise ValueError(f"[backends.{PROXY}] is taken by the signed-in server; rename it")
+        known = [PROXY, "local", *self.backends]
+        for name in self.order:
+            if name not in known:
+                fix = _suggestion(name, known) or f"add a [backends.{name}] table"
+                raise ValueError(f"chat.backends names {name!r}; {fix}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_prompts(self) -> Self:
+        Prompts().replacing(self.prompts)
+        return self
+
+    @property
+    def order(self) -> list[str]:
+        """Backend names by preference. By default: the proxy, the tables, a local model."""
+        if self.chat.backends is not None:
+            return list(dict.fromkeys(self.chat.backends))
+        has_local = any(settings.kind == "llama" for settings in self.backends.values())
+        return list(dict.fromkeys([PROXY, *self.backends, *([] if has_local else ["local"])]))
+
+    def backend(self, name: str) -> ProviderSettings | LlamaSettings:
+        """The table of one name in `order`; `local` needs none."""
+        return self.backends.get(name) or LlamaSettings(kind="llama")
+
+    def local_models(self) -> dict[str, str]:
+        """The model of each on-device backend in `order`."""
+        tables = {name: self.backend(name) for name in self.order if name != PROXY}
+        return {name: each.model for name, each in tables.items() if each.kind == "llama"}
+
+
+C = TypeVar("C", bound=Config)
+
+
+@overload
+def load_config(path: Path) -> Config: ...
+@overload
+def load_config(path: Path, schema: type[C]) -> C: ...
+def load_config(path: Path, schema: type[Config] = Config) -> Config:
+    """Read a config file. One that does not exist gives the defaults."""
+    try:
+        text = read_text(path) if os.path.lexists(path) else ""
+        return schema.model_validate(tomllib.loads(text))
+    except InvalidInput as error:
+        raise ConfigError(str(error)) from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(
+            f"{path} is not valid TOML: {error}. {_syntax_fix(text, error)}"
+        ) from None
+    except ValidationError as error:
+        # Values are left out, since a key may have been pasted where its variable's name belongs.
+        problems = "; ".join(
+            f"{_place(problem['loc'])}: {problem['msg'].removeprefix('Value error, ')}"
+            for problem in error.errors()
+        )
+        raise ConfigError(f"{path}: {problems}") from None
+
+
+def _place(keys: Sequence[str | int]) -> str:
+    if keys and keys[0] == "backends":
+        keys = [*keys[:2], *keys[3:]]  # pydantic puts the table's kind after its name
+    return ".".join(map(str, keys)) or "top level"
+
+
+def _syntax_fix(text: str, error: tomllib.TOMLDecodeError) -> str:
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    if re.search(r'"[^"]*\\', line):
+        return "Put a Windows path in single quotes, which keep its backslashes."
+    if re.search("[\u2018\u2019\u201c\u201d]", line):
+        return "Replace the curly quotes with straight ones."
+    return "Correct that line."

@@ -1,0 +1,1 @@
+"""The public objects, and the wiring of one account's services behind them."""

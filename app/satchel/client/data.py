@@ -1,0 +1,68 @@
+"""`app.data`. Each verb loads its code when it is called, so that opening a home stays quick."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Literal, TextIO
+
+from satchel.transfer.reports import ExportReport, ImportReport
+from satchel.client.account import Device
+from satchel.base.errors import InvalidInput
+
+
+class Data:
+    def __init__(self, device: Callable[[], Device], home: Path) -> None:
+        self._device = device
+        self._home = home
+
+    def import_(
+        self,
+        *paths: str | os.PathLike[str],
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> ImportReport:
+        """Add what these files, ZIPs or folders hold and this store lacks. Removes nothing.
+
+        `progress` gets a file's name, the bytes read and its size. Raises `InvalidInput` only
+        when nothing could be read; the report names whatever else was left out.
+        """
+        from satchel.transfer.importing import Importer
+
+        if not paths:
+            raise InvalidInput("Name at least one file or folder to import.")
+        return Importer(self._device().store, progress).run([_path(each) for each in paths])
+
+    def export(
+        self,
+        file: str | os.PathLike[str] | TextIO,
+        *,
+        format: Literal["jsonl", "markdown"] = "jsonl",
+        sessions: Iterable[str] | None = None,
+    ) -> ExportReport:
+        """Write one snapshot of everything, or of these sessions alone, to a path or a stream."""
+        from satchel.transfer import destination, exporting
+
+        report = ExportReport()
+        with self._device().store.db.read() as conn:
+            pieces = exporting.pieces(conn, format, sessions, report)
+            if isinstance(file, str | os.PathLike):
+                destination.write_file(_path(file), self._home, pieces)
+            else:
+                destination.write_stream(file, pieces)
+        return report
+
+    def backup(self, path: str | os.PathLike[str]) -> Path:
+        """Copy the store in use to one file, while any process goes on writing to it."""
+        from satchel.transfer import destination
+
+        db, target = self._device().store.db, _path(path)
+        db.check()  # or a damaged store would replace the last good backup
+        with destination.replacing(target, self._home) as temporary:
+            db.copy_to(temporary)
+        return target
+
+
+def _path(given: object) -> Path:
+    name = os.fspath(given) if isinstance(given, str | os.PathLike) else None
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise InvalidInput(f"{given!r:.80} is not a path. Give a string or a Path.")
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (never raises)

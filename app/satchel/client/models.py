@@ -1,0 +1,102 @@
+"""`app.models`: the model files that all homes share."""
+
+import builtins
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from satchel.routing.backends import backend_error
+from satchel.base.errors import NotFound
+from satchel.base.places import models_dir
+from satchel_models.errors import ModelError
+from satchel_models.files import DEFAULT, ModelEntry, ModelFiles
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Download:
+    name: str
+    state: Literal["running", "done", "failed"]
+    step: str = ""
+    done: int = 0  # of the step
+    total: int = 0
+    message: str = ""  # a notice, or the cause of the failure
+
+
+class Models:
+    """A name is one from the catalogue, a hub repository, a `.gguf` path or `default`."""
+
+    def __init__(self) -> None:
+        self._files = ModelFiles(models_dir())
+        self._downloads: dict[str, Download] = {}
+        self._starting = threading.Lock()
+
+    def list(self) -> builtins.list[ModelEntry]:
+        """The catalogue, and whatever else is on disk."""
+        with _translated():
+            return self._files.list()
+
+    def pull(
+        self,
+        name: str = DEFAULT,
+        *,
+        progress: Callable[[str, int, int], None] | None = None,
+        notice: Callable[[str], None] | None = None,
+    ) -> Path:
+        """Fetch a model unless it is on disk. `progress` gets a label, the part done and all."""
+        with _translated():
+            return self._files.pull(name, progress=progress, notice=notice)
+
+    def start_pull(self, name: str = DEFAULT) -> Download:
+        """Pull on a thread, unless that is under way. One that is cut short resumes next time."""
+        self.has(name)  # a name that can mean no model is refused at once
+        with self._starting:
+            if not (name in self._downloads and self._downloads[name].state == "running"):
+                self._downloads[name] = Download(name=name, state="running")
+                threading.Thread(target=self._download, args=[name], daemon=True).start()
+            return self._downloads[name]
+
+    def downloads(self) -> builtins.list[Download]:
+        """How each `start_pull` is going, or went."""
+        with self._starting:
+            return list(self._downloads.values())
+
+    def has(self, name: str = DEFAULT) -> bool:
+        with _translated():
+            return self._files.find(name) is not None
+
+    def path(self, name: str = DEFAULT) -> Path:
+        with _translated():
+            found = self._files.find(name)
+        if found is None:
+            raise NotFound(f"The model {name} is not on disk. Run: satchel models pull {name}")
+        return found
+
+    def remove(self, name: str) -> bool:
+        with _translated():
+            return self._files.remove(name)
+
+    def _download(self, name: str) -> None:
+        def report(**news: Any) -> None:
+            self._downloads[name] = replace(self._downloads[name], **news)
+
+        try:
+            self.pull(
+                name,
+                progress=lambda step, done, total: report(step=step, done=done, total=total),
+                notice=lambda text: report(message=text),
+            )
+        except Exception as error:  # or it would look as if it ran for ever
+            report(state="failed", message=str(error))
+        else:
+            report(state="done")
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        raise backend_error(error) from None

@@ -1,0 +1,83 @@
+"""PDF: opening it, and taking its lines and outline from PDFium."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from satchel.documents.blocks import Block
+from satchel.documents.pdf_furniture import without_furniture
+from satchel.documents.pdf_headings import Bookmark, mark_headings
+from satchel.documents.pdf_lines import Line, read_lines
+from satchel.documents.pdf_paragraphs import paragraphs
+from satchel.documents.refusals import (
+    MAX_PAGES,
+    MAX_TEXT_BYTES,
+    Refusal,
+    damaged,
+    too_large,
+)
+
+_PDFIUM = threading.Lock()  # PDFium is not thread-safe, even across documents
+_STAMP = 80  # characters: a scanner's mark or a page number, laid over the picture of a page
+
+
+def pdf_blocks(data: bytes, password: str | None) -> Iterator[Block]:
+    with _PDFIUM, closing(_open(data, password)) as document:
+        if len(document) > MAX_PAGES:
+            raise too_large(f"{MAX_PAGES:,} pages")
+        pages = _pages(document)
+        outline = list(_outline(document))
+    return paragraphs(mark_headings(without_furniture(pages), outline))
+
+
+def _open(data: bytes, password: str | None) -> pdfium.PdfDocument:
+    try:
+        return pdfium.PdfDocument(data, password=password)
+    except pdfium.PdfiumError as error:
+        if error.err_code == raw.FPDF_ERR_SECURITY:
+            raise Refusal("protected", "the PDF is locked by DRM. Use a copy without it.") from None
+        if error.err_code != raw.FPDF_ERR_PASSWORD:
+            raise damaged("it is cut short, or not a PDF") from None
+    if not password:
+        raise Refusal("locked", "the PDF is locked: password required. Give it with --password.")
+    try:
+        return pdfium.PdfDocument(data)  # the password may be meant for another file of the batch
+    except pdfium.PdfiumError:
+        raise Refusal("wrong_password", "wrong password. Check the value of --password.") from None
+
+
+def _pages(document: pdfium.PdfDocument) -> list[list[Line]]:
+    pages, characters, readable = [], 0, False
+    for index in range(len(document)):
+        with closing(document[index]) as page, closing(page.get_textpage()) as text:
+            characters += text.count_chars()
+            if characters > MAX_TEXT_BYTES:
+                raise too_large(f"{MAX_TEXT_BYTES:,} characters")
+            pages.append(lines := read_lines(text, index + 1, page.get_bbox()))
+            length = sum(len(line.text) for line in lines)
+            readable = readable or length > _STAMP or (length > 0 and not _is_picture(page))
+    if not readable:
+        raise Refusal(
+            "scan",
+            "no text layer; OCR needed. The PDF looks like a scan: run it through an OCR tool "
+            "such as ocrmypdf and add the result.",
+        )
+    return pages
+
+
+def _is_picture(page: pdfium.PdfPage) -> bool:
+    for image in page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE]):
+        left, bottom, right, top = image.get_bounds()
+        if (right - left) * (top - bottom) > 0.8 * page.get_width() * page.get_height():
+            return True
+    return False
+
+
+def _outline(document: pdfium.PdfDocument) -> Iterator[Bookmark]:
+    for entry in document.get_toc():
+        target = entry.get_dest()
+        if target and (index := target.get_index()) is not None:
+            yield Bookmark(" ".join(entry.get_title().split()), entry.level + 1, index + 1)

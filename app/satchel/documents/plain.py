@@ -1,0 +1,17 @@
+"""Plain text: paragraphs between blank lines, with every character kept."""
+
+import re
+from collections.abc import Iterator
+
+from satchel.documents.blocks import Block
+
+_UNDERLINED = re.compile(r"([^\n]+)\n(={3,}|-{3,})(?:\n|\Z)")
+
+
+def plain_blocks(text: str) -> Iterator[Block]:
+    text = "\n".join(line.rstrip() for line in text.split("\n"))
+    for paragraph in re.split(r"\n\n+", text.strip("\n")):
+        if heading := _UNDERLINED.match(paragraph):
+            yield Block(heading[1].strip(), "heading", 1 if "=" in heading[2] else 2)
+            paragraph = paragraph[heading.end() :]
+        yield Block(paragraph)

@@ -1,0 +1,1 @@
+"""The memory's verbs, served to agents over the Model Context Protocol."""

@@ -1,0 +1,1 @@
+"""The configured backends, and which of them to try next."""

@@ -1,0 +1,66 @@
+"""From settings to backends, and from their errors to Satchel's."""
+
+from pathlib import Path
+
+from satchel.base.settings import PROXY, Config, LlamaSettings
+from satchel.base.errors import BackendError, BackendErrorCode
+from satchel.base.places import models_dir
+from satchel_models import errors
+from satchel_models.backend import Backend
+
+KV_FOLDER = "kv"
+LEARNED_FOLDER = "learned"
+
+_CODES: dict[type[errors.ModelError], BackendErrorCode] = {
+    errors.Unavailable: "unavailable",
+    errors.Unauthorized: "unauthorized",
+    errors.BudgetSpent: "budget_spent",
+    errors.ContextOverflow: "context_overflow",
+    errors.ModelFileError: "model_file",
+    errors.ModelError: "rejected",
+}
+
+
+def configured_backends(config: Config, cache_dir: Path) -> dict[str, Backend]:
+    """The backends of `config.order`, in that order. The proxy comes with a sign-in instead."""
+    names = (name for name in config.order if name != PROXY)
+    return {name: configured_backend(config, name, cache_dir) for name in names}
+
+
+def configured_backend(config: Config, name: str, cache_dir: Path) -> Backend:
+    settings = config.backend(name)
+    if isinstance(settings, LlamaSettings):
+        from satchel_models.files import ModelFiles
+        from satchel_models.llama import LlamaBackend
+
+        return LlamaBackend(
+            settings.model,
+            ModelFiles(models_dir()),
+            context_window=settings.context_window,
+            threads=settings.threads,
+            gpu_layers=settings.gpu_layers,
+            flash_attention=settings.flash_attention,
+            thinking=settings.thinking,
+            cache_dir=cache_dir / KV_FOLDER,
+            cache_bytes=settings.cache_megabytes << 20,
+        )
+    from satchel_models.remote import provider_backend
+
+    try:
+        return provider_backend(
+            settings.kind,
+            model=settings.model,
+            base_url=settings.base_url,
+            api_key_env=settings.api_key_env,
+            context_window=settings.context_window,
+            learned_dir=cache_dir / LEARNED_FOLDER,
+        )
+    except errors.ModelError as error:
+        raise backend_error(error, name) from None
+
+
+def backend_error(error: errors.ModelError, backend: str | None = None) -> BackendError:
+    """The one place that translates the model package's errors."""
+    code = next(code for kind, code in _CODES.items() if isinstance(error, kind))
+    named = backend is not None and code != "context_overflow"  # whose prefix must stay first
+    return BackendError(f"{backend}: {error}" if named else str(error), code=code, backend=backend)

@@ -1,0 +1,120 @@
+"""From text to terms. Pure, so that every device and the server index a text alike."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence, Set
+from functools import lru_cache
+
+import Stemmer
+
+from satchel.search.irregular import BASE_FORMS
+from satchel.search.stopwords import STOP_WORDS
+
+MAX_WORD_CHARS = 64
+MAX_QUERY_TERMS = 128
+
+_STOP = {language: frozenset(listed.split()) for language, listed in STOP_WORDS.items()}
+_SCRIPT_STEMMERS = {
+    "CYRILLIC": "russian",
+    "GREEK": "greek",
+    "ARABIC": "arabic",
+    "DEVANAGARI": "hindi",
+}
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not mark their words.
+_UNSPACED = re.compile(
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\uf900-\ufaff\U00020000-\U0003ffff]+)"
+)
+_stemming = threading.Lock()  # a Stemmer serves one thread at a time
+
+
+class _Folding(dict[int, str]):
+    """For `str.translate`: letters, digits and vowel signs stay, accents go, the rest separates."""
+
+    def __missing__(self, code: int) -> str:
+        char = chr(code)
+        category = unicodedata.category(char)
+        if "\u0300" <= char <= "\u036f" or "\ufe00" <= char <= "\ufe0f" or char in "\xad\u200d":
+            self[code] = ""
+        elif category[0] not in "LNM":
+            self[code] = " "
+        elif code < 0x400 or char == "ё":  # Latin and Greek, which are often typed unaccented
+            self[code] = unicodedata.normalize("NFD", char)[0]
+        else:
+            self[code] = char
+        return self[code]
+
+
+_FOLDING = _Folding()
+
+
+def words(text: str) -> list[str]:
+    """Folded words, with each character and each pair of an unspaced script as a word."""
+    folded = unicodedata.normalize("NFKC", text).casefold().translate(_FOLDING)
+    return [word[:MAX_WORD_CHARS] for word in _UNSPACED.sub(_characters_and_pairs, folded).split()]
+
+
+def language_of(text_words: Sequence[str], among: Iterable[str] = STOP_WORDS) -> str:
+    """The language with most of its stop words in the text."""
+    distinct = set(text_words)
+    return max(among, key=lambda language: len(_STOP[language] & distinct))
+
+
+def stems(text_words: Iterable[str], language: str) -> list[str]:
+    return [_stem(word, language) for word in text_words]
+
+
+def content_words(text_words: Sequence[str], languages: Collection[str] = STOP_WORDS) -> list[str]:
+    """Without the stop words of whichever of these languages the text is in."""
+    stop = _STOP[language_of(text_words, [each for each in STOP_WORDS if each in languages])]
+    return [word for word in text_words if word not in stop]
+
+
+def content_stems(text_stems: Sequence[str], language: str) -> set[str]:
+    """The distinct ones that are not of stop words, or all if there is nothing else."""
+    return set(text_stems) - _stop_stems(language) or set(text_stems)
+
+
+def query_terms(query: str, languages: Sequence[str], ignoring: Set[str]) -> list[tuple[str, ...]]:
+    """Each word's stems in all these languages, since a query is too short to tell its own.
+
+    Stop words count only where there is nothing else, as in "to be or not to be".
+    """
+    found = words(query)
+    content = [w for w in content_words(found, {"english", *languages}) if w not in ignoring]
+    terms = (tuple(sorted({_stem(word, each) for each in languages})) for word in content or found)
+    return list(dict.fromkeys(terms))[:MAX_QUERY_TERMS]
+
+
+def length_in_words(terms: Iterable[Sequence[str]]) -> float:
+    """A character of an unspaced script makes two terms, and counts as one word."""
+    return sum(0.5 if _UNSPACED.match(variants[0]) else 1 for variants in terms)
+
+
+def _characters_and_pairs(run: re.Match[str]) -> str:
+    text = run.group()
+    return f" {' '.join([*text, *(text[i : i + 2] for i in range(len(text) - 1))])} "
+
+
+@lru_cache(maxsize=1 << 16)
+def _stem(word: str, language: str) -> str:
+    script = unicodedata.name(word[0], "").partition(" ")[0]
+    if script == "LATIN":
+        language = "english" if language == "russian" else language
+    elif not (language := _SCRIPT_STEMMERS.get(script, "")):
+        return word
+    if language == "english":
+        word = BASE_FORMS.get(word, word)
+    with _stemming:
+        return _stemmer(language).stemWord(word) or word
+
+
+@lru_cache
+def _stop_stems(language: str) -> frozenset[str]:
+    return frozenset(stems(_STOP[language], language))
+
+
+@lru_cache
+def _stemmer(language: str) -> Stemmer.Stemmer:
+    return Stemmer.Stemmer(language, 0)

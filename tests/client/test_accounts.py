@@ -1,0 +1,151 @@
+import os
+import stat
+
+import keyring
+import pytest
+from keyring.backend import KeyringBackend
+
+from satchel import InvalidInput, Satchel, SignInError
+from satchel.base.accounts import check_server_url
+from tests.support.homes import configure, holds
+from tests.support.server import ServerProcess
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with ServerProcess(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture
+def home(tmp_path):
+    return configure(tmp_path / "home", ["proxy"])
+
+
+@pytest.fixture
+def app(home):
+    with Satchel(home, background=False) as opened:
+        yield opened
+
+
+def ids(app):
+    return sorted(session.id for session in app.sessions.list())
+
+
+def test_the_first_account_adopts_earlier_writes_and_another_gets_its_own_store(app, server):
+    first, second = server.add_user("first"), server.add_user("second")
+    app.session("early").append("user", "before signing in")
+    assert app.login(server.url, first) == "first"
+    app.logout()
+    assert (app.status().account, app.sync.now().pending) == (None, 1)
+    app.login(server.url, second)
+    app.session("theirs").append("user", "hi")
+    assert (app.sync.now().pending, ids(app)) == (0, ["theirs"])
+    app.login(server.url + "/", first)
+    assert (app.sync.now().pending, ids(app)) == (0, ["early"])
+
+
+def test_a_wrong_token_changes_nothing(app, server):
+    app.login(server.url, server.add_user("steady"))
+    with pytest.raises(SignInError, match="token"):
+        app.login(server.url, "wrong")
+    assert (app.status().account, app.sync.now().online) == ("steady", True)
+
+
+def test_a_sign_in_by_another_process_is_picked_up(app, home, server):
+    with Satchel(home, background=False) as other:
+        other.login(server.url, server.add_user("elsewhere"))
+        assert app.sync.now().online
+        other.logout()
+        assert not app.sync.now().online
+
+
+def test_a_store_follows_its_server_to_a_new_url_but_not_to_a_namesake(app, server, tmp_path):
+    token = server.add_user("mover")
+    app.login(server.url, token)
+    app.session("mine").append("user", "hi")
+    app.login(server.url.replace("127.0.0.1", "localhost"), token)
+    assert ids(app) == ["mine"]
+    with ServerProcess(tmp_path / "namesake") as namesake:
+        app.login(namesake.url, namesake.add_user("mover"))
+        assert ids(app) == []
+
+
+def test_moved_takes_a_store_to_a_new_server_under_the_same_name(app, server, tmp_path):
+    app.login(server.url, server.add_user("migrant"))
+    app.session("mine").append("user", "hi")
+    app.sync.now()
+    with ServerProcess(tmp_path / "new") as new, Satchel(tmp_path / "b", background=False) as other:
+        with pytest.raises(SignInError, match="does not belong"):
+            app.login(new.url, new.add_user("stranger"), moved=True)
+        token = new.add_user("migrant")
+        app.login(new.url, token, moved=True)
+        app.sync.now()
+        other.login(new.url, token)
+        other.sync.now()
+        assert ids(other) == ["mine"]
+
+
+def test_a_callable_token_is_never_stored_and_can_be_given_again_offline(home, tmp_path):
+    with ServerProcess(tmp_path / "own") as server:
+        token = server.add_user("hosted")
+        with Satchel(home, background=False) as app:
+            app.login(server.url, lambda: token)
+        assert holds(home, token) == []
+        server.stop()
+        with Satchel(home, background=False) as app:
+            assert app.login(server.url, lambda: token) == "hosted"
+            server.start()
+            assert app.sync.now().online
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no file modes")
+def test_without_a_keyring_only_the_owner_can_read_the_token(app, home, server):
+    token = server.add_user("filed")
+    app.login(server.url, token)
+    assert holds(home, token) == ["token"]
+    assert stat.S_IMODE((home / "token").stat().st_mode) == 0o600
+    app.logout()
+    assert holds(home, token) == []
+
+
+def test_with_a_keyring_the_token_is_in_no_file(app, home, server, monkeypatch):
+    kept = {}
+
+    class InMemory(KeyringBackend):
+        priority = 0
+
+        def get_password(self, service, name):
+            return kept.get(name)
+
+        def set_password(self, service, name, password):
+            kept[name] = password
+
+        def delete_password(self, service, name):
+            del kept[name]
+
+    monkeypatch.setattr(keyring.core, "_keyring_backend", InMemory())
+    token = server.add_user("ringed")
+    app.login(server.url, token)
+    assert (holds(home, token), list(kept.values()), app.sync.now().online) == ([], [token], True)
+    app.logout()
+    assert kept == {}
+
+
+def test_plain_http_beyond_loopback_needs_permission():
+    url = "http://chat.example.invalid"
+    with pytest.raises(InvalidInput, match="allow-http"):
+        check_server_url(url, allow_http=False)
+    assert check_server_url(url, allow_http=True) == url
+    assert check_server_url("http://[::1]:1/", allow_http=False) == "http://[::1]:1"
+
+
+@pytest.mark.parametrize("url", ["localhost:8700", "https://a:b@host", "https://host:x", None])
+def test_a_malformed_url_is_refused(url):
+    with pytest.raises(InvalidInput, match="must look like"):
+        check_server_url(url, allow_http=True)
+
+
+def test_a_token_cannot_carry_a_header(app, server):
+    with pytest.raises(InvalidInput, match="visible ASCII"):
+        app.login(server.url, "abc\r\nX-Other: 1")

@@ -1,0 +1,49 @@
+"""Fixtures: a real Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.sidecar import TOKEN
+
+PATIENCE_MS = 120_000
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = os.environ.get("SATCHEL_CHROMIUM") or shutil.which("chromium")
+    if not program:
+        pytest.skip("Chromium is not installed. Put it on PATH, or set SATCHEL_CHROMIUM.")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens the page. A script's error, a breach of the policy or a foreign request fails."""
+    context = browser.new_context(viewport={"width": 1360, "height": 860})
+    context.set_default_timeout(PATIENCE_MS)
+    faults = []
+
+    def open_page(url, token=TOKEN):
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
+        page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
+        page.goto(f"{url}/#token={token}")
+        return page
+
+    yield open_page
+    context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def page(api, visit):
+    opened = visit(str(api.base_url))
+    expect(opened.get_by_text("On this device", exact=True)).to_be_visible()
+    yield opened
+    opened.close()
