@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from satchel_models.backend import Finish, Reasoning, Text
-from satchel_models.thinking import split_reasoning
+from satchel_models.reasoning import split_reasoning
 
 
 def split(parts, **options):

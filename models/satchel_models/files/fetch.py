@@ -6,7 +6,7 @@ from pathlib import Path
 
 from satchel_models.errors import ModelFileError
 from satchel_models.files.hub import Hub, HubFile
-from satchel_models.files.source import Source
+from satchel_models.files.source import HubSource
 from satchel_models.llama.library import local_extra
 
 Progress = Callable[[str, int, int], None]  # label, done, total
@@ -15,7 +15,7 @@ _NEEDED = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _OPTIONAL = ("chat_template.jinja",)
 
 
-def fetch(hub: Hub, source: Source, staging: Path, progress: Progress) -> Path:
+def fetch(hub: Hub, source: HubSource, staging: Path, progress: Progress) -> Path:
     listing = hub.files(source.repository)
     staging.mkdir(exist_ok=True)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from satchel_models.errors import ModelFileError
 from satchel_models.files.catalogue import CATALOGUE, DEFAULT
-from satchel_models.files.source import MAX_NAME, Source
+from satchel_models.files.source import MAX_NAME, HubSource
 
-_DEFAULTS = [Source(known.repository) for known in CATALOGUE if known.good_default]
+_DEFAULTS = [HubSource(known.repository) for known in CATALOGUE if known.good_default]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class ModelFiles:
         if _is_path(name):
             places = [Path(os.path.expanduser(name)), self.directory / name]  # noqa: PTH111
         elif name == DEFAULT:
-            places = [self.directory / Source(known.repository).file_name for known in CATALOGUE]
+            places = [self.directory / HubSource(known.repository).file_name for known in CATALOGUE]
         else:
             places = [self.directory / _source(name).file_name]
         # Unlike their pathlib twins, these two never raise for a name that cannot be a path.
@@ -57,7 +57,7 @@ class ModelFiles:
         """
         if found := self.find(name):
             return found
-        from satchel_models.files.hub import Refused  # httpx is slow to import
+        from satchel_models.files.hub import HubRefused  # httpx is slow to import
 
         progress = progress or (lambda label, done, total: None)
         notice = notice or (lambda text: None)
@@ -65,7 +65,7 @@ class ModelFiles:
         for fallback in fallbacks:
             try:
                 return self._pull(source, progress, notice)
-            except Refused:
+            except HubRefused:
                 notice(f"The hub refused {source}; taking {fallback} instead.")
                 source = fallback
         return self._pull(source, progress, notice)
@@ -99,19 +99,19 @@ class ModelFiles:
         sizes = {p: p.stat().st_size for p in sorted(self.directory.glob("*.gguf")) if p.is_file()}
         entries = []
         for known in CATALOGUE:
-            path = self.directory / Source(known.repository).file_name
+            path = self.directory / HubSource(known.repository).file_name
             found = path if path in sizes else None
             size = sizes.pop(path, known.size)
             entries.append(ModelEntry(known.name, found, size, known.description))
         for path, size in sizes.items():
-            source = Source.of_file(path.name)
+            source = HubSource.of_file(path.name)
             description = "Pulled from the hub" if source else "Placed in the folder"
             entries.append(ModelEntry(str(source or path.name), path, size, description))
         return entries
 
     def _pull(
         self,
-        source: Source,
+        source: HubSource,
         progress: Callable[[str, int, int], None],
         notice: Callable[[str], None],
     ) -> Path:
@@ -155,12 +155,12 @@ class ModelFiles:
 
 
 def _is_path(name: str) -> bool:
-    source = Source.parse(name)
+    source = HubSource.parse(name)
     return name.lower().endswith(".gguf") and not (source and source.selector)
 
 
-def _source(name: str) -> Source:
-    if source := Source.parse(name):
+def _source(name: str) -> HubSource:
+    if source := HubSource.parse(name):
         return source
     raise ModelFileError(
         f"{name[:MAX_NAME]!r} names no model. Give a .gguf path, owner/repository (at most "
@@ -168,7 +168,7 @@ def _source(name: str) -> Source:
     )
 
 
-def _sources(name: str) -> list[Source]:
+def _sources(name: str) -> list[HubSource]:
     """Where a model that is not on disk can come from, best first."""
     if _is_path(name):
         raise ModelFileError(f"There is no file {name}. Check the model's path.")

@@ -19,7 +19,7 @@ MAX_PAGES = 20  # of 1,000 files each
 MAX_FRUITLESS_ATTEMPTS = 3
 
 
-class Refused(ModelFileError):
+class HubRefused(ModelFileError):
     """The hub answered, and will not serve this repository."""
 
 
@@ -157,8 +157,8 @@ def _listed(repository: str, row: dict[str, Any]) -> HubFile:
     return HubFile(repository, str(row["path"]), int(content["size"]), str(content["oid"]))
 
 
-def _refusal(repository: str, cause: str) -> Refused:
-    return Refused(
+def _refusal(repository: str, cause: str) -> HubRefused:
+    return HubRefused(
         f"The hub refused {repository} ({cause}). Check the name; a gated or private model "
         "needs HF_TOKEN."
     )

@@ -17,7 +17,7 @@ _NOT_A_WHOLE_MODEL = re.compile(r"mmproj|-\d{5}-of-\d{5}\.gguf$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class HubSource:
     repository: str
     selector: str | None = None  # a file, or a quantisation such as Q8_0
 

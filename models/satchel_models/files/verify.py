@@ -11,7 +11,7 @@ from satchel_models.files.checkpoint import unconvertible
 from satchel_models.llama.interruption import Interruption
 from satchel_models.llama.model import Model
 from satchel_models.llama.relay import Relay
-from satchel_models.llama.settings import Settings
+from satchel_models.llama.settings import RunSettings
 
 _SAMPLES = (
     "It's 12,345.67 metres, isn't it?  We'll see.\n\nYes!",
@@ -26,7 +26,7 @@ _MAX_TOKENS = 48
 
 def verify(converted: Path, tokenizer_file: Path) -> None:
     original = _original_tokenizer(tokenizer_file)
-    settings = Settings(context_window=512)
+    settings = RunSettings(context_window=512)
     with closing(Model(converted, settings)) as model:
         for text in _SAMPLES:
             expected = original.encode(text, add_special_tokens=False).ids

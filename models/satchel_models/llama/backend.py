@@ -11,11 +11,11 @@ from satchel_models.backend import Piece, PromptMessage, Request
 from satchel_models.errors import Unavailable
 from satchel_models.llama.library import library, local_extra
 from satchel_models.llama.saved import erase_saved
-from satchel_models.llama.settings import Settings
+from satchel_models.llama.settings import RunSettings
 
 if TYPE_CHECKING:
     from satchel_models.files import ModelFiles
-    from satchel_models.llama.engine import Engine
+    from satchel_models.llama.engine import LlamaEngine
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +44,11 @@ class LlamaBackend:
     ) -> None:
         self._model = model
         self._files = files
-        self._settings = Settings(context_window, threads, gpu_layers, flash_attention, thinking)
+        self._settings = RunSettings(context_window, threads, gpu_layers, flash_attention, thinking)
         self._cache_dir = cache_dir
         self._cache_bytes = cache_bytes
         self._lifecycle = Lock()
-        self._engine: Engine | None = None
+        self._engine: LlamaEngine | None = None
         self._closed = False
 
     def window(self) -> int:
@@ -91,18 +91,18 @@ class LlamaBackend:
         if self._closed:
             raise Unavailable("The local model has been closed.")
 
-    def _loaded(self) -> "Engine":
+    def _loaded(self) -> "LlamaEngine":
         self._require_open()
         if self._engine:
             return self._engine
         library()  # a missing extra should be reported before a download, not after
         with local_extra():
-            from satchel_models.llama.engine import Engine
+            from satchel_models.llama.engine import LlamaEngine
         path = self._files.pull(self._model, notice=log.warning)
         with self._lifecycle:
             self._require_open()
             if self._engine is None:
                 # Exiting tears down llama.cpp's globals, which crashes a thread still using them.
                 atexit.register(self.close)
-                self._engine = Engine(path, self._settings, self._cache_dir, self._cache_bytes)
+                self._engine = LlamaEngine(path, self._settings, self._cache_dir, self._cache_bytes)
             return self._engine

@@ -9,8 +9,8 @@ from satchel_models.llama.interruption import Interruption
 from satchel_models.llama.library import library, recent_errors
 from satchel_models.llama.model import Model
 from satchel_models.llama.prompts import shared_length
-from satchel_models.llama.saved import Snapshot
-from satchel_models.llama.settings import Settings
+from satchel_models.llama.saved import KvSnapshot
+from satchel_models.llama.settings import RunSettings
 
 CPU_BATCH = 128  # an interruption loses the batch in progress
 GPU_BATCH = 512
@@ -18,10 +18,10 @@ GPU_BATCH = 512
 SHORTEST_FAST_BATCH = 64
 
 
-class Context:
+class LlamaContext:
     """For one thread at a time."""
 
-    def __init__(self, model: Model, settings: Settings, interruption: Interruption) -> None:
+    def __init__(self, model: Model, settings: RunSettings, interruption: Interruption) -> None:
         self._llama = llama = library()
         self._model = model
         self._batch = GPU_BATCH if model.on_gpu else CPU_BATCH
@@ -62,13 +62,13 @@ class Context:
         """The token to follow what was last evaluated."""
         return int(self._llama.llama_sampler_sample(sampler, self._handle, -1))
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> KvSnapshot:
         size = self._llama.llama_state_seq_get_size(self._handle, 0)
         state = (ctypes.c_uint8 * size)()
         written = self._llama.llama_state_seq_get_data(self._handle, state, size, 0)
-        return Snapshot(list(self.tokens), memoryview(state).cast("B")[:written])
+        return KvSnapshot(list(self.tokens), memoryview(state).cast("B")[:written])
 
-    def restore(self, snapshot: Snapshot) -> bool:
+    def restore(self, snapshot: KvSnapshot) -> bool:
         """Replace the cache; or, if llama.cpp does not accept the snapshot, empty it."""
         self.keep(0)
         state = (ctypes.c_uint8 * len(snapshot.state)).from_buffer(snapshot.state)

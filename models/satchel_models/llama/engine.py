@@ -11,16 +11,16 @@ from satchel_models.llama.model import Model
 from satchel_models.llama.relay import Relay
 from satchel_models.llama.saved import SavedCaches
 from satchel_models.llama.scopes import ScopedCache
-from satchel_models.llama.settings import Settings
-from satchel_models.llama.worker import Job, Worker
-from satchel_models.thinking import split_reasoning
+from satchel_models.llama.settings import RunSettings
+from satchel_models.llama.worker import Job, LlamaWorker
+from satchel_models.reasoning import split_reasoning
 
 DEFAULT_TEMPERATURE = 0.7
 
 
-class Engine:
+class LlamaEngine:
     def __init__(
-        self, path: Path, settings: Settings, cache_dir: Path | None, cache_bytes: int
+        self, path: Path, settings: RunSettings, cache_dir: Path | None, cache_bytes: int
     ) -> None:
         self.model = Model(path, settings)
         self._name = path.stem
@@ -32,7 +32,7 @@ class Engine:
             raise
         saved = SavedCaches(cache_dir, self._relay.identity, cache_bytes) if cache_dir else None
         self._cache = ScopedCache(self._relay, saved)
-        self._worker = Worker(
+        self._worker = LlamaWorker(
             interruption, lambda hurried: self._cache.save_parked(hurried=hurried), self._release
         )
 

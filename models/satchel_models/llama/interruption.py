@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 
-class Interrupted(Exception):
+class EvaluationInterrupted(Exception):
     """Evaluation gave way to an `Interruption`. Finished batches stay in the cache."""
 
 
@@ -28,7 +28,7 @@ class Interruption:
 
     def check(self) -> None:
         if self._flag.value:
-            raise Interrupted
+            raise EvaluationInterrupted
 
     def install(self, parameters: Any) -> None:
         """Make a context with these parameters watch the flag."""

@@ -6,12 +6,12 @@ from pathlib import Path
 from satchel_models.errors import ModelFileError
 from satchel_models.llama.library import library, recent_errors
 from satchel_models.llama.prompts import PromptEncoder
-from satchel_models.llama.settings import Settings
+from satchel_models.llama.settings import RunSettings
 from satchel_models.llama.vocabulary import Vocabulary
 
 
 class Model:
-    def __init__(self, path: Path, settings: Settings) -> None:
+    def __init__(self, path: Path, settings: RunSettings) -> None:
         self._llama = llama = library()
         parameters = llama.llama_model_default_params()
         wanted = -1 if settings.gpu_layers is None else settings.gpu_layers  # -1 is all

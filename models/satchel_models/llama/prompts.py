@@ -8,7 +8,7 @@ from functools import lru_cache
 from satchel_models.backend import PromptMessage
 from satchel_models.llama.template import ChatTemplate
 from satchel_models.llama.vocabulary import Vocabulary
-from satchel_models.thinking import OPEN
+from satchel_models.reasoning import OPEN
 
 # A Unicode noncharacter. Placed inside a special token's spelling, it hides that from the
 # template and from us; the text is then tokenised in two parts, without it.

@@ -9,14 +9,14 @@ from collections.abc import Generator, Sequence
 from dataclasses import replace
 
 from satchel_models.errors import ModelFileError
-from satchel_models.llama.context import Context
+from satchel_models.llama.context import LlamaContext
 from satchel_models.llama.interruption import Interruption
+from satchel_models.llama.layout import transpose_values
 from satchel_models.llama.model import Model
 from satchel_models.llama.prompts import shared_length
 from satchel_models.llama.sampling import open_sampler
-from satchel_models.llama.saved import Snapshot
-from satchel_models.llama.settings import Settings
-from satchel_models.llama.transpose import transpose_values
+from satchel_models.llama.saved import KvSnapshot
+from satchel_models.llama.settings import RunSettings
 
 # A hand-over and its gain both grow with depth, so it pays from a fixed amount of work.
 LONG_PROMPT = 128
@@ -26,9 +26,9 @@ MAX_SECOND_CACHE_BYTES = 512 * 2**20
 
 
 class Relay:
-    """Used like a `Context`. Keeps to a single one where two would not help or not fit."""
+    """Used like a `LlamaContext`. Keeps to a single one where two would not help or not fit."""
 
-    def __init__(self, model: Model, settings: Settings, interruption: Interruption) -> None:
+    def __init__(self, model: Model, settings: RunSettings, interruption: Interruption) -> None:
         self._model = model
         self._settings = settings
         self._interruption = interruption
@@ -38,7 +38,7 @@ class Relay:
             and model.has_plain_cache
             and model.cache_bytes <= MAX_SECOND_CACHE_BYTES
         )
-        self._contexts: dict[bool | None, Context] = {}  # by flash_attention, made when needed
+        self._contexts: dict[bool | None, LlamaContext] = {}  # by flash_attention, made when needed
         # Plain attention is also the faster for a short question after a restored cache.
         self._flash = False if self._relays else settings.flash_attention
         self._active = self._context(self._flash)
@@ -74,10 +74,10 @@ class Relay:
     def keep(self, count: int) -> None:
         self._active.keep(count)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> KvSnapshot:
         return self._active.snapshot()
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: KvSnapshot) -> None:
         """Replace the cache. It ends up empty if llama.cpp does not accept the snapshot."""
         if not self._active.restore(snapshot) and self._relays and transpose_values(snapshot):
             self._active.restore(snapshot)
@@ -90,10 +90,10 @@ class Relay:
         for context in self._contexts.values():
             context.close()
 
-    def _context(self, flash: bool | None) -> Context:
+    def _context(self, flash: bool | None) -> LlamaContext:
         if flash not in self._contexts:
             settings = replace(self._settings, flash_attention=flash)
-            self._contexts[flash] = Context(self._model, settings, self._interruption)
+            self._contexts[flash] = LlamaContext(self._model, settings, self._interruption)
         return self._contexts[flash]
 
     def _hand_over(self, *, flash: bool) -> None:

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Snapshot:
+class KvSnapshot:
     tokens: list[int]
     state: memoryview
 
@@ -42,7 +42,7 @@ class SavedCaches:
         self._identity = _digest(identity)
         self._capacity = capacity
 
-    def load(self, scope: str) -> Snapshot | None:
+    def load(self, scope: str) -> KvSnapshot | None:
         path = self._path(scope)
         try:
             with path.open("rb") as file:
@@ -57,9 +57,9 @@ class SavedCaches:
             log.warning("Ignoring the damaged cache %s", path)
             return None
         split = count * _TOKEN_BYTES
-        return Snapshot(body[:split].cast("i").tolist(), body[split:])
+        return KvSnapshot(body[:split].cast("i").tolist(), body[split:])
 
-    def save(self, scope: str, snapshot: Snapshot) -> None:
+    def save(self, scope: str, snapshot: KvSnapshot) -> None:
         count, tokens = len(snapshot.tokens), array("i", snapshot.tokens).tobytes()
         size = _HEADER.size + len(tokens) + len(snapshot.state)
         if size > self._capacity:

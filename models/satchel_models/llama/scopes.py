@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from satchel_models.llama.prompts import shared_length
 from satchel_models.llama.relay import Relay
-from satchel_models.llama.saved import SavedCaches, Snapshot
+from satchel_models.llama.saved import KvSnapshot, SavedCaches
 
 MAX_PARKED = 2
 
@@ -17,7 +17,7 @@ class ScopedCache:
         self._saved = saved
         self._scope: str | None = None
         self._saved_tokens: list[int] = []  # what the disk holds for that scope
-        self._parked: dict[str, Snapshot] = {}  # displaced and not on disk, oldest first
+        self._parked: dict[str, KvSnapshot] = {}  # displaced and not on disk, oldest first
 
     def enter(self, scope: str | None, prompt: Sequence[int]) -> None:
         """Give the cache to `scope`, holding as much of the prompt as anything we have."""
@@ -60,7 +60,7 @@ class ScopedCache:
     def _has_unsaved(self) -> bool:
         return self._relay.tokens not in ([], self._saved_tokens)
 
-    def _take(self, scope: str) -> Snapshot | None:
+    def _take(self, scope: str) -> KvSnapshot | None:
         if parked := self._parked.pop(scope, None):
             return parked
         snapshot = self._saved.load(scope) if self._saved else None

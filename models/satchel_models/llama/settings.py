@@ -8,7 +8,7 @@ _RANGES = {"context_window": (16, 2**24), "threads": (1, 512), "gpu_layers": (-1
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class RunSettings:
     """None lets the machine decide."""
 
     context_window: int

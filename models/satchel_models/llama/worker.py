@@ -14,7 +14,7 @@ from typing import Literal
 
 from satchel_models.backend import Piece
 from satchel_models.errors import Unavailable
-from satchel_models.llama.interruption import Interrupted, Interruption
+from satchel_models.llama.interruption import EvaluationInterrupted, Interruption
 
 _STOP_POLL_SECONDS = 0.02
 
@@ -26,7 +26,7 @@ class Job:
     results: SimpleQueue[Piece | Exception | None] = field(default_factory=SimpleQueue)
 
 
-class Worker:
+class LlamaWorker:
     """Runs jobs in order, except that a reply cancels every prefill.
 
     `between` runs after each job, told whether more are waiting; `finish` runs last of all.
@@ -102,7 +102,7 @@ class Worker:
             try:
                 for piece in job.work() or ():
                     job.results.put(piece)
-            except Interrupted:
+            except EvaluationInterrupted:
                 pass
             except Exception as error:
                 job.results.put(error)

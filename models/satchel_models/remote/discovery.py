@@ -19,7 +19,7 @@ class Reported:
     provisional: bool = False  # ask again once the model has been used
 
 
-Source = Callable[[Fetch, str], Reported | None]
+WindowSource = Callable[[Fetch, str], Reported | None]
 
 
 def listed_models(page: Json) -> dict[str, Json]:

@@ -17,7 +17,7 @@ from typing import Any
 import httpx
 
 from satchel_models.errors import Rejected, Unavailable
-from satchel_models.remote.exchange import End, Exchange, Head
+from satchel_models.remote.exchange import End, Head, HttpExchange
 
 TICK = 0.02  # how soon `stop` is noticed
 HEALTH_TIMEOUT = 2.5
@@ -54,7 +54,7 @@ class Endpoint:
         *,
         stop: Event | None = None,
         patience: Patience = BRIEF,
-    ) -> Iterator["Answer"]:
+    ) -> Iterator["HttpAnswer"]:
         """POST `body` as JSON, or GET without one. Follows no redirect."""
         stop = stop or Event()
         if stop.is_set():
@@ -63,11 +63,11 @@ class Endpoint:
         if body is not None:
             content = json.dumps(body, separators=(",", ":")).encode()
             headers = {**headers, "Content-Type": "application/json"}
-        with closing(Exchange(self._url(path), headers, content, self._tls)) as exchange:
-            yield Answer(self, exchange, stop, patience)
+        with closing(HttpExchange(self._url(path), headers, content, self._tls)) as exchange:
+            yield HttpAnswer(self, exchange, stop, patience)
 
-    def ask_health(self) -> Exchange:
-        return Exchange(self._health, {}, None, self._tls)
+    def ask_health(self) -> HttpExchange:
+        return HttpExchange(self._health, {}, None, self._tls)
 
     def _url(self, path: str) -> httpx.URL:
         url = self._base.join(path)
@@ -85,11 +85,11 @@ class Endpoint:
             ) from error
 
 
-class Answer:
+class HttpAnswer:
     """A response whose headers have arrived. Reading raises `Unavailable` or `Stopped`."""
 
     def __init__(
-        self, endpoint: Endpoint, exchange: Exchange, stop: Event, patience: Patience
+        self, endpoint: Endpoint, exchange: HttpExchange, stop: Event, patience: Patience
     ) -> None:
         self._endpoint = endpoint
         self._exchange = exchange
@@ -123,7 +123,7 @@ class Answer:
     def _next(self, patience: Patience) -> Head | bytes | End:
         began = time.monotonic()
         check_at = began + patience.check_after
-        health: Exchange | None = None
+        health: HttpExchange | None = None
         try:
             while not self._stop.is_set():
                 if (event := self._exchange.poll(TICK)) is not None:

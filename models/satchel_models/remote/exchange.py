@@ -27,7 +27,7 @@ class End:
     failure: str | None = None
 
 
-class Exchange:
+class HttpExchange:
     """Reports a `Head`, each line of the body, then an `End`; on failure, the `End` comes early.
 
     It has its own connection, because a pooled one cannot be cut while it waits for headers.

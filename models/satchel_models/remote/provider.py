@@ -12,13 +12,13 @@ from threading import Event
 
 from satchel_models.backend import Finish, Piece, PromptMessage, Request
 from satchel_models.errors import ContextOverflow, ModelError, Rejected, Unauthorized, Unavailable
+from satchel_models.reasoning import split_reasoning
 from satchel_models.remote import discovery
 from satchel_models.remote.dialect import Dialect, Json
-from satchel_models.remote.endpoint import Answer, Endpoint, Patience, Stopped
+from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Patience, Stopped
 from satchel_models.remote.gauge import Gauge
 from satchel_models.remote.refusals import refusal
 from satchel_models.remote.retry import honouring_retry_after
-from satchel_models.thinking import split_reasoning
 
 # A live server may read a long prompt on a CPU for minutes, before or after sending its headers.
 _FOR_HEADERS = Patience(limit=600, check_after=1.5)
@@ -35,7 +35,7 @@ class Provider:
     base_url: str
     api_key_env: str | None = None
     assumed_window: int = 32_768  # generous, since a refusal corrects it and silence would not
-    window_sources: tuple[discovery.Source, ...] = ()
+    window_sources: tuple[discovery.WindowSource, ...] = ()
     page_key_header: str | None = None  # where those sources want the key, if not as for chat
     truncates: bool = False  # in silence, so that a configured window cannot be trusted
 
@@ -108,7 +108,7 @@ class ProviderBackend:
         yield from self._ask(served, request, stop)
 
     def _reply(
-        self, answer: Answer, served: _Served, request: Request, stop: Event
+        self, answer: HttpAnswer, served: _Served, request: Request, stop: Event
     ) -> Iterator[Piece]:
         if "html" in answer.headers.get("content-type", ""):
             raise self._not_the_api()
@@ -123,7 +123,7 @@ class ProviderBackend:
             raise Unavailable(f"{self._endpoint.name} sent a malformed stream.") from error
         raise Unavailable(f"The reply from {self._endpoint.name} ended without a finish reason.")
 
-    def _events(self, answer: Answer) -> Iterator[Json]:
+    def _events(self, answer: HttpAnswer) -> Iterator[Json]:
         for line in answer.lines(_FOR_TOKENS):
             field, _, data = line.partition(b":")
             if field != b"data" or not (data := data.strip()):
@@ -199,7 +199,7 @@ class ProviderBackend:
             )
         return key
 
-    def _refusal(self, status: int, body: object, answer: Answer) -> ModelError:
+    def _refusal(self, status: int, body: object, answer: HttpAnswer) -> ModelError:
         variable = self._provider.api_key_env
         fix = (
             f"Check the environment variable {variable}."

@@ -12,7 +12,7 @@ from typing import Any
 from satchel_models.backend import Finish, Piece, PromptMessage, Report, Request
 from satchel_models.errors import ContextOverflow, ModelError, Unauthorized, Unavailable
 from satchel_models.remote import proxy_wire as wire
-from satchel_models.remote.endpoint import Answer, Endpoint, Patience, Stopped
+from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Patience, Stopped
 from satchel_models.remote.gauge import Gauge
 from satchel_models.remote.refusals import retry_after
 from satchel_models.remote.retry import honouring_retry_after
@@ -91,7 +91,7 @@ class ProxyBackend:
             for frame in frames:
                 if isinstance(frame, wire.Delta):
                     yield frame.piece()
-                elif isinstance(frame, wire.Report):
+                elif isinstance(frame, wire.ReportFrame):
                     yield Report(frame.fields)
                 elif isinstance(frame, wire.Done):
                     self._told = frame.window
@@ -106,7 +106,7 @@ class ProxyBackend:
                 f"{path}?nonce={nonce}", self._headers(), body, stop=stop, patience=_FOR_HEADERS
             ) as answer:
                 for frame in self._trusted(answer, nonce):
-                    if not isinstance(frame, wire.Failure):
+                    if not isinstance(frame, wire.FailureFrame):
                         yield frame
                     elif answer.status == 401 and may_refresh:
                         break
@@ -115,11 +115,11 @@ class ProxyBackend:
                 else:
                     return
 
-    def _trusted(self, answer: Answer, nonce: str) -> Iterator[wire.Frame]:
+    def _trusted(self, answer: HttpAnswer, nonce: str) -> Iterator[wire.Frame]:
         frames = map(wire.decode, answer.lines(_FOR_FRAMES))
         with suppress(ValueError, RecursionError):
             first = next(frames, None)
-            if isinstance(first, wire.Hello | wire.Failure) and first.nonce == nonce:
+            if isinstance(first, wire.Hello | wire.FailureFrame) and first.nonce == nonce:
                 yield first
                 yield from frames
                 return

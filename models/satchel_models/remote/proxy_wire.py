@@ -1,8 +1,8 @@
 """The proxy's wire format, shared by the device and the server.
 
 All routes take `?nonce=` and answer with one ASCII JSON frame a line. The first frame, `Hello`
-or a `Failure`, echoes the nonce; anything else is not the server. While the server waits for its
-upstream it sends a `Heartbeat` every second. The last frame is `Done`, `Window` or a `Failure`.
+or a `FailureFrame`, echoes the nonce; anything else is not the server. While the server waits for its
+upstream it sends a `Heartbeat` every second. The last frame is `Done`, `Window` or a `FailureFrame`.
 Readers skip frames of unknown types, so that later servers can add some.
 """
 
@@ -65,7 +65,7 @@ class Delta(BaseModel):
         return Text(self.text) if self.type == "text" else Reasoning(self.text)
 
 
-class Report(BaseModel):
+class ReportFrame(BaseModel):
     type: Literal["report"] = "report"
     fields: dict[str, Any]
 
@@ -85,7 +85,7 @@ _KINDS: dict[str, type[ModelError]] = {
 }
 
 
-class Failure(BaseModel):
+class FailureFrame(BaseModel):
     type: Literal["failure"] = "failure"
     nonce: str = ""
     kind: str
@@ -116,7 +116,7 @@ class Failure(BaseModel):
         return kind(self.message)
 
 
-Frame = Hello | Heartbeat | Window | Delta | Report | Done | Failure
+Frame = Hello | Heartbeat | Window | Delta | ReportFrame | Done | FailureFrame
 _FRAMES: TypeAdapter[Frame] = TypeAdapter(Annotated[Frame, Field(discriminator="type")])
 _KNOWN_TYPES = ("hello", "heartbeat", "window", "text", "reasoning", "report", "done", "failure")
 

@@ -12,7 +12,7 @@ from satchel_models.backend import Finish, PromptMessage, Request
 from satchel_models.errors import ContextOverflow, ModelFileError, Rejected, Unavailable
 from satchel_models.files import ModelFiles
 from satchel_models.llama import LlamaBackend, erase_saved
-from satchel_models.llama.context import CPU_BATCH, Context
+from satchel_models.llama.context import CPU_BATCH, LlamaContext
 
 SYSTEM = PromptMessage("system", "Be brief.")
 FRANCE = [SYSTEM, PromptMessage("user", "What is the capital of France?")]
@@ -40,7 +40,7 @@ def start(model_file, cache_dir):
 @pytest.fixture
 def mid_prompt(monkeypatch):
     """Set once the model has evaluated one whole batch of a long prompt; `tokens` counts all."""
-    event, append = Event(), Context.append
+    event, append = Event(), LlamaContext.append
     event.tokens = 0
 
     def append_and_tell(context, tokens):
@@ -49,7 +49,7 @@ def mid_prompt(monkeypatch):
         if len(tokens) == CPU_BATCH:
             event.set()
 
-    monkeypatch.setattr(Context, "append", append_and_tell)
+    monkeypatch.setattr(LlamaContext, "append", append_and_tell)
     return event
 
 

@@ -8,7 +8,7 @@ from satchel_models.backend import PromptMessage
 from satchel_models.llama.library import library
 from satchel_models.llama.model import Model
 from satchel_models.llama.prompts import PromptEncoder
-from satchel_models.llama.settings import Settings
+from satchel_models.llama.settings import RunSettings
 
 CHAT = [
     PromptMessage("system", "Be brief."),
@@ -19,7 +19,7 @@ CHAT = [
 
 @pytest.fixture(scope="module")
 def model(model_file):
-    with closing(Model(model_file, Settings(512))) as model:
+    with closing(Model(model_file, RunSettings(512))) as model:
         yield model
 
 

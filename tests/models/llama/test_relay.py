@@ -4,13 +4,13 @@ import pytest
 
 from satchel_models.backend import PromptMessage
 from satchel_models.llama import relay as relay_module
-from satchel_models.llama.context import Context
-from satchel_models.llama.interruption import Interrupted, Interruption
+from satchel_models.llama.context import LlamaContext
+from satchel_models.llama.interruption import EvaluationInterrupted, Interruption
+from satchel_models.llama.layout import transpose_values
 from satchel_models.llama.model import Model
 from satchel_models.llama.relay import Relay
-from satchel_models.llama.saved import Snapshot
-from satchel_models.llama.settings import Settings
-from satchel_models.llama.transpose import transpose_values
+from satchel_models.llama.saved import KvSnapshot
+from satchel_models.llama.settings import RunSettings
 
 SECRET = "The password is purple elephant."
 QUESTION = [PromptMessage("user", f"{SECRET} What is the password?")]
@@ -18,7 +18,7 @@ QUESTION = [PromptMessage("user", f"{SECRET} What is the password?")]
 
 @pytest.fixture(scope="module")
 def model(model_file):
-    with closing(Model(model_file, Settings(512))) as model:
+    with closing(Model(model_file, RunSettings(512))) as model:
         yield model
 
 
@@ -27,7 +27,7 @@ def relay(model, monkeypatch):
     """Hands over at every chance."""
     for threshold in "DEEP", "LONG_PROMPT", "LONG_REPLY":
         monkeypatch.setattr(relay_module, threshold, 2)
-    with closing(Relay(model, Settings(512), Interruption())) as relay:
+    with closing(Relay(model, RunSettings(512), Interruption())) as relay:
         yield relay
 
 
@@ -37,7 +37,9 @@ def answer(model, relay):
 
 
 def fits(model, snapshot, *, flash):
-    with closing(Context(model, Settings(512, flash_attention=flash), Interruption())) as context:
+    with closing(
+        LlamaContext(model, RunSettings(512, flash_attention=flash), Interruption())
+    ) as context:
         return context.restore(snapshot)
 
 
@@ -56,7 +58,7 @@ def test_the_cache_keeps_its_meaning_when_handed_over_and_back(model, relay):
 def test_a_snapshot_from_either_context_restores_into_a_new_relay(model, relay, generated):
     relay.evaluate(model.prompts.encode(QUESTION).tokens)
     list(relay.generate(generated, 0))
-    with closing(Relay(model, Settings(512), Interruption())) as fresh:
+    with closing(Relay(model, RunSettings(512), Interruption())) as fresh:
         fresh.restore(relay.snapshot())
         text, reused = answer(model, fresh)
     assert "purple elephant" in text
@@ -66,7 +68,7 @@ def test_a_snapshot_from_either_context_restores_into_a_new_relay(model, relay, 
 def test_an_unknown_snapshot_format_costs_only_speed(model, relay, monkeypatch):
     def in_another_format(snapshot):
         longer = memoryview(bytearray(snapshot.state) + b"more")
-        return transpose_values(Snapshot(snapshot.tokens, longer))
+        return transpose_values(KvSnapshot(snapshot.tokens, longer))
 
     monkeypatch.setattr(relay_module, "transpose_values", in_another_format)
     assert "purple elephant" in answer(model, relay)[0]
@@ -80,7 +82,7 @@ def test_an_interruption_aborts_the_batch_in_progress(model):
             self.set()
 
     interruption = SetAsTheBatchStarts()
-    with closing(Context(model, Settings(512), interruption)) as context:
-        with pytest.raises(Interrupted):
+    with closing(LlamaContext(model, RunSettings(512), interruption)) as context:
+        with pytest.raises(EvaluationInterrupted):
             context.append(range(100, 200))
         assert context.tokens == []

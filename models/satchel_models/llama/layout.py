@@ -8,7 +8,7 @@ import struct
 
 import numpy as np
 
-from satchel_models.llama.saved import Snapshot
+from satchel_models.llama.saved import KvSnapshot
 
 _OPENING = struct.Struct("=8xII")  # (magic, sequence), streams, cells
 _CELL_BYTES = 12  # position, number of sequences, sequence
@@ -18,7 +18,7 @@ _BY_CHANNEL = struct.Struct("=III")  # type, bytes for each number, channels
 _F16, _F16_BYTES = 1, 2
 
 
-def transpose_values(snapshot: Snapshot) -> bool:
+def transpose_values(snapshot: KvSnapshot) -> bool:
     """Change to the other layout, in place. False for an unknown format: discard the snapshot."""
     try:
         _transpose(snapshot.state, len(snapshot.tokens))
