@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import shutil
 import threading
 import uuid
 from importlib.util import find_spec
@@ -74,13 +73,20 @@ class Embedder:
             return
         if not self._from_hub:
             raise self._incomplete()
-        try:
-            self._download()
-        except OSError as error:
-            raise ModelFileError(
-                f"Cannot write to {self._folder.parent}: {error.strerror or error}. Check its "
-                "space and permissions, or set SATCHEL_MODELS_DIR to another folder."
-            ) from error
+        from satchel_models.files.hub import HubRepository  # slow to import
+        from satchel_models.files.staging import claim, ignore
+
+        hub = HubRepository(self.name)
+        if not hub.files.keys() >= set(_NEEDED):
+            raise self._incomplete()
+        staging = self._folder.with_name(f".{self._folder.name}.partial")
+        with claim(staging, self._folder):
+            if self.on_disk():  # the process that held the lock has fetched it
+                return
+            for path in filter(hub.files.__contains__, (_POOLING, *_NEEDED)):
+                place = self._folder / path
+                place.parent.mkdir(parents=True, exist_ok=True)
+                hub.download(path, staging, ignore).replace(place)
 
     def knows(self, text: str) -> bool:
         """Whether a vector of this text would mean anything."""
@@ -101,27 +107,6 @@ class Embedder:
                         "that folder to fetch it again, or set another [retrieval] model."
                     ) from error
             return self._model
-
-    def _download(self) -> None:
-        from filelock import FileLock
-
-        from satchel_models.files.hub import connect
-
-        staging = self._folder.with_name(f".{self._folder.name}.partial")
-        with connect() as hub:
-            listing = hub.files(self.name)
-            if not listing.keys() >= set(_NEEDED):
-                raise self._incomplete()
-            staging.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(staging.with_suffix(".lock")):
-                if self.on_disk():  # the process that held the lock has fetched it
-                    return
-                staging.mkdir(exist_ok=True)
-                for path in filter(listing.__contains__, (_POOLING, *_NEEDED)):
-                    place = self._folder / path
-                    place.parent.mkdir(parents=True, exist_ok=True)
-                    hub.download(listing[path], staging, lambda done: None).replace(place)
-                shutil.rmtree(staging, ignore_errors=True)
 
     def _incomplete(self) -> ModelFileError:
         return ModelFileError(

@@ -7,6 +7,7 @@ ModelError
     ContextOverflow    the prompt is larger than the real window
     Rejected           the backend will never answer this request
     ModelFileError     a model cannot be fetched, converted or loaded as configured
+        HubRefused     the hub answered, and will not serve this repository
 """
 
 
@@ -48,3 +49,7 @@ class Rejected(ModelError):
 
 class ModelFileError(ModelError):
     """A model cannot be fetched, converted or loaded as configured."""
+
+
+class HubRefused(ModelFileError):
+    """The hub answered, and will not serve this repository."""

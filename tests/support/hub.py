@@ -7,6 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from urllib.parse import parse_qs, unquote, urlsplit
 
+# It reads HF_HUB_OFFLINE once, which must be before any test has set that.
+import huggingface_hub.constants  # noqa: F401
+
 PAGE = 3
 
 
@@ -28,6 +31,7 @@ class MockHub(ThreadingHTTPServer):
         self.cuts: list[int] = []  # the next downloads break after this many bytes each
         self.honours_range = True
         self.corrupts = False
+        self.next_pages: MockHub = self  # where a listing says that it goes on
         self.cdn: MockHub | None = None  # where downloads are redirected
 
     def __enter__(self):
@@ -64,7 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _list(self, files, path, start):
         rows = [_row(name, content) for name, content in files.items()]
-        link = {"Link": f'<{self.server.url}{path}?cursor={start + PAGE}>; rel="next"'}
+        link = {"Link": f'<{self.server.next_pages.url}{path}?cursor={start + PAGE}>; rel="next"'}
         page = json.dumps(rows[start : start + PAGE]).encode()
         self._send(200, page, link if start + PAGE < len(rows) else None)
 

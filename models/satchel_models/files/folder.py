@@ -1,15 +1,12 @@
 """The folder of model files, shared between homes and processes."""
 
 import os
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from satchel_models.errors import ModelFileError
-from satchel_models.files.catalogue import CATALOGUE, DEFAULT
-from satchel_models.files.source import MAX_NAME, HubSource
+from satchel_models.errors import HubRefused, ModelFileError
+from satchel_models.files.catalogue import CATALOGUE, DEFAULT, MAX_NAME, HubSource
+from satchel_models.files.staging import Notice, Progress, claim, ignore, stage_gguf
 
 _DEFAULTS = [HubSource(known.repository) for known in CATALOGUE if known.good_default]
 
@@ -44,11 +41,7 @@ class ModelFiles:
         return next(filter(os.path.isfile, places), None)
 
     def pull(
-        self,
-        name: str,
-        *,
-        progress: Callable[[str, int, int], None] | None = None,
-        notice: Callable[[str], None] | None = None,
+        self, name: str, *, progress: Progress | None = None, notice: Notice | None = None
     ) -> Path:
         """The model's file, downloaded and converted first if it is not on disk.
 
@@ -57,10 +50,7 @@ class ModelFiles:
         """
         if found := self.find(name):
             return found
-        from satchel_models.files.hub import HubRefused  # httpx is slow to import
-
-        progress = progress or (lambda label, done, total: None)
-        notice = notice or (lambda text: None)
+        progress, notice = progress or ignore, notice or ignore
         source, *fallbacks = _sources(name)
         for fallback in fallbacks:
             try:
@@ -73,11 +63,9 @@ class ModelFiles:
     def probe(self, name: str) -> None:
         """Raise unless the model is on disk or the hub offers it."""
         if self.find(name) is None:
-            from satchel_models.files.hub import connect
+            from satchel_models.files.hub import HubRepository
 
-            last_resort = _sources(name)[-1]
-            with connect() as hub:
-                hub.files(last_resort.repository)
+            HubRepository(_sources(name)[-1].repository)
 
     def remove(self, name: str) -> bool:
         """Delete a model, or what there is of its download. Leaves files outside the folder."""
@@ -89,9 +77,8 @@ class ModelFiles:
         staging = self._staging(path)
         if not path.exists() and not staging.exists():
             return False
-        with self._locked(path, lambda text: None):
+        with claim(staging, path):
             path.unlink(missing_ok=True)
-            shutil.rmtree(staging, ignore_errors=True)
         return True
 
     def list(self) -> list[ModelEntry]:
@@ -109,49 +96,22 @@ class ModelFiles:
             entries.append(ModelEntry(str(source or path.name), path, size, description))
         return entries
 
-    def _pull(
-        self,
-        source: HubSource,
-        progress: Callable[[str, int, int], None],
-        notice: Callable[[str], None],
-    ) -> Path:
-        from satchel_models.files.fetch import fetch
-        from satchel_models.files.hub import connect
+    def _pull(self, source: HubSource, progress: Progress, notice: Notice) -> Path:
+        from satchel_models.files.hub import HubRepository  # slow to import
 
+        hub = HubRepository(source.repository)
         path = self.directory / source.file_name
         staging = self._staging(path)
-        with connect() as hub, self._locked(path, notice):
+        with claim(staging, path, notice):
             if not path.exists():  # else the process that held the lock has pulled it
-                finished = fetch(hub, source, staging, progress)
+                finished = stage_gguf(hub, source, staging, progress)
                 with finished.open("r+b") as content:
                     os.fsync(content.fileno())
                 finished.replace(path)
-                shutil.rmtree(staging, ignore_errors=True)
         return path
 
     def _staging(self, path: Path) -> Path:
         return self.directory / ".partial" / path.name
-
-    @contextmanager
-    def _locked(self, path: Path, notice: Callable[[str], None]) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
-        staging = self._staging(path)
-        try:
-            staging.parent.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(staging.with_suffix(".lock"))
-            try:
-                held = lock.acquire(blocking=False)
-            except Timeout:
-                notice("Waiting for another download of the same model.")
-                held = lock.acquire()
-            with held:
-                yield
-        except OSError as error:
-            raise ModelFileError(
-                f"Cannot write to {self.directory}: {error.strerror or error}. Check its space "
-                "and permissions, or set SATCHEL_MODELS_DIR to another folder."
-            ) from error
 
 
 def _is_path(name: str) -> bool:

@@ -1,8 +1,8 @@
 """The proxy's wire format, shared by the device and the server.
 
 All routes take `?nonce=` and answer with one ASCII JSON frame a line. The first frame, `Hello`
-or a `FailureFrame`, echoes the nonce; anything else is not the server. While the server waits for its
-upstream it sends a `Heartbeat` every second. The last frame is `Done`, `Window` or a `FailureFrame`.
+or a failure, echoes the nonce; anything else is not the server. While the server waits for its
+upstream it sends a `Heartbeat` every second. The last frame is `Done`, `Window` or a failure.
 Readers skip frames of unknown types, so that later servers can add some.
 """
 

@@ -8,8 +8,6 @@ import pytest
 import safetensors.numpy
 
 from satchel_models.errors import ModelFileError
-from satchel_models.files import ModelFiles
-from tests.support.hub import MockHub
 
 WIDTH = 32
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
@@ -63,17 +61,13 @@ def random_llama(config=(), tokenizer=(), tokenizer_config=()):
 
 
 @pytest.fixture
-def refusal(tmp_path, monkeypatch):
+def refusal(hub, files):
     """Pulls a repository that must be refused; gives the reason and whether weights were sent."""
 
     def pull(repository):
-        files = ModelFiles(tmp_path)
-        with MockHub() as hub:
-            monkeypatch.setenv("HF_ENDPOINT", hub.url)
-            monkeypatch.delenv("HF_HUB_OFFLINE")
-            hub.repositories["owner/model"] = repository
-            with pytest.raises(ModelFileError) as error:
-                files.pull("owner/model")
+        hub.repositories["owner/model"] = repository
+        with pytest.raises(ModelFileError) as error:
+            files.pull("owner/model")
         assert files.find("owner/model") is None
         return str(error.value), any("safetensors" in seen.path for seen in hub.downloads)
 

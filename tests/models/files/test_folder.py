@@ -1,3 +1,4 @@
+import logging
 import random
 import shutil
 import subprocess
@@ -5,9 +6,11 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from huggingface_hub import constants
 
+from satchel_models.embedder import Embedder
 from satchel_models.errors import ModelFileError, Unavailable
-from satchel_models.files import DEFAULT, ModelFiles
+from satchel_models.files import DEFAULT
 from satchel_models.files.catalogue import CATALOGUE
 from tests.support.hub import MockHub
 
@@ -15,19 +18,9 @@ WEIGHTS = random.Random(0).randbytes(100_000)
 NAME = "owner/model"
 
 
-@pytest.fixture
-def hub(monkeypatch):
-    with MockHub() as hub:
-        hub.repositories[NAME] = {"model-Q4_K_M.gguf": WEIGHTS}
-        monkeypatch.setenv("HF_ENDPOINT", hub.url)
-        monkeypatch.delenv("HF_HUB_OFFLINE")
-        monkeypatch.delenv("HF_TOKEN", raising=False)
-        yield hub
-
-
-@pytest.fixture
-def files(tmp_path):
-    return ModelFiles(tmp_path / "models")
+@pytest.fixture(autouse=True)
+def _one_model(hub):
+    hub.repositories[NAME] = {"model-Q4_K_M.gguf": WEIGHTS}
 
 
 def test_a_pull_reports_progress_and_never_needs_the_hub_again(hub, files):
@@ -97,6 +90,62 @@ def test_the_token_does_not_follow_a_redirect(hub, files, monkeypatch):
         assert files.pull(NAME).read_bytes() == WEIGHTS
     assert {seen.authorization for seen in hub.seen} == {"Bearer secret"}
     assert [seen.authorization for seen in cdn.seen] == [None]
+
+
+def test_the_token_does_not_follow_a_link_to_the_next_page(hub, files, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "secret")
+    hub.repositories[NAME] = {f"{n}.txt": b"" for n in range(5)} | hub.repositories[NAME]
+    with MockHub() as other:
+        hub.next_pages = other
+        assert files.pull(NAME).read_bytes() == WEIGHTS
+    assert other.seen == []
+
+
+@pytest.mark.parametrize(("withheld", "sent"), [(False, "Bearer stored"), (True, None)])
+def test_a_login_is_used_unless_withheld(hub, files, tmp_path, monkeypatch, withheld, sent):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", withheld)
+    (tmp_path / "token").write_text("stored\n")
+    files.pull(NAME)
+    assert {seen.authorization for seen in hub.seen} == {sent}
+
+
+@pytest.mark.parametrize("token", ["secret é".encode(), b"secret\xff"])
+def test_an_unusable_token_is_neither_sent_nor_shown(hub, files, tmp_path, token):
+    (tmp_path / "token").write_bytes(token)
+    with pytest.raises(ModelFileError, match="hf auth login") as caught:
+        files.pull(NAME)
+    assert "secret" not in str(caught.value)
+    assert hub.seen == []
+
+
+@pytest.mark.parametrize("endpoint", ["127.0.0.1:8080", "http://", "http://[bad"])
+def test_a_malformed_endpoint_is_explained(files, monkeypatch, endpoint):
+    monkeypatch.setenv("HF_ENDPOINT", endpoint)
+    with pytest.raises(ModelFileError, match="HF_ENDPOINT"):
+        files.pull(NAME)
+
+
+def test_a_troubled_pull_prints_nothing_and_logs_no_token(hub, files, monkeypatch, capfd, caplog):
+    monkeypatch.setenv("HF_TOKEN", "secret")
+    caplog.set_level(logging.DEBUG)
+    hub.cuts = [30_000]
+    files.pull(NAME)
+    assert capfd.readouterr() == ("", "")
+    assert "secret" not in caplog.text
+    assert all(record.levelno < logging.WARNING for record in caplog.records)
+
+
+def test_a_pull_leaves_one_copy_where_earlier_versions_put_it(hub, files):
+    needed = ["config", "tokenizer", "tokenizer_config", "special_tokens_map"]
+    paths = ["onnx/model.onnx", *(f"{name}.json" for name in needed)]
+    hub.repositories["owner/embedder"] = dict.fromkeys(paths, b"same")
+    files.pull(NAME)
+    Embedder("owner/embedder", files.directory).fetch()
+    kept = [each for each in files.directory.rglob("*") if each.is_file()]
+    assert {each for each in kept if each.suffix != ".lock"} == {
+        files.directory / "owner--model.gguf",
+        *(files.directory / "embedders/owner--embedder" / path for path in paths),
+    }
 
 
 def test_the_default_steps_down_the_catalogue_and_says_so(hub, files):

@@ -257,6 +257,7 @@ def test_a_host_can_exit_while_the_model_decodes(model_file):
 request = Request([PromptMessage("user", "Count from 1 to 500.")], 2000, 0)
 reply = backend.stream(request, threading.Event())
 next(reply)
+assert "huggingface_hub" not in sys.modules
 """
     result = run(script, model_file)
     assert (result.returncode, result.stderr) == (0, "")
@@ -264,7 +265,7 @@ next(reply)
 
 def test_the_extra_is_imported_late_and_named_when_missing():
     script = """
-print({"llama_cpp", "numpy", "jinja2", "httpx"} & sys.modules.keys())
+print({"llama_cpp", "numpy", "jinja2", "httpx", "huggingface_hub"} & sys.modules.keys())
 sys.modules["llama_cpp"] = None
 backend.window()
 """
