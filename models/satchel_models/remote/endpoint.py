@@ -11,10 +11,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from threading import Event
 from typing import Any
 
 import httpx
+from httpx_sse import EventSource
 
 from satchel_models.errors import Rejected, Unavailable
 from satchel_models.remote.exchange import End, Head, HttpExchange
@@ -106,6 +108,12 @@ class HttpAnswer:
             yield event
         if isinstance(event, End) and event.failure:
             raise Unavailable(f"The answer from {self._endpoint.name} broke off: {event.failure}.")
+
+    def events(self, patience: Patience) -> Iterator[str]:
+        """The data of each server-sent event. Servers mislabel them, and leave the last open."""
+        lines = (line + b"\n" for line in chain(self.lines(patience), [b""]))
+        body = httpx.Response(200, headers={"Content-Type": "text/event-stream"}, content=lines)
+        return filter(None, (event.data.strip() for event in EventSource(body).iter_sse()))
 
     def json(self) -> Any:
         """The whole body, or None if it is not JSON."""

@@ -124,11 +124,8 @@ class ProviderBackend:
         raise Unavailable(f"The reply from {self._endpoint.name} ended without a finish reason.")
 
     def _events(self, answer: HttpAnswer) -> Iterator[Json]:
-        for line in answer.lines(_FOR_TOKENS):
-            field, _, data = line.partition(b":")
-            if field != b"data" or not (data := data.strip()):
-                continue
-            if data == b"[DONE]":
+        for data in answer.events(_FOR_TOKENS):
+            if data == "[DONE]":
                 return
             event = json.loads(data)
             if isinstance(event, list) or event.get("error") or event.get("object") == "error":

@@ -59,6 +59,18 @@ def test_even_a_live_server_is_not_waited_for_without_end():
             pass
 
 
+def test_a_stream_that_falls_silent_is_not_waited_for_without_end():
+    with MockProvider() as mock:
+        mock.hold_after = 1
+        endpoint = Endpoint(mock.base_url, health_path="/health")
+
+        with (
+            endpoint.open("chat/completions", {}, {"messages": []}) as answer,
+            pytest.raises(Unavailable, match="silent"),
+        ):
+            list(answer.events(Patience(limit=0.3)))
+
+
 def test_loopback_bypasses_the_environments_proxy(monkeypatch):
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)

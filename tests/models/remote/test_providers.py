@@ -9,7 +9,7 @@ import pytest
 
 from satchel_models.backend import PromptMessage, ToolCall
 from satchel_models.errors import BudgetSpent, ContextOverflow, Rejected, Unauthorized, Unavailable
-from satchel_models.remote import provider_backend
+from satchel_models.remote import exchange, provider_backend
 from tests.support.dialects import MOCKS, MockAnthropic, MockOllama
 from tests.support.provider import MockProvider, sse
 from tests.support.replies import ask
@@ -197,6 +197,30 @@ def test_a_reply_keeps_every_character(each):
     each.reply = 'line\u2028sep\x85 nul\x00 "quoted"\r\n\ndata: [DONE] 你好 🎉'
 
     assert ask(connect(each, each.kind)).text == each.reply
+
+
+@pytest.mark.parametrize("label", ["application/json", "text/event-stream; charset=latin-1"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_mislabelled_stream_with_comments_and_an_open_end_is_read(mock, label, newline):
+    lines = [
+        ": keep-alive",
+        "",
+        "event: ping",
+        "",
+        'data:{"choices":',
+        'data: [{"delta": {"content": "你好"}, "finish_reason": "stop"}]}',
+    ]
+    mock.refusals = [(200, {"Content-Type": label}, newline.join(lines).encode())]
+
+    assert ask(connect(mock)).text == "你好"
+
+
+def test_an_answer_over_the_size_limit_is_cut_off(mock, monkeypatch):
+    monkeypatch.setattr(exchange, "MAX_ANSWER_BYTES", 2**20)
+    mock.token = lambda _: b"data: " + b"x" * 2**20
+
+    with pytest.raises(Unavailable, match="larger than 1 MiB"):
+        ask(connect(mock))
 
 
 def test_a_lone_surrogate_is_replaced_on_the_way_out(mock):
