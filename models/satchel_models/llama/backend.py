@@ -85,6 +85,7 @@ class LlamaBackend:
             self._closed = True
             if self._engine:
                 self._engine.close()
+                self._engine = None  # and with it the texts in its caches
         atexit.unregister(self.close)
 
     def _require_open(self) -> None:
@@ -93,8 +94,8 @@ class LlamaBackend:
 
     def _loaded(self) -> "LlamaEngine":
         self._require_open()
-        if self._engine:
-            return self._engine
+        if engine := self._engine:
+            return engine
         library()  # a missing extra should be reported before a download, not after
         with local_extra():
             from satchel_models.llama.engine import LlamaEngine

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from satchel_models.backend import PromptMessage
 from satchel_models.llama.template import ChatTemplate
@@ -13,8 +12,8 @@ from satchel_models.reasoning import OPEN
 # A Unicode noncharacter. Placed inside a special token's spelling, it hides that from the
 # template and from us; the text is then tokenised in two parts, without it.
 _BREAK = "\ufdd0"
-_REMEMBERED_TEXTS = 2048
-_REMEMBERED_LENGTH = 32_768
+MAX_REMEMBERED_TOKENS = 250_000  # about 10 MB, with their texts
+_ENTRY_TOKENS = 8  # what an entry itself weighs
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +38,7 @@ class PromptEncoder:
         }
         spellings = map(re.escape, sorted(self._specials, key=len, reverse=True))
         self._spelling = re.compile(f"({'|'.join(spellings) or '(?!)'})")
-        # Budgeting counts the same messages again and again.
-        self._remembered = lru_cache(_REMEMBERED_TEXTS)(vocabulary.encode)
+        self.forget()
         self._template = ChatTemplate(
             template,
             self._quote,
@@ -75,11 +73,17 @@ class PromptEncoder:
         return one[: shared_length(one, other)]
 
     def forget(self) -> None:
-        self._remembered.cache_clear()
+        """Drop the texts kept because budgeting counts the same messages again and again."""
+        self._remembered: dict[str, tuple[int, ...]] = {}
+        self._room = MAX_REMEMBERED_TOKENS
 
     def _plain(self, text: str) -> tuple[int, ...]:
-        short = len(text) <= _REMEMBERED_LENGTH
-        return self._remembered(text) if short else self._vocabulary.encode(text)
+        if (tokens := self._remembered.get(text)) is None:
+            tokens = self._remembered[text] = self._vocabulary.encode(text)
+            self._room -= len(tokens) + _ENTRY_TOKENS
+            if self._room < 0:
+                self.forget()
+        return tokens
 
     def _quote(self, text: str) -> str:
         found = 1

@@ -104,9 +104,9 @@ class Relay:
         except ModelFileError:  # no memory for it
             self._relays = False
             return
-        other.keep(0)
         if self.tokens:
             snapshot = self.snapshot()
             self._relays = transpose_values(snapshot) and other.restore(snapshot)
         if self._relays:
+            self.keep(0)  # or the words would outlast their scope in the idle context
             self._active, self._flash = other, flash

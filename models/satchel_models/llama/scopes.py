@@ -52,7 +52,7 @@ class ScopedCache:
     def forget(self, scope: str) -> None:
         self._parked.pop(scope, None)
         if self._scope in (scope, None):  # a request with no scope may have summarised this one
-            self._scope = None
+            self._scope, self._saved_tokens = None, []
             self._relay.erase()
         if self._saved:
             self._saved.erase(scope)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from satchel_models.backend import PromptMessage, Request
 from satchel_models.errors import ContextOverflow
-from satchel_models.remote.calibration import Calibration
+from satchel_models.remote.estimate import Calibration
 
 MIN_WINDOW = 64
 SHRINK = 0.6  # of a refused request, when the refusal names no window

@@ -1,10 +1,12 @@
 """The llama backend, with the real model."""
 
+import gc
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from threading import Event
+from types import FunctionType, ModuleType
 
 import pytest
 
@@ -155,6 +157,41 @@ def test_forget_erases_memory_and_disk(start, cache_dir):
     backend.forget("a")
     assert list(cache_dir.iterdir()) == []
     assert ask(backend, FRANCE)[1].cached_tokens == 0
+
+
+def holds(root, word, token):
+    """Whether a text with this word, or a run of tokens with this one, can be reached."""
+    seen, waiting = set(), [root]
+    while waiting:
+        each = waiting.pop()
+        if id(each) in seen or isinstance(each, type | ModuleType | FunctionType):
+            continue
+        seen.add(id(each))
+        if isinstance(each, str) and word in each:
+            return True
+        if isinstance(each, list | tuple) and token in each:
+            return True
+        waiting += [*each, *each.values()] if isinstance(each, dict) else gc.get_referents(each)
+    return False
+
+
+@pytest.mark.parametrize("then", ["forget", "another scope, forget", "close"])
+def test_no_word_of_a_scope_stays_in_memory(start, then):
+    backend = start()
+    secret = [PromptMessage("user", "The password is elephant.")]
+    ask(backend, secret)
+    # Long enough to pass the cache to the second context.
+    backend.prefill([*secret, PromptMessage("assistant", LONG[1].content[:600])], "a", Event())
+    [token] = backend._engine.model.vocabulary.encode(" elephant")
+    assert holds(backend, "elephant", token)
+
+    if "another scope" in then:
+        ask(backend, FRANCE, "b")
+    if "forget" in then:
+        backend.forget("a")
+    else:
+        backend.close()
+    assert not holds(backend, "elephant", token)
 
 
 def test_a_scope_forgotten_during_its_reply_is_never_saved(start, cache_dir):

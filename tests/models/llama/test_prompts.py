@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from satchel_models.backend import PromptMessage
+from satchel_models.llama import prompts
 from satchel_models.llama.library import library
 from satchel_models.llama.model import Model
 from satchel_models.llama.prompts import PromptEncoder
@@ -59,3 +60,14 @@ def test_a_template_that_opens_a_think_block_is_noticed(model, thinking):
     template = "{{ messages[-1].content }}{% if enable_thinking %}<think>\n{% endif %}"
     encoder = PromptEncoder(model.vocabulary, template, thinking=thinking)
     assert encoder.encode(CHAT).opens_reasoning == thinking
+
+
+def test_tokens_are_remembered_within_a_budget(model, monkeypatch):
+    encoded, encode = [], model.vocabulary.encode
+    monkeypatch.setattr(model.vocabulary, "encode", lambda t: encoded.append(t) or encode(t))
+    monkeypatch.setattr(prompts, "MAX_REMEMBERED_TOKENS", 100)
+    encoder = PromptEncoder(model.vocabulary, "{{ messages[-1].content }}", thinking=False)
+    long = "word " * 200
+    for text in "short", "short", long, long:
+        encoder.encode([PromptMessage("user", text)])
+    assert encoded == ["short", long, long]

@@ -4,6 +4,7 @@ import base64
 import inspect
 import random
 import string
+import sys
 import textwrap
 
 import pytest
@@ -11,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from satchel_models.backend import PromptMessage
-from satchel_models.remote.calibration import Calibration
+from satchel_models.remote import estimate
+from satchel_models.remote.estimate import Calibration
 
 _random = random.Random(0)
 ENGLISH = (
@@ -109,3 +111,22 @@ def test_a_hidden_system_prompt_is_not_blamed_on_the_text():
 
     assert calibration.count(short) >= 300
     assert calibration.count(long) - Calibration().count(long) < 300
+
+
+def test_counting_keeps_no_text():
+    text = f"My secret is {_random.random()} 秘密"
+    holders = sys.getrefcount(text)
+    Calibration().count(prompt_of(text))
+
+    assert sys.getrefcount(text) == holders
+
+
+def test_a_text_is_measured_once_and_only_so_many_are_remembered(monkeypatch):
+    measured = []
+    monkeypatch.setattr(estimate, "_costs_by_script", lambda text: measured.append(text) or {})
+    monkeypatch.setattr(estimate, "_remembered", {})
+    Calibration().count(prompt_of(ENGLISH))
+    assert measured.count(ENGLISH) == 1
+
+    Calibration().count([PromptMessage("user", str(n)) for n in range(2 * estimate.MAX_REMEMBERED)])
+    assert len(estimate._remembered) <= estimate.MAX_REMEMBERED
