@@ -29,7 +29,7 @@ class LlamaContext:
         self.tokens: list[int] = []
 
         parameters = llama.llama_context_default_params()
-        parameters.n_ctx = model.window
+        parameters.n_ctx = min(model.window, settings.context_window)
         parameters.n_batch = parameters.n_ubatch = self._batch + SHORTEST_FAST_BATCH
         parameters.n_threads = parameters.n_threads_batch = settings.threads or usable_cores()
         parameters.flash_attn_type = {

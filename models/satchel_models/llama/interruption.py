@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from contextlib import suppress
 from typing import Any
 
 
@@ -31,7 +32,13 @@ class Interruption:
             raise EvaluationInterrupted
 
     def install(self, parameters: Any) -> None:
-        """Make a context with these parameters watch the flag."""
-        libc = ctypes.CDLL("msvcrt" if sys.platform == "win32" else None)
-        parameters.abort_callback = ctypes.cast(libc.strlen, type(parameters.abort_callback))
-        parameters.abort_callback_data = ctypes.addressof(self._flag)
+        """Make a context with these parameters watch the flag, if `strlen` serves as its callback.
+
+        Otherwise evaluation stops between batches, where it calls `check`.
+        """
+        with suppress(OSError, AttributeError, TypeError, ctypes.ArgumentError):
+            libc = ctypes.CDLL("msvcrt" if sys.platform == "win32" else None)
+            callback: Any = ctypes.cast(libc.strlen, type(parameters.abort_callback))
+            if callback(b"!") is True and callback(b"") is False:
+                parameters.abort_callback_data = ctypes.addressof(self._flag)
+                parameters.abort_callback = callback

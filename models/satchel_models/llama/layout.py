@@ -27,6 +27,15 @@ def transpose_values(snapshot: KvSnapshot) -> bool:
     return True
 
 
+def transposes_to(snapshot: KvSnapshot, expected: KvSnapshot) -> bool:
+    """Whether a change of layout gives what the other kind of attention made of the same tokens."""
+    if not transpose_values(snapshot) or len(snapshot.state) != len(expected.state):
+        return False
+    ours, theirs = (np.frombuffer(s.state, np.float16).astype("f") for s in (snapshot, expected))
+    # The two kinds round differently. Misplaced values would spoil nearly half of the numbers.
+    return bool(np.isclose(ours, theirs, rtol=0.1, atol=0.1, equal_nan=True).mean() > 0.9)
+
+
 def _transpose(state: memoryview, tokens: int) -> None:
     at = _OPENING.size + tokens * _CELL_BYTES
     by_channel, layers, zero = _LAYOUT.unpack_from(state, at)

@@ -6,12 +6,13 @@ measurements.
 """
 
 from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
 
-from satchel_models.errors import ModelFileError
+from satchel_models.errors import ModelFileError, Unavailable
 from satchel_models.llama.context import LlamaContext
 from satchel_models.llama.interruption import Interruption
-from satchel_models.llama.layout import transpose_values
+from satchel_models.llama.layout import transpose_values, transposes_to
 from satchel_models.llama.model import Model
 from satchel_models.llama.prompts import shared_length
 from satchel_models.llama.sampling import open_sampler
@@ -23,6 +24,7 @@ LONG_PROMPT = 128
 LONG_REPLY = 16
 DEEP = 1024  # shallower than this, both decode alike
 MAX_SECOND_CACHE_BYTES = 512 * 2**20
+_TRIAL_TEXT = "One small trial."
 
 
 class Relay:
@@ -42,7 +44,8 @@ class Relay:
         # Plain attention is also the faster for a short question after a restored cache.
         self._flash = False if self._relays else settings.flash_attention
         self._active = self._context(self._flash)
-        # Snapshots fit any relay with the same identity.
+        # Snapshots fit any relay with the same identity. One in the other layout was made after
+        # that identity had passed the trial, so restoring it need not wait for another.
         self.identity = f"{model.identity} {model.window} {model.on_gpu} {settings.flash_attention}"
 
     @property
@@ -92,16 +95,30 @@ class Relay:
 
     def _context(self, flash: bool | None) -> LlamaContext:
         if flash not in self._contexts:
-            settings = replace(self._settings, flash_attention=flash)
-            self._contexts[flash] = LlamaContext(self._model, settings, self._interruption)
+            self._contexts[flash] = self._open(flash, self._model.window)
         return self._contexts[flash]
+
+    def _open(self, flash: bool | None, window: int) -> LlamaContext:
+        settings = replace(self._settings, flash_attention=flash, context_window=window)
+        return LlamaContext(self._model, settings, self._interruption)
+
+    def _trial(self, *, flash: bool) -> KvSnapshot:
+        tokens = self._model.vocabulary.encode(_TRIAL_TEXT)
+        with closing(self._open(flash, window=256)) as context:
+            context.append(tokens)
+            return context.snapshot()
 
     def _hand_over(self, *, flash: bool) -> None:
         if not self._relays or flash == self._flash:
             return
         try:
+            # The second context is made only for a llama.cpp whose layouts are the ones we know.
+            if flash not in self._contexts:
+                self._relays = transposes_to(self._trial(flash=True), self._trial(flash=False))
+            if not self._relays:
+                return
             other = self._context(flash)
-        except ModelFileError:  # no memory for it
+        except (ModelFileError, Unavailable):  # no memory for it
             self._relays = False
             return
         if self.tokens:
