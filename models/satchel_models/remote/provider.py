@@ -10,13 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from threading import Event
 
-from satchel_models.backend import Finish, Piece, PromptMessage, Request
+from satchel_models.backend import Backend, Finish, Piece, PromptMessage, Request
 from satchel_models.errors import ContextOverflow, ModelError, Rejected, Unauthorized, Unavailable
 from satchel_models.reasoning import split_reasoning
 from satchel_models.remote import discovery
-from satchel_models.remote.dialect import Dialect, Json
+from satchel_models.remote.dialect import Json
 from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Patience, Stopped
 from satchel_models.remote.gauge import Gauge
+from satchel_models.remote.presets import Provider, provider_of
 from satchel_models.remote.refusals import refusal
 from satchel_models.remote.retry import honouring_retry_after
 
@@ -30,21 +31,24 @@ _UNWANTED = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Provider:
-    dialect: Dialect
-    base_url: str
-    api_key_env: str | None = None
-    assumed_window: int = 32_768  # generous, since a refusal corrects it and silence would not
-    window_sources: tuple[discovery.WindowSource, ...] = ()
-    page_key_header: str | None = None  # where those sources want the key, if not as for chat
-    truncates: bool = False  # in silence, so that a configured window cannot be trusted
-
-
-@dataclass(frozen=True, slots=True)
 class _Served:
     model: str
     window: int
     provisional: bool = False
+
+
+def provider_backend(
+    kind: str,
+    *,
+    model: str | None = None,
+    base_url: str | None = None,
+    api_key_env: str | None = None,
+    context_window: int | None = None,
+    learned_dir: Path | None = None,
+) -> Backend:
+    """A backend for one of `PROVIDER_KINDS`. Without `model`, the endpoint must serve only one."""
+    provider = provider_of(kind, base_url, api_key_env)
+    return ProviderBackend(provider, model, context_window, learned_dir)
 
 
 class ProviderBackend:
