@@ -15,7 +15,6 @@ from satchel_models.llama.interruption import Interruption
 from satchel_models.llama.layout import transpose_values, transposes_to
 from satchel_models.llama.model import Model
 from satchel_models.llama.prompts import shared_length
-from satchel_models.llama.sampling import open_sampler
 from satchel_models.llama.saved import KvSnapshot
 from satchel_models.llama.settings import RunSettings
 
@@ -63,7 +62,7 @@ class Relay:
         self, limit: int, temperature: float, grammar: str | None = None
     ) -> Generator[int, None, None]:
         """Continue what was evaluated, until the model ends its turn or for `limit` tokens."""
-        with open_sampler(temperature, grammar, self._model.vocabulary) as sampler:
+        with self._model.vocabulary.sampler(temperature, grammar) as sampler:
             for remaining in reversed(range(limit)):
                 token = self._active.sample(sampler)
                 if self._model.vocabulary.ends_reply(token):

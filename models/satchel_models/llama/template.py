@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -11,7 +12,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from satchel_models.backend import PromptMessage, Role, ToolCall
 from satchel_models.errors import ModelFileError, Rejected
-from satchel_models.llama.roles import Messages, alternating, without_system, without_tools
+
+Messages = Sequence[PromptMessage]
 
 # Transformers' own tag, which marks spans for training and renders as its body.
 _GENERATION_TAG = re.compile(r"({%-?\s*)(end)?generation(\s*-?%})")
@@ -47,7 +49,7 @@ class ChatTemplate:
         try:
             return self._render(shaped)
         except Rejected:
-            return self._render(alternating(without_system(without_tools(messages))))
+            return self._render(_alternating(_without_system(_without_tools(messages))))
 
     def _needed_rewrites(self) -> list[Callable[[Messages], Messages]]:
         def say(*roles: Role) -> list[PromptMessage]:
@@ -60,9 +62,9 @@ class ChatTemplate:
             PromptMessage("tool", "probe-result", tool_call_id=call.id),
         ]
         trials: dict[Callable[[Messages], Messages], Messages] = {
-            without_tools: tool_use,
-            without_system: say("system", "user"),
-            alternating: say("assistant", "user", "user", "system", "user"),
+            _without_tools: tool_use,
+            _without_system: say("system", "user"),
+            _alternating: say("assistant", "user", "user", "system", "user"),
         }
         return [rewrite for rewrite, trial in trials.items() if not self._keeps(trial)]
 
@@ -97,6 +99,45 @@ class ChatTemplate:
         arguments = json.loads(self._quote(_to_json(json.loads(call.arguments or "{}"))))
         function = {"name": self._quote(call.name), "arguments": arguments}
         return {"id": self._quote(call.id), "type": "function", "function": function}
+
+
+def _without_tools(messages: Messages) -> Messages:
+    """Tool calls and their results, as prose."""
+    return [_as_prose(message) for message in messages]
+
+
+def _as_prose(message: PromptMessage) -> PromptMessage:
+    if message.role == "tool":
+        return PromptMessage("user", f"Tool result: {message.content}")
+    if not message.tool_calls:
+        return message
+    calls = [f"Tool call: {call.name}({call.arguments})" for call in message.tool_calls]
+    return PromptMessage(message.role, "\n".join(filter(None, [message.content, *calls])))
+
+
+def _without_system(messages: Messages) -> Messages:
+    return [replace(m, role="user") if m.role == "system" else m for m in messages]
+
+
+def _alternating(messages: Messages) -> Messages:
+    """At most one system message, then a user turn, and no role twice in a row."""
+    shaped: list[PromptMessage] = []
+    for message in messages:
+        last = shaped[-1].role if shaped else None
+        opening = last in (None, "system")
+        if message.role == "system" and not opening:
+            message = replace(message, role="user")
+        if message.role == "assistant" and opening:
+            shaped.append(PromptMessage("user", ""))
+        if message.role == last and last != "tool":
+            earlier = shaped.pop()
+            message = replace(
+                message,
+                content=f"{earlier.content}\n\n{message.content}",
+                tool_calls=earlier.tool_calls + message.tool_calls,
+            )
+        shaped.append(message)
+    return shaped or [PromptMessage("user", "")]
 
 
 def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:

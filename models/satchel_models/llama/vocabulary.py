@@ -1,9 +1,10 @@
-"""The model's own tokenizer."""
+"""The model's own tokens: from text, back to text, and how the next one is chosen."""
 
 import codecs
 import ctypes
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Lock
 
@@ -57,12 +58,31 @@ class Vocabulary:
         with self._lock:
             return bool(self._llama.llama_vocab_is_eog(self._open(), token))
 
-    def grammar_sampler(self, grammar: str) -> object:
-        """A sampler that rules out every token that would leave a GBNF grammar."""
-        sampler = self._llama.llama_sampler_init_grammar(self._handle, grammar.encode(), b"root")
-        if not sampler:
-            raise Rejected("The grammar is not valid GBNF.")
-        return sampler
+    @contextmanager
+    def sampler(self, temperature: float, grammar: str | None) -> Iterator[object]:
+        """Greedy at temperature 0, and otherwise llama.cpp's own defaults; within the grammar."""
+        llama, steps = self._llama, []
+        if grammar is not None:
+            steps += [llama.llama_sampler_init_grammar(self._handle, grammar.encode(), b"root")]
+            if not steps[0]:
+                raise Rejected("The grammar is not valid GBNF.")
+        if temperature == 0:
+            steps += [llama.llama_sampler_init_greedy()]
+        else:
+            steps += [
+                llama.llama_sampler_init_top_k(40),
+                llama.llama_sampler_init_top_p(0.95, 1),
+                llama.llama_sampler_init_min_p(0.05, 1),
+                llama.llama_sampler_init_temp(temperature),
+                llama.llama_sampler_init_dist(llama.LLAMA_DEFAULT_SEED),
+            ]
+        chain = llama.llama_sampler_chain_init(llama.llama_sampler_chain_default_params())
+        for step in steps:
+            llama.llama_sampler_chain_add(chain, step)
+        try:
+            yield chain
+        finally:
+            llama.llama_sampler_free(chain)
 
     def close(self) -> None:
         with self._lock:

@@ -19,7 +19,7 @@ import httpx
 from httpx_sse import EventSource
 
 from satchel_models.errors import Rejected, Unavailable
-from satchel_models.remote.exchange import End, Head, HttpExchange
+from satchel_models.remote.exchange import Arrival, End, HttpExchange
 
 TICK = 0.02  # how soon `stop` is noticed
 HEALTH_TIMEOUT = 2.5
@@ -99,8 +99,8 @@ class HttpAnswer:
         head = self._next(patience)
         if isinstance(head, End):
             raise Unavailable(f"Cannot reach {endpoint.name}: {head.failure}.")
-        assert isinstance(head, Head)
-        self.status = head.status
+        assert isinstance(head, httpx.Response)
+        self.status = head.status_code
         self.headers = head.headers
 
     def lines(self, patience: Patience) -> Iterator[bytes]:
@@ -128,7 +128,7 @@ class HttpAnswer:
         except (ValueError, RecursionError):
             return None
 
-    def _next(self, patience: Patience) -> Head | bytes | End:
+    def _next(self, patience: Patience) -> Arrival:
         began = time.monotonic()
         check_at = began + patience.check_after
         health: HttpExchange | None = None
@@ -152,9 +152,9 @@ class HttpAnswer:
                 health.close()
 
 
-def _shows_life(event: Head | bytes | End | None) -> bool:
+def _shows_life(event: Arrival | None) -> bool:
     """Any answer will do, even a 404, except a gateway's word that nothing is behind it."""
-    return isinstance(event, Head) and event.status not in (502, 504)
+    return isinstance(event, httpx.Response) and event.status_code not in (502, 504)
 
 
 def _parse(base_url: str) -> httpx.URL:

@@ -17,18 +17,15 @@ CONNECT_TIMEOUT = 10.0  # only ends an abandoned thread: callers keep their own,
 
 
 @dataclass(frozen=True, slots=True)
-class Head:
-    status: int
-    headers: httpx.Headers
-
-
-@dataclass(frozen=True, slots=True)
 class End:
     failure: str | None = None
 
 
+Arrival = httpx.Response | bytes | End
+
+
 class HttpExchange:
-    """Reports a `Head`, each line of the body, then an `End`; on failure, the `End` comes early.
+    """Reports the response's head, each line of its body, then an `End`; early, on failure.
 
     It has its own connection, because a pooled one cannot be cut while it waits for headers.
     """
@@ -36,7 +33,7 @@ class HttpExchange:
     def __init__(
         self, url: httpx.URL, headers: Mapping[str, str], body: bytes | None, tls: ssl.SSLContext
     ) -> None:
-        self._events: queue.SimpleQueue[Head | bytes | End] = queue.SimpleQueue()
+        self._events: queue.SimpleQueue[Arrival] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._socket: socket.socket | None = None
         self._closed = False
@@ -44,7 +41,7 @@ class HttpExchange:
             target=self._run, args=(url, headers, body, tls), name="satchel-http", daemon=True
         ).start()
 
-    def poll(self, timeout: float) -> Head | bytes | End | None:
+    def poll(self, timeout: float) -> Arrival | None:
         try:
             return self._events.get(timeout=timeout)
         except queue.Empty:
@@ -54,10 +51,10 @@ class HttpExchange:
         """Hang up, which also tells the other side to stop generating."""
         with self._lock:
             self._closed = True
-            if self._socket:
-                with self._socket, contextlib.suppress(OSError):
-                    self._socket.shutdown(socket.SHUT_RDWR)
-                self._socket = None
+            connection, self._socket = self._socket, None
+        if connection:
+            with connection, contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
 
     def _run(
         self, url: httpx.URL, headers: Mapping[str, str], body: bytes | None, tls: ssl.SSLContext
@@ -77,7 +74,7 @@ class HttpExchange:
                     extensions={"trace": self._keep_socket},
                 ) as response,
             ):
-                self._events.put(Head(response.status_code, response.headers))
+                self._events.put(response)
                 for line in _lines(response.iter_bytes()):
                     self._events.put(line)
         except Exception as error:  # whatever it is, the caller is waiting to hear of it

@@ -18,8 +18,7 @@ from satchel_models.remote.dialect import Json
 from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Patience, Stopped
 from satchel_models.remote.gauge import Gauge
 from satchel_models.remote.presets import Provider, provider_of
-from satchel_models.remote.refusals import refusal
-from satchel_models.remote.retry import honouring_retry_after
+from satchel_models.remote.refusals import honouring_retry_after, refusal
 
 # A live server may read a long prompt on a CPU for minutes, before or after sending its headers.
 _FOR_HEADERS = Patience(limit=600, check_after=1.5)

@@ -14,8 +14,7 @@ from satchel_models.errors import ContextOverflow, ModelError, Unauthorized, Una
 from satchel_models.remote import proxy_wire as wire
 from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Patience, Stopped
 from satchel_models.remote.gauge import Gauge
-from satchel_models.remote.refusals import retry_after
-from satchel_models.remote.retry import honouring_retry_after
+from satchel_models.remote.refusals import honouring_retry_after, retry_after
 
 _FOR_HEADERS = Patience(limit=20, check_after=1.5)  # a long prompt may still be on its way up
 _FOR_FRAMES = Patience(limit=4 * wire.HEARTBEAT_INTERVAL)

@@ -1,11 +1,16 @@
-"""The one place where providers' error bodies become this package's errors."""
+"""Turns providers' refusals into this package's errors, and waits out the brief ones."""
 
+import itertools
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
+from threading import Event
+from typing import Any, TypeVar
+
+import tenacity
 
 from satchel_models.errors import (
     BudgetSpent,
@@ -18,6 +23,11 @@ from satchel_models.errors import (
 
 MAX_QUOTED = 400
 MAX_RETRY_AFTER = 3600.0
+LONGEST_WAIT = 3.0  # a longer one is the router's business: another backend answers
+ATTEMPTS = 3
+
+Piece = TypeVar("Piece")
+Pieces = Generator[Piece, None, None]
 
 _N = r"(\d[\d,]{0,12})"
 _OVERFLOW = re.compile(
@@ -80,6 +90,32 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     except (ValueError, TypeError):
         return None
     return None if math.isnan(seconds) else min(max(seconds, 0.0), MAX_RETRY_AFTER)
+
+
+def honouring_retry_after(attempt: Callable[[], Pieces[Piece]], stop: Event) -> Pieces[Piece]:
+    """Only the wait for the first piece is retried, so no text is ever repeated."""
+
+    def begin() -> tuple[list[Piece], Pieces[Piece]]:
+        pieces = attempt()
+        return list(itertools.islice(pieces, 1)), pieces
+
+    first, rest = tenacity.Retrying(
+        retry=lambda state: _asked_wait(state) <= LONGEST_WAIT,
+        wait=_asked_wait,
+        stop=tenacity.stop_after_attempt(ATTEMPTS),
+        sleep=tenacity.sleep_using_event(stop),
+        reraise=True,
+    )(begin)
+    with closing(rest):
+        yield from first
+        yield from rest
+
+
+def _asked_wait(state: tenacity.RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    if isinstance(error, Unavailable) and error.retry_after is not None:
+        return error.retry_after
+    return float("inf")
 
 
 def _error_fields(body: Any) -> Mapping[str, Any]:
