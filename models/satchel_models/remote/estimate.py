@@ -143,6 +143,11 @@ def _spelling_cost(word: str) -> float:
 
 def _classify(character: str) -> tuple[str, int]:
     """No byte-level tokenizer spends more than a token on each byte."""
+    # Alphabets repeat within a text. These two hardly do, and looking up a name is slow.
+    if "\u4e00" <= character <= "\u9fff":
+        return "cjk", 3
+    if "\uac00" <= character <= "\ud7a3":
+        return "hangul", 3
     size = len(character.encode("utf-8", "surrogatepass"))
     if size == 4 or unicodedata.category(character)[0] not in "LM":
         return SYMBOLS, size
