@@ -1,0 +1,237 @@
+"""A release's own code, from history, beside today's: each device with the other's server."""
+
+import json
+import re
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from satchel import Satchel
+from tests.release import reading, story
+from tests.release.processes import TEXT_ONLY, Driver, make_home, server_in
+from tests.release.releases import Source
+from tests.support.homes import cloud, config_text
+from tests.support.provider import MockProvider
+from tests.support.relay import Relay
+from tests.support.waiting import eventually
+
+PROMPTS = '[prompts]\nsocratic = "The server asks."\n'
+NUMBERS = count()
+
+
+@pytest.fixture(scope="module")
+def source(release, tmp_path_factory):
+    commit = release.facts["commit"]
+    found = Source.extract(commit, tmp_path_factory.mktemp("source"))
+    return found or pytest.skip(f"Git's history here lacks the released commit {commit}.")
+
+
+@pytest.fixture(scope="module")
+def old(source, tmp_path_factory):
+    with Driver(tmp_path_factory.mktemp("old"), source) as driver:
+        yield driver
+
+
+@pytest.fixture(scope="module")
+def upstream():
+    with MockProvider() as mock:
+        yield mock
+
+
+@pytest.fixture(scope="module", params=["old device, new server", "new device, old server"])
+def server_is_old(request):
+    return request.param.endswith("old server")
+
+
+@pytest.fixture(scope="module")
+def server(server_is_old, source, upstream, tmp_path_factory):
+    config = config_text(upstream=cloud(upstream)) + TEXT_ONLY + PROMPTS
+    env = source.env | {"PYTHONVERBOSE": "1"} if server_is_old else {}  # logs what it imports
+    with server_in(tmp_path_factory.mktemp("server"), config, env) as running:
+        yield running
+
+
+@pytest.fixture
+def relay(server):
+    with Relay(server.url) as running:
+        yield running
+
+
+@pytest.fixture
+def sign_in(old, today, server_is_old, server, relay, tmp_path):
+    """Opens a device of the version that the server is not, or with `native` of the one it is."""
+    number, tokens = next(NUMBERS), {}
+    operator = old if server_is_old else today  # a newer command would migrate the database
+
+    def device(role="learner", *, native=False, background=False):
+        name, home = f"{role}-{number}", make_home(tmp_path / f"home-{next(NUMBERS)}")
+        if name not in tokens:
+            flags = ["--teacher"] if role == "teacher" else []
+            tokens[name] = operator.add_user(server.db, name, *flags)
+        opening = old.open if server_is_old == native else Satchel
+        app = stack.enter_context(opening(home, background=background))
+        assert app.login(relay.url, tokens[name]) == name
+        return app
+
+    with ExitStack() as stack:
+        yield device
+    old.check_imports()
+
+
+def sync(*apps):
+    for app in apps:
+        status = app.sync.now()
+        assert (status.online, status.pending, status.parked) == (True, 0, 0), status.last_error
+
+
+def check_same(*apps):
+    """In the fields that the release has, less the numbers that each device gives to facts."""
+    first, second = sorted(apps, key=lambda app: isinstance(app, Satchel))
+    seen = reading.plain(reading.contents(first))
+    for memory in seen["memories"].values():
+        for record in memory["facts"] + memory["edges"]:
+            for numbered in record.keys() & {"id", "revises", "provenance"}:
+                del record[numbered]
+    reading.check(reading.contents(second), seen)
+
+
+def prompt(provider):
+    return "\n".join(message["content"] for message in provider.requests[-1]["messages"])
+
+
+def test_the_old_side_runs_the_releases_code(source, old, server, server_is_old):
+    old.check_imports()
+    loaded = re.findall(r"^# code object from '?(.*?)'?$", server.log, re.MULTILINE)
+    assert any(Path(file).is_relative_to(source.folder) for file in loaded) == server_is_old
+
+
+def test_devices_of_both_versions_see_each_others_writes(sign_in, upstream):
+    upstream.reply = "Noted."
+    apps = sign_in(), sign_in(native=True)
+    for name, app in zip("ab", apps, strict=True):
+        chat = app.session(name)
+        chat.append("assistant", None, tool_calls=[story.TOOL_CALL])
+        chat.send(story.ODD_TEXT)
+        chat.checkpoint("start")
+        chat.regenerate().reply()
+        chat.pin("odd", story.ODD_TEXT)
+        chat.set_metadata("view", {"tabs": [1, None]})
+        chat.set_memory_strategy({"type": "sliding_window", "window_size": 4})
+        app.session("both").append("user", f"From {name}")
+        app.session("both").rename(name)
+        app.topics.add_text(name, story.MITOSIS, source="cells")
+        app.topics.describe(name, title="Life", rubric=story.RUBRIC)
+        app.progress.override(app.progress.record(name, story.RUBRIC[0], "partial").id, "correct")
+        memory = app.memory.named(name)
+        memory.describe("Places", tags=["maps"], owner="learner")
+        fact = memory.remember("lives in Lisbon", entity="learner", links=[("likes", "trams")])
+        memory.revise(fact.id, "lives in Zürich")
+        memory.unlink("learner", "likes", "trams")
+    sync(*apps, *apps)
+    for app in apps:
+        assert {info.id for info in app.sessions.list()} == {"a", "b", "both"}
+        assert len(app.session("both").branches()) == 2
+    check_same(*apps)
+
+
+def test_what_one_version_deletes_is_gone_on_the_other(sign_in):
+    apps = sign_in(), sign_in(native=True)
+    for writer, eraser in (apps, apps[::-1]):
+        writer.session("s").append("user", "An erased zeppelin")
+        writer.topics.add_text("biology", story.MITOSIS)
+        uid = writer.memory.remember("owns a ferret").uid
+        sync(writer, eraser)
+        assert eraser.sessions.clear("s")
+        assert eraser.topics.remove("biology")
+        assert eraser.memory.forget(uid)
+        assert eraser.memory.maintain().purged == 1
+        writer.session("s").append("user", "Added too late")
+        sync(eraser, writer, eraser)
+        for app in apps:
+            assert (app.sessions.list(), app.topics.list(), app.memory.export()) == ([], [], [])
+
+
+@pytest.mark.parametrize("teacher_is_native", [False, True])
+def test_a_course_passes_between_versions(sign_in, teacher_is_native):
+    teacher = sign_in("teacher", native=teacher_is_native)
+    learner = sign_in(native=not teacher_is_native)
+    account = learner.status().account
+    teacher.topics.describe("physics", title="Mechanics", rubric=story.RUBRIC)
+    for text in (story.INERTIA, story.FRICTION):
+        teacher.topics.add_text("physics", text, source="notes")
+        teacher.topics.publish("physics")
+        assert teacher.topics.enrol("physics", account) == [account]
+        sync(learner)
+        assert [chunk.text for chunk in learner.topics.chunks("physics")] == [text]
+    course = learner.topics.get("physics")
+    assert (course.title, list(course.rubric)) == ("Mechanics", story.RUBRIC)
+    assert course.teacher == teacher.status().account
+    assert teacher.topics.unenrol("physics", account) == []
+    sync(learner)
+    assert learner.topics.list() == []
+
+
+def test_a_plain_turn_goes_through_the_proxy(sign_in, upstream):
+    upstream.reply = "Größe one two."
+    chat = sign_in().session()
+    reply = chat.send("Hello", temperature=0.5)
+    assert (reply.backend, reply.status, reply.text) == ("proxy", "complete", upstream.reply)
+    assert (reply.context.window, reply.completion_tokens) == (4096, 3)
+    assert upstream.requests[-1]["temperature"] == 0.5
+    assert chat.send("Again", max_tokens=1).status == "truncated"
+    assert "Größe one two." in prompt(upstream)
+
+
+@pytest.mark.parametrize("material", ["synced", "course", "unsent"])
+def test_a_lesson_goes_through_the_proxy(sign_in, upstream, relay, material):
+    app = sign_in()
+    author = sign_in("teacher", native=True) if material == "course" else app
+    author.topics.add_text("physics", story.FRICTION, source="notes")
+    author.topics.describe("physics", title="Mechanics", rubric=story.RUBRIC)
+    if material == "course":
+        author.topics.publish("physics")
+        author.topics.enrol("physics", app.status().account)
+    if material != "unsent":
+        sync(app)
+    for _ in range(2):
+        app.progress.record("physics", story.RUBRIC[0], "correct")
+    app.memory.remember("rides a sledge")
+    chat = app.session(topic="physics", mode="socratic")
+    chat.append("user", "An earlier question")
+    chat.append("assistant", "An earlier reply")
+    chat.pin("style", "Answer in SI units.")
+
+    upstream.reply = "What touches? [PREREQUISITE_GAP: Forces]"
+    reply = chat.send("Why is there friction?", context="On a train")
+    assert (reply.backend, reply.text) == ("proxy", "What touches?")
+    assert reply.prerequisite_gaps == ["Forces"]
+    assert [(chunk.source, chunk.text) for chunk in reply.citations] == [("notes", story.FRICTION)]
+    assert [chunk.text for chunk in chat.citations(chat.messages()[-1])] == [story.FRICTION]
+    assert len(reply.context.facts) == 1
+    said = ["The server asks.", "Mechanics", story.RUBRIC[1], story.FRICTION, "rides a sledge"]
+    for part in [*said, "An earlier reply", "Answer in SI units.", "On a train"]:
+        assert part in prompt(upstream)
+    # A device falls back on sending the passages, which would hide a server that cannot search.
+    *_, asked = (call.body for call in relay.calls if "/proxy/lesson" in call.path)
+    assert json.loads(asked)["retrieve"] == (material != "unsent")
+    assert (story.FRICTION.encode() in asked) == (material == "unsent")
+
+
+def test_a_long_poll_tells_a_waiting_device_of_a_write(sign_in, relay):
+    polls = []
+
+    def note_polls(call):
+        answer = call.forward()
+        if call.path.endswith("/wait"):
+            polls.append(answer.status)
+        return answer
+
+    relay.fault = note_polls
+    waiting, writer = sign_in(background=True), sign_in(native=True)
+    eventually(lambda: any(call.path.endswith("/wait") for call in relay.calls))
+    writer.session("s").append("user", "Wake up")
+    sync(writer)
+    eventually(lambda: waiting.sessions.load("s") and polls)
+    assert polls[0] == 200
