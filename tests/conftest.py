@@ -1,10 +1,13 @@
 import os
 import signal
 
+import huggingface_hub.constants  # noqa: F401  (it reads HF_HUB_OFFLINE once, before tests set it)
 import pytest
 from hypothesis import settings
 
-pytest_plugins = [f"tests.support.{name}" for name in ("browser", "counting", "devices", "postgres")]
+pytest_plugins = [
+    f"tests.support.{name}" for name in ("browser", "counting", "devices", "postgres")
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

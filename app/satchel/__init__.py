@@ -5,12 +5,6 @@ from importlib import import_module
 TYPE_CHECKING = False  # spares the command line the import of `typing`
 
 if TYPE_CHECKING:
-    from satchel.client.app import Satchel, Status
-    from satchel.prompt.material import Chunk, MaterialSource
-    from satchel.chat.reply import Context, ContextReport, Event, Reply
-    from satchel.client.chat import Chat
-    from satchel.chat.stream import ReplyStream
-    from satchel.transfer import ExportReport, Finding, ImportReport, Skipped, diagnose
     from satchel.base.errors import (
         BackendError,
         ConfigError,
@@ -23,15 +17,21 @@ if TYPE_CHECKING:
         StoreError,
         StoreTooNew,
     )
-    from satchel.memory import Edge, Fact, Memory, Recalled, Remembered
+    from satchel.chat.records import Change, Message
+    from satchel.chat.reply import ContextReport, Event, Grade, Reply
+    from satchel.chat.stream import ReplyStream
+    from satchel.client.app import Satchel, Status
+    from satchel.client.chat import Chat
     from satchel.client.models import Download
-    from satchel.store.records import Change, Message, SessionInfo
-    from satchel.tutor.courses.records import Course
+    from satchel.client.progress import StepProgress, TopicProgress
+    from satchel.client.sessions import SessionInfo
     from satchel.documents import UnreadableFile
-    from satchel.tutor.grading import Grade
+    from satchel.memory import Edge, Fact, Memory, Recalled, Remembered
+    from satchel.prompt.budget import Context
+    from satchel.prompt.material import Chunk, MaterialSource
+    from satchel.transfer import ExportReport, Finding, ImportReport, Skipped, diagnose
     from satchel.tutor.mastery import Attempt
-    from satchel.tutor.progress import StepProgress, TopicProgress
-    from satchel.tutor.topics import AddReport, RefusedFile, Source, Topic
+    from satchel.tutor.records import AddReport, Course, RefusedFile, Source, Topic
     from satchel_models.files import ModelEntry
     from satchel_sync import OutboxEntry, SyncStatus
 
@@ -87,26 +87,24 @@ __all__ = [
 
 # Searched in this order on first use, so that `satchel --help` loads none of them.
 _HOMES = (
-    "satchel.base.errors",
-    "satchel.client.app",
-    "satchel.chat.reply",
-    "satchel.chat.stream",
-    "satchel.store.records",
-    "satchel.transfer",
-    "satchel.memory",
-    "satchel.client.models",
-    "satchel.tutor.courses.records",
-    "satchel.documents",
-    "satchel.tutor.progress",
-    "satchel.tutor.topics",
-    "satchel_models.files",
-    "satchel_sync",
+    "base.errors",
+    "client.app",
+    "client.chat",
+    "client.models",
+    "client.progress",
+    "client.sessions",
+    "client.sync",
+    "client.topics",
+    "chat.reply",
+    "memory",
+    "transfer",
+    "tutor.records",
 )
 
 
 def __getattr__(name: str) -> object:
     for home in _HOMES if name in __all__ else ():
-        if hasattr(module := import_module(home), name):
+        if hasattr(module := import_module(f"satchel.{home}"), name):
             globals()[name] = getattr(module, name)
             return globals()[name]
     raise AttributeError(f"module 'satchel' has no attribute {name!r}")

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from satchel_sync.host import MakeRunner
 from satchel_sync.ledger import Ledger
 from satchel_sync.listener import Listener
 from satchel_sync.remote import Remote
-from satchel_sync.ticker import Ticker
 from satchel_sync.wire import Waited
 
 _TICK_SECONDS = 0.5
@@ -36,6 +36,7 @@ class Background:
         syncing: "threading.RLock",
         sync: Callable[[], None],
         publish: Callable[[], None],
+        make_runner: MakeRunner,
     ) -> None:
         self._ledger = ledger
         self._remote = remote
@@ -50,13 +51,10 @@ class Background:
         self._backoff = 0.0
         self._not_before = 0.0
         self._stopped = False
-        self._ticker = Ticker(self._tick, _TICK_SECONDS)
-
-    def start(self) -> None:
-        self._ticker.start()
+        self._runner = make_runner(self._tick)
 
     def wake(self) -> None:
-        self._ticker.wake()
+        self._runner.wake()
 
     def succeeded(self) -> None:
         self._unsettled, self._backoff, self._not_before = False, 0.0, 0.0
@@ -69,15 +67,15 @@ class Background:
 
     def stop(self) -> None:
         self._stopped = True
-        self._ticker.stop()
+        self._runner.close()
         if self._listener:
             self._listener.stop()
         self._role.release(force=True)
 
-    def _tick(self) -> None:
+    def _tick(self) -> float:
         # Never wait for a sync on demand: one of its subscribers may be waiting to stop this tick.
         if self._stopped or not self._syncing.acquire(blocking=False):
-            return
+            return _TICK_SECONDS
         try:
             if time.monotonic() >= self._not_before and self._holds_role() and self._has_work():
                 self._sync()
@@ -89,6 +87,7 @@ class Background:
                 self.failed()
         finally:
             self._syncing.release()
+        return _TICK_SECONDS
 
     def _holds_role(self) -> bool:
         if self._listener is None:

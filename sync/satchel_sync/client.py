@@ -7,17 +7,17 @@ from typing import TypeVar
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from satchel_sync import wire
-from satchel_sync.errors import BatchRefused, Offline, Refused, SyncError, Unauthorized
+from satchel_sync.errors import BatchRefused, Offline, Refused, SyncError, TokenRefused
 from satchel_sync.link import MIN_BYTES_PER_SECOND, Link, Response
-from satchel_sync.wire import Message
+from satchel_sync.wire import Envelope
 
 _MAX_RETRY_AFTER_SECONDS = 60
 
-_Answer = TypeVar("_Answer", bound=Message)
+_Answer = TypeVar("_Answer", bound=Envelope)
 
 
 class Client:
-    """One call at a time. Each raises `Offline` or `Unauthorized` unless it is answered well."""
+    """One call at a time. Each raises `Offline` or `TokenRefused` unless it is answered well."""
 
     def __init__(self, url: str, token: Callable[[], str], timeout: float) -> None:
         self._link = Link(url)
@@ -25,7 +25,7 @@ class Client:
         self._timeout = timeout
 
     def whoami(self) -> wire.Whoami:
-        return self._call(wire.WHOAMI_PATH, Message(nonce=wire.new_nonce()), wire.Whoami)
+        return self._call(wire.WHOAMI_PATH, Envelope(nonce=wire.new_nonce()), wire.Whoami)
 
     def exchange(self, request: wire.Exchange) -> wire.Exchanged:
         # A batch that is too slow can shrink. A single op cannot, so it gets the time it needs.
@@ -44,10 +44,10 @@ class Client:
         self._link.close()
 
     def _call(
-        self, path: str, request: Message, expected: type[_Answer], extra_seconds: float = 0.0
+        self, path: str, request: Envelope, expected: type[_Answer], extra_seconds: float = 0.0
     ) -> _Answer:
         with_fresh_token = Retrying(
-            retry=retry_if_exception_type(Unauthorized), stop=stop_after_attempt(2), reraise=True
+            retry=retry_if_exception_type(TokenRefused), stop=stop_after_attempt(2), reraise=True
         )
         patience = self._timeout + extra_seconds
         response = with_fresh_token(self._post, path, wire.gzip(wire.encode(request)), patience)
@@ -56,7 +56,7 @@ class Client:
         if response.status != 200 and (refusal := _parse(response, wire.Refusal, request.nonce)):
             if response.status == 422 and path == wire.READERS_PATH:
                 raise Refused(refusal.detail)
-            raise (Unauthorized if response.status == 403 else Offline)(refusal.detail)
+            raise (TokenRefused if response.status == 403 else Offline)(refusal.detail)
         raise _explain(response)
 
     def _post(self, path: str, body: bytes, patience: float) -> Response:
@@ -68,7 +68,7 @@ class Client:
         }
         response = self._link.post(path, headers, body, patience)
         if response.status == 401:
-            raise Unauthorized("The server refused the token. Sign in again to go on syncing.")
+            raise TokenRefused("The server refused the token. Sign in again to go on syncing.")
         return response
 
     def _current_token(self) -> str:
@@ -80,7 +80,7 @@ class Client:
             # Refreshing a token needs the network too. The error's text may hold a secret.
             raise Offline(f"Getting the token failed with {type(error).__name__}.") from error
         if not re.fullmatch(r"[!-~]+", token):
-            raise Unauthorized("The token is empty or has stray characters. Sign in again.")
+            raise TokenRefused("The token is empty or has stray characters. Sign in again.")
         return token
 
 

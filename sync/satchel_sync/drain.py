@@ -60,7 +60,7 @@ class Drain:
     def run(self) -> str | None:
         """Sync every stream. If some op has to wait for the next run, return the reason.
 
-        Raises `Offline` or `Unauthorized`; every exchange that finished before that is kept.
+        Raises `Offline` or `TokenRefused`; every exchange that finished before that is kept.
         """
         held_back = self._drain(self._ledger)  # first, so that no shared stream holds it up
         replica, survey = self._ledger.replica, self._run.survey

@@ -4,7 +4,7 @@ SyncError
     Offline
         Interrupted
         BatchRefused
-    Unauthorized
+    TokenRefused
     Refused
 """
 
@@ -33,7 +33,7 @@ class BatchRefused(Offline):
         self.too_large = too_large
 
 
-class Unauthorized(SyncError):
+class TokenRefused(SyncError):
     """The server refused the token, or the token is another account's."""
 
 

@@ -1,6 +1,6 @@
 """What replication needs from the application whose data it carries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from satchel_sync.op import Op
 
 
-class Database(Protocol):
+class HostDatabase(Protocol):
     """A SQLite database in WAL mode with `secure_delete` on, usable from any thread."""
 
     def read(self) -> AbstractContextManager[Connection]:
@@ -22,7 +22,7 @@ class Database(Protocol):
         """Truncate the WAL, so that text erased by a committed transaction leaves the disk."""
 
 
-class Applier(Protocol):
+class StreamApplier(Protocol):
     """Turns ops into the application's own rows, inside the caller's transaction."""
 
     @property
@@ -37,3 +37,16 @@ class Applier(Protocol):
 
     def erase(self, conn: Connection, scopes: Sequence[str]) -> None:
         """Remove everything that came from these scopes."""
+
+
+class Runner(Protocol):
+    """Runs a step in the background after each `wake`, and again after the seconds it returns."""
+
+    def wake(self) -> None:
+        """Never blocks. Runs never overlap, and a wake during a run causes another."""
+
+    def close(self) -> None:
+        """Wait for the run in progress, unless it is the caller."""
+
+
+MakeRunner = Callable[[Callable[[], float]], Runner]

@@ -24,7 +24,7 @@ class Identity:
 
 
 def whoami(url: str, token: str) -> Identity:
-    """Ask a server whose token this is. Raises `Offline` or `Unauthorized`."""
+    """Ask a server whose token this is. Raises `Offline` or `TokenRefused`."""
     from satchel_sync.client import Client  # httpx loads only where there is a server
 
     with closing(Client(url, lambda: token, _TIMEOUT_SECONDS)) as client:

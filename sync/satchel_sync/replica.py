@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, delete, func, insert, select, true, update
 
 from satchel_sync.errors import SyncError
-from satchel_sync.host import Applier, Database
+from satchel_sync.host import HostDatabase, StreamApplier
 from satchel_sync.op import TOMBSTONE, Op, find_flaw, new_id
 from satchel_sync.streams import OWN_STREAM
 from satchel_sync.tables import IS_SHARED, cursors, erased, ops, parked
@@ -24,6 +24,12 @@ _RECORD = """
             coalesce(:counter, (SELECT max(position) + 1 FROM sync_ops), 1),
             (SELECT :payload WHERE NOT EXISTS
                 (SELECT 1 FROM sync_erased WHERE stream = :stream AND scope = :scope)))
+"""
+# A husk that belongs to no stream, and only holds a position.
+_TICK = """
+    INSERT INTO sync_ops (position, id, stream, kind, scope, counter, outbox, deferred)
+    SELECT next, next, '', '', '', 0, 0, 0
+    FROM (SELECT coalesce(max(position), 0) + 1 AS next FROM sync_ops)
 """
 _KEEP = """
     INSERT INTO sync_ops (outbox, stream, position, id, kind, scope, counter, deferred, payload)
@@ -64,9 +70,9 @@ class Replica:
 
     def __init__(
         self,
-        db: Database,
-        applier: Applier,
-        reading: Callable[[str], Applier] = lambda stream: _Unapplied(),
+        db: HostDatabase,
+        applier: StreamApplier,
+        reading: Callable[[str], StreamApplier] = lambda stream: _Unapplied(),
     ) -> None:
         self.db = db
         self._applier = applier
@@ -78,6 +84,10 @@ class Replica:
         """Put a change in the outbox, in the transaction in which the caller applies it."""
         op_id, counter = _record(conn, stream, kind, scope, payload)
         return Op(op_id, kind, scope, counter, payload)
+
+    def tick(self, conn: Connection) -> int:
+        """The next counter of the own stream, for a change that stays on this device."""
+        return conn.exec_driver_sql(_TICK).lastrowid
 
     def erase(self, conn: Connection, scopes: Sequence[str], stream: str = OWN_STREAM) -> None:
         """Erase scopes here and, once synced, everywhere. Call `db.scrub()` after the commit."""
@@ -168,12 +178,12 @@ class Replica:
         with self.db.write() as conn:
             return conn.execute(delete(parked)).rowcount
 
-    def _applier_of(self, conn: Connection, stream: str) -> Applier:
+    def _applier_of(self, conn: Connection, stream: str) -> StreamApplier:
         if stream == OWN_STREAM:
             return self._applier
         return _Unapplied() if is_writable(conn, stream) else self._reading(stream)
 
-    def _apply_deferred(self, stream: str, applier: Applier) -> None:
+    def _apply_deferred(self, stream: str, applier: StreamApplier) -> None:
         due = (
             select(*_OP)
             .where(ops.c.deferred == true(), ops.c.kind.in_(applier.kinds), ops.c.stream == stream)

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from satchel_sync import wire
-from satchel_sync.errors import Offline, Unauthorized
+from satchel_sync.errors import Offline, TokenRefused
+from satchel_sync.host import MakeRunner
 from satchel_sync.ledger import Ledger
 from satchel_sync.remote import Remote
 from satchel_sync.replica import Replica
@@ -38,12 +39,15 @@ class Syncer:
     store open. Without it, only `now` syncs.
     """
 
-    def __init__(self, replica: Replica, lock_path: Path, *, background: bool) -> None:
+    def __init__(
+        self, replica: Replica, lock_path: Path, background: MakeRunner | None = None
+    ) -> None:
+        self.replica = replica
         self._ledger = Ledger(replica)
         self._lock_path = lock_path
-        self._in_background = background
+        self._make_runner = background
         self._connected: _Connected | None = None
-        self._subscribers: dict[object, Callable[[SyncStatus], None]] = {}
+        self._subscribers: dict[object, Callable[[SyncStatus], object]] = {}
         self._published: SyncStatus | None = None
         self._unsaved: Health | None = None
         self._switching = threading.Lock()
@@ -51,18 +55,24 @@ class Syncer:
 
     def connect(self, remote: Remote) -> None:
         """Sync with this server from now on, in place of any other. Makes no request itself."""
-        # httpx, tenacity and APScheduler load only where there is a server.
+        # httpx and tenacity load only where there is a server.
         from satchel_sync.client import Client
         from satchel_sync.drain import Drain
 
         client = Client(remote.url, remote.token, remote.timeout)
         drain = Drain(self._ledger, remote.account, client.exchange, self._publish)
         connected = _Connected(remote, client, drain)
-        if self._in_background:
+        if make_runner := self._make_runner:
             from satchel_sync.background import Background
 
             connected.background = Background(
-                self._ledger, remote, self._lock_path, self._syncing, self._sync, self._publish
+                self._ledger,
+                remote,
+                self._lock_path,
+                self._syncing,
+                self._sync,
+                self._publish,
+                make_runner,
             )
         self._switch_to(connected)
 
@@ -98,12 +108,12 @@ class Syncer:
     ) -> list[str]:
         """Ask the server to change who reads a stream of this account's, and return who does.
 
-        Raises `Offline`, `Unauthorized` or `Refused`.
+        Raises `Offline`, `TokenRefused` or `Refused`.
         """
         from satchel_sync.client import Client
 
         if (connected := self._connected) is None:
-            raise Unauthorized("This device is signed out. Sign in first.")
+            raise TokenRefused("This device is signed out. Sign in first.")
         remote = connected.remote
         request = wire.ChangeReaders(
             nonce=wire.new_nonce(),
@@ -115,7 +125,7 @@ class Syncer:
         with closing(Client(remote.url, remote.token, remote.timeout)) as client:
             return client.change_readers(request)
 
-    def subscribe(self, callback: Callable[[SyncStatus], None]) -> Callable[[], None]:
+    def subscribe(self, callback: Callable[[SyncStatus], object]) -> Callable[[], None]:
         """Call back, on the syncing thread, when the status changes, as each stored page makes it.
 
         Returns the function that unsubscribes.
@@ -137,7 +147,7 @@ class Syncer:
         with self._switching:
             previous, self._connected = self._connected, connected
             if connected and connected.background:
-                connected.background.start()
+                connected.background.wake()
         if previous:
             previous.client.close()
             if previous.background:
@@ -155,7 +165,7 @@ class Syncer:
                 health = Health(online=True, last_error=connected.drain.run())
             except Offline as error:
                 health, retry_after = Health(last_error=str(error)), error.retry_after
-            except Unauthorized as error:
+            except TokenRefused as error:
                 health = Health(paused=True, last_error=str(error))
             except Exception as error:
                 cause = getattr(error, "orig", error)  # SQLAlchemy's own text quotes the payloads

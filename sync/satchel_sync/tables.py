@@ -8,11 +8,11 @@ from sqlmodel import Field, SQLModel
 IS_SHARED = text("stream != 'own'")
 
 
-class _Table(SQLModel, registry=registry()):
+class _ReplicaTable(SQLModel, registry=registry()):
     """A registry of its own keeps these tables apart from the host application's."""
 
 
-class OpRow(_Table, table=True):
+class OpRow(_ReplicaTable, table=True):
     """Every op that the device holds, for good: a restored server is refilled from here.
 
     A row must never grow or be deleted. Either makes SQLite move its neighbours, and the stale
@@ -40,7 +40,7 @@ class OpRow(_Table, table=True):
     payload: str | None  # None in a tombstone and in every op of an erased scope
 
 
-class ParkedRow(_Table, table=True):
+class ParkedRow(_ReplicaTable, table=True):
     """An op in the outbox that the server rejected, which is not offered until it is retried."""
 
     __tablename__ = "sync_parked"
@@ -49,14 +49,14 @@ class ParkedRow(_Table, table=True):
     reason: str
 
 
-class ErasedRow(_Table, table=True):
+class ErasedRow(_ReplicaTable, table=True):
     __tablename__ = "sync_erased"
 
     stream: str = Field(primary_key=True)
     scope: str = Field(primary_key=True)
 
 
-class CursorRow(_Table, table=True):
+class CursorRow(_ReplicaTable, table=True):
     """How much of a stream the device has, and how long the stream was when last seen."""
 
     __tablename__ = "sync_cursors"
@@ -69,7 +69,7 @@ class CursorRow(_Table, table=True):
     since: int = 0  # orders the shared streams by when they were granted
 
 
-class MemberRow(_Table, table=True):
+class MemberRow(_ReplicaTable, table=True):
     """One row: the account, and whether the server lets it share streams."""
 
     __tablename__ = "sync_member"
@@ -79,7 +79,7 @@ class MemberRow(_Table, table=True):
     may_share: bool
 
 
-class HealthRow(_Table, table=True):
+class HealthRow(_ReplicaTable, table=True):
     """How the last sync ended: one row, which every process on the store can read."""
 
     __tablename__ = "sync_health"
@@ -90,7 +90,7 @@ class HealthRow(_Table, table=True):
     last_error: str | None
 
 
-metadata = _Table.metadata
+metadata = _ReplicaTable.metadata
 ops = metadata.tables["sync_ops"]
 parked = metadata.tables["sync_parked"]
 erased = metadata.tables["sync_erased"]

@@ -66,7 +66,7 @@ class Survey(BaseModel):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:32]
 
 
-class Message(BaseModel):
+class Envelope(BaseModel):
     """Any request or answer. An answer repeats the nonce of its request."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -74,16 +74,16 @@ class Message(BaseModel):
     nonce: str = Field(max_length=64)
 
 
-class Whoami(Message):
+class Whoami(Envelope):
     account: str
     server_id: str
 
 
-class Refusal(Message):
+class Refusal(Envelope):
     detail: str
 
 
-class AccountRequest(Message):
+class AccountRequest(Envelope):
     account: str  # whom the device believes it is syncing with; the token must agree
 
 
@@ -97,7 +97,7 @@ class Exchange(AccountRequest):
     survey: bool = False  # whether the answer should bring one
 
 
-class Exchanged(Message):
+class Exchanged(Envelope):
     diverged: bool  # the cursor is not a place in this stream; nothing was pushed or pulled
     verdicts: list[Verdict]  # one for each op pushed
     reasons: dict[int, str]  # by index, for each "retry" and "rejected"
@@ -115,7 +115,7 @@ class Wait(AccountRequest):
     seconds: float = Field(ge=0)
 
 
-class Waited(Message):
+class Waited(Envelope):
     end: Cursor
     digest: str = ""
 
@@ -128,7 +128,7 @@ class ChangeReaders(AccountRequest):
     dismiss: list[str] = Field(default=[], max_length=MAX_NAMED_READERS)
 
 
-class Readers(Message):
+class Readers(Envelope):
     readers: list[str]
 
 
@@ -151,7 +151,7 @@ def advance(cursor: Cursor, op_ids: Iterable[str]) -> Cursor:
     return cursor
 
 
-def encode(message: Message) -> bytes:
+def encode(message: Envelope) -> bytes:
     return message.model_dump_json().encode()
 
 

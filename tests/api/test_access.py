@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from satchel import Satchel
-from satchel.api.routing import MAX_JSON_BYTES
+from satchel.api.routes import MAX_JSON_BYTES
 from tests.support.homes import command, satchel
 from tests.support.sidecar import client_of, events, serving, started
 

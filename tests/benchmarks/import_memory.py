@@ -13,8 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.transfer.exports import chatgpt
 from tests.support.homes import command, satchel
+from tests.transfer.exports import chatgpt
 
 SMALL_MEGABYTES = 10
 MESSAGES = 40  # in a conversation

@@ -27,10 +27,10 @@ from statistics import mean, median
 
 from satchel import Satchel
 from satchel.base.settings import RetrievalSettings
-from satchel.memory import facts
-from satchel.memory.vectors import Vectors
-from satchel.search import Retriever, index
-from satchel.search.vectors import pack
+from satchel.memory.queries import collection
+from satchel.search import Searcher
+from satchel.search import queries as index
+from satchel.search.vectors import Vectors, pack
 
 QUESTIONS = 200
 EXACT_QUESTIONS = 100
@@ -152,7 +152,7 @@ def locomo(vectors, target):
             stored = app.memory.remember_many(list(said.values()))
             contenders = [(ours, stored, lambda text: app.memory.recall(text, k=10))]
             if vectors:  # the real indexer, with each text embedded once for both contenders
-                app._current().retriever.embedder.embed = embed
+                app._current().bank.searcher.embedder.embed = embed
                 app.wait_indexed()
             if rival:
                 stored = rival.remember_many([{"text": t, **meaning(t)} for t in said.values()])
@@ -207,7 +207,7 @@ def _text_recall(app, rival, asked, size):
 def _share_of_exact(app, text):
     """Against the engine, which scores every match. A fact that ties with the eighth counts."""
     with app._current().store.db.read() as conn:
-        exact = Retriever(None).search(conn, facts.collection("default"), text, 1000)
+        exact = Searcher(None).search(conn, collection("default"), text, 1000)
     if not exact:
         return 1.0
     top = {hit.key for hit in exact if hit.score >= exact[:K][-1].score - 1e-9}

@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import mean
 
 from satchel import Satchel
+from satchel.tutor.selection import Selection
 
 XQUAD_TARGETS = {"en": 0.935, "es": 0.91, "zh": 0.93}
 LOCOMO_TARGETS = {False: 0.75, True: 0.78}
@@ -62,9 +63,7 @@ def material_rates(articles, vectors):
     with fresh_app(vectors) as app:
         asked = add_articles(app, articles[::2])
         wait_indexed(app, vectors)
-        material = app._current().library.material(
-            "xquad", mode="explain", earlier=[], focus=None, limit=MATERIAL_LIMIT
-        )
+        material = Selection(app._current().library, "xquad", "explain", [], None, MATERIAL_LIMIT)
         sent = [([c.source for c in material.search(text)], source) for text, source in asked]
         foreign = [q["question"] for a in articles[1::2] for p in a["paragraphs"] for q in p["qas"]]
         return (

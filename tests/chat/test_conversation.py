@@ -6,6 +6,7 @@ import pytest
 
 from satchel import Chunk, InvalidInput, NotFound, Satchel
 from satchel.base.prompts import Prompts
+from satchel.chat import sessions
 from tests.support.homes import cloud, configure
 
 
@@ -166,8 +167,10 @@ def test_a_strategy_leaves_other_keys_alone_and_a_damaged_one_means_full(app, pr
     chat.set_metadata("colour", "green")
     chat.set_memory_strategy({"type": "sliding_window", "window_size": 2})
     assert chat.metadata()["colour"] == "green"
-    with app._current().store.edit("s") as writer:
-        writer.set_field("metadata.memory_strategy", {"type": "sliding_window", "window_size": "x"})
+    with sessions.edit(app._current().store, "s") as session:
+        session.set_field(
+            "metadata.memory_strategy", {"type": "sliding_window", "window_size": "x"}
+        )
     assert chat.memory_strategy() == {"type": "full"}
     assert chat.send("Hi").context.dropped_messages == 0
 

@@ -8,8 +8,9 @@ from tempfile import TemporaryDirectory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from satchel.store import messages, sessions
-from satchel.store.store import Store
+from satchel.chat.ops import SESSIONS
+from satchel.chat.queries import SessionView, headers
+from satchel.store import Store
 
 
 def op(id, kind, scope, counter, **body):
@@ -37,13 +38,14 @@ OPS = [
 @settings(max_examples=25)
 @given(st.permutations(OPS))
 def test_merging_ignores_the_order_of_arrival(ops):
-    with TemporaryDirectory() as folder, closing(Store(Path(folder) / "s.db")) as store:
+    with TemporaryDirectory() as folder, closing(Store(Path(folder) / "s.db", [SESSIONS])) as store:
         for each in ops:
-            with store.db.write() as conn:
+            with store.write() as conn:
                 store.replica.receive(conn, [each])
         with store.db.read() as conn:
-            thread = messages.thread(conn, sessions.leaf_id(conn, "s"))
+            session = SessionView(conn, "s")
+            thread = session.thread(session.leaf_id)
             assert [m.content for m in thread] == ["q", "a"]
-            assert [m.content for m in messages.tree(conn, "s")] == ["other", "q", "a", "b", "c"]
-            assert sessions.fields(conn, "s", "metadata.") == {"x": "new", "y": 2}
-            assert [info.id for info in sessions.listing(conn)] == ["s"]
+            assert [m.content for m in session.tree()] == ["other", "q", "a", "b", "c"]
+            assert session.fields("metadata.") == {"x": "new", "y": 2}
+            assert [info.id for info in headers(conn)] == ["s"]

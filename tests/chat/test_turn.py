@@ -322,7 +322,7 @@ def test_a_late_reply_is_put_aside_only_if_this_device_moved_on(home, provider, 
         else:
             store = app._current().store
             body = {"session": "s", "at": 0, "role": "user", "content": "Elsewhere", "depth": 0}
-            with store.db.write() as conn:
+            with store.write() as conn:
                 store.replica.receive(conn, [("theirs", "message/1", "g", 99, json.dumps(body))])
         provider.start()
         assert len(app.answer_queued()) == 1

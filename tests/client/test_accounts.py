@@ -5,9 +5,9 @@ import keyring
 import pytest
 from keyring.backend import KeyringBackend
 
-from satchel import InvalidInput, Satchel, SignInError
+from satchel import Chunk, InvalidInput, Satchel, SignInError, StoreError
 from satchel.base.accounts import check_server_url
-from tests.support.homes import configure, holds
+from tests.support.homes import cloud, configure, holds
 from tests.support.server import ServerProcess
 
 
@@ -43,6 +43,51 @@ def test_the_first_account_adopts_earlier_writes_and_another_gets_its_own_store(
     assert (app.sync.now().pending, ids(app)) == (0, ["theirs"])
     app.login(server.url + "/", first)
     assert (app.sync.now().pending, ids(app)) == (0, ["early"])
+
+
+def test_a_switch_to_a_store_that_cannot_be_opened_changes_nothing(app, home, server):
+    tokens = [server.add_user(name) for name in ("sound", "damaged")]
+    for token in (*tokens, tokens[0]):
+        app.login(server.url, token)
+    (store,) = home.glob("accounts/*/satchel.db")
+    store.write_text("no database " * 100)
+    with pytest.raises(StoreError, match="not a database"):
+        app.login(server.url, tokens[1])
+    app.session("mine").append("user", "hi")
+    assert (app.status().account, app.sync.now().pending) == ("sound", 0)
+    with Satchel(home, background=False) as reopened:
+        assert (reopened.status().account, ids(reopened)) == ("sound", ["mine"])
+
+
+def test_a_switch_that_cannot_be_followed_lets_nothing_into_the_former_store(app, home, server):
+    former = server.add_user("former")
+    app.login(server.url, former)
+    with Satchel(home, background=False) as other:
+        other.login(server.url, server.add_user("latter"))
+    (store,) = home.glob("accounts/*/satchel.db")
+    store.write_text("no database " * 100)
+    for _ in range(2):
+        with pytest.raises(StoreError, match="not a database"):
+            app.session("theirs").append("user", "hi")
+    app.login(server.url, former)
+    assert ids(app) == []
+
+
+def test_an_applications_material_and_subscribers_outlast_a_switch(tmp_path, server, provider):
+    class Notes:
+        def search(self, question):
+            return [Chunk("n1", "Apples fall.")]
+
+        def resolve(self, ids):
+            return self.search("")
+
+    with Satchel(configure(tmp_path / "own", cloud=cloud(provider)), background=False) as app:
+        chat, heard = app.session("s", material=Notes()), []
+        app.sessions.subscribe(heard.append)
+        for name in ("before", "after"):
+            app.login(server.url, server.add_user(name))
+        assert chat.send("Why?").citations == chat.citations(chat.messages()[-1]) != []
+        assert heard
 
 
 def test_a_wrong_token_changes_nothing(app, server):

@@ -4,9 +4,9 @@ from playwright.sync_api import expect
 
 from satchel.base.settings import Config
 from satchel.demo.settings import derive
+from tests.api.page.test_page import ask, replies
 from tests.support.homes import command, configure, local, satchel
 from tests.support.sidecar import client_of, started
-from tests.api.page.test_page import ask, replies
 
 
 def test_the_link_is_cut_and_restored_and_the_second_device_catches_up(tmp_path, model_file, visit):

@@ -3,15 +3,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from satchel.base.errors import InvalidInput, NotFound
-from satchel.memory import times
-from satchel.memory.prompting import FEW_FACTS, PromptFacts
+from satchel.memory.extension import FEW_FACTS, MemoryExtension
 from tests.memory.conftest import texts
 
 
 @pytest.fixture
 def prompt(app):
-    device = app._current()
-    return PromptFacts(device.store, device.retriever)
+    return lambda *, private: MemoryExtension(app._current().bank, private)
 
 
 def test_remember_points_out_similar_facts_and_revises_none(memory):
@@ -149,36 +147,25 @@ def test_named_memories_share_nothing_and_are_found_by_purpose_or_owner(memory):
 def test_a_prompt_gets_only_live_and_relevant_facts(memory, prompt):
     memory.remember_many([f"Lesson {n} is in the hall" for n in range(FEW_FACTS)])
     fact = memory.remember("is allergic to peanuts", entity="Ana")
-    (chunk,) = prompt.recall("Any snack with peanuts?", k=3, private=False)
+    (chunk,) = prompt(private=False).search("Any snack with peanuts?")
     assert (chunk.id, chunk.source) == (fact.uid, f"f{fact.id}")
     long = (
         "We host a big garden party next Saturday evening. Would a sauce of peanuts go down well?"
     )
-    assert prompt.recall(long, k=3, private=False) == [chunk]
+    assert prompt(private=False).search(long) == [chunk]
     for aside in ("What is torque?", "Why is that?"):
-        assert prompt.recall(aside, k=3, private=False) == []
-    tomorrow = times.to_datetime(times.now()) + timedelta(days=1)
+        assert prompt(private=False).search(aside) == []
+    tomorrow = datetime.now(UTC) + timedelta(days=1)
     memory.revise(fact.id, "eats peanuts", valid_from=tomorrow)
-    assert prompt.resolve([fact.uid], private=True) == []
+    assert prompt(private=True).resolve([fact.uid]) == []
 
 
 def test_local_only_facts_make_no_ops_and_enter_only_private_prompts(app, memory, prompt):
     fact = memory.remember("has asthma", entity="Ana", links=[("sees", "Dr Li")], local_only=True)
     new = memory.revise(fact.id, "has mild asthma", links=[("takes", "Salbutamol")])
-    assert (
-        prompt.recall("asthma", k=3, private=False)
-        == prompt.resolve([new.uid], private=False)
-        == []
-    )
-    assert [chunk.id for chunk in prompt.recall("asthma", k=3, private=True)] == [new.uid]
+    assert prompt(private=False).search("asthma") == prompt(private=False).resolve([new.uid]) == []
+    assert [chunk.id for chunk in prompt(private=True).search("asthma")] == [new.uid]
     assert memory.unlink("Ana", "sees", "Dr Li")
     memory.forget(new.id)
     assert memory.maintain().purged == 1
     assert app.sync.status().pending == 0
-
-
-def test_a_note_is_not_repeated(app, memory, prompt):
-    for _ in range(2):
-        with app._current().store.db.write() as conn:
-            prompt.note(conn, "Needs vectors first", tags=["gap"], local_only=False)
-    assert texts(memory.recall(tags=["gap"])) == ["Needs vectors first"]

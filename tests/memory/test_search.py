@@ -5,9 +5,10 @@ import sys
 import numpy as np
 import pytest
 
-from satchel.memory import facts, vectors
-from satchel.memory.postings import Postings
-from satchel.search import Retriever, index
+from satchel.memory import queries as facts
+from satchel.search import Searcher, vectors
+from satchel.search import queries as index
+from satchel.search.postings import Postings
 from satchel.search.vectors import pack
 from tests.memory.conftest import open_home, texts
 
@@ -32,7 +33,7 @@ def test_pruned_scores_equal_the_engines_as_facts_come_and_go(app, memory):
             postings.refresh(conn)
             for query in (sentence() for _ in range(25)):
                 scores = [match.score for match in postings.best(conn, query, 5).values()]
-                exact = [hit.score for hit in Retriever(None).search(conn, collection, query, 5)]
+                exact = [hit.score for hit in Searcher(None).search(conn, collection, query, 5)]
                 assert [score / scores[0] for score in scores] == pytest.approx(exact)
 
 
@@ -82,7 +83,7 @@ def test_vectors_are_found_in_the_graph_after_it_and_without_it(app, monkeypatch
 
 def test_the_embedders_runtime_works_when_it_loads_after_the_vector_index():
     program = """
-import sys, satchel.memory.vectors
+import sys, satchel.search.hnsw
 assert "usearch" in sys.modules and "onnxruntime" not in sys.modules
 import onnxruntime
 print(onnxruntime.get_available_providers())

@@ -1,13 +1,16 @@
 import random
 import uuid
+from contextlib import closing
 
 import pytest
 
-from satchel.memory import changes, facts, graph
-from satchel.store.store import Store
+from satchel.memory import queries
+from satchel.memory.ops import FACT, MEMORY
+from satchel.store import Store
 from satchel_sync import Op
 from tests.memory.conftest import texts
 from tests.support.homes import holds
+from tests.support.ops import receive
 from tests.support.server import ServerProcess
 
 
@@ -84,16 +87,12 @@ def held_ops(app):
         return [Op(*row) for row in rows]
 
 
-def merged(path, ops, **callbacks):
-    store = Store(path, **callbacks)
-    try:
-        with store.db.write() as conn:
-            for op in ops:
-                store.applier.apply(conn, [op])
-            held = {(f.uid, f.state, f.valid_to) for f in facts.history(conn, "default")}
-            return held, [(e.dst, e.valid_from, e.valid_to) for e in graph.every(conn, "default")]
-    finally:
-        store.close()
+def merged(path, ops):
+    with closing(Store(path, [MEMORY])) as store:
+        receive(store, ops)
+        with store.read() as conn:
+            held = {(f.uid, f.state, f.valid_to) for f in queries.history(conn, "default")}
+            return held, [(e.dst, e.valid_from, e.valid_to) for e in queries.edges(conn, "default")]
 
 
 def test_the_order_of_arrival_does_not_matter(app, other, sync, tmp_path):
@@ -114,11 +113,10 @@ def test_the_order_of_arrival_does_not_matter(app, other, sync, tmp_path):
         )
 
 
-def test_a_damaged_op_is_skipped_and_a_pulled_forget_is_announced(app, tmp_path):
+def test_a_damaged_op_is_skipped(app, tmp_path):
     app.memory.remember("kept")
     app.memory.forget(app.memory.remember("gone").id)
     payloads = ["[]", "7", "{", '{"db":"default","at":1}']
-    damaged = [Op("id", changes.FACT, "scope", 1, payload) for payload in payloads]
-    heard = []
-    held, _ = merged(tmp_path / "b.db", damaged + held_ops(app), on_forget=lambda: heard.append(1))
-    assert (len(held), heard) == (1, [1])
+    damaged = [Op(f"id{n}", FACT.name, "scope", 1, each) for n, each in enumerate(payloads)]
+    held, _ = merged(tmp_path / "b.db", damaged + held_ops(app))
+    assert len(held) == 1

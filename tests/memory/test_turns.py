@@ -3,7 +3,7 @@
 import pytest
 
 from satchel import Satchel
-from tests.support.homes import cloud, config_text, configure, local
+from tests.support.homes import cloud, config_text, configure
 from tests.support.server import ServerProcess
 
 FACT = "Ana is allergic to peanuts."
@@ -62,11 +62,19 @@ def test_facts_keep_to_their_share_of_the_window(app):
 def test_gaps_become_facts_once_unless_the_memory_is_off(app, provider):
     provider.reply = "Hm. [PREREQUISITE_GAP: Trigonometry]"
     app.memory.remember(FACT)
-    assert app.session(memory=False).send("Are peanuts safe?").context.facts == []
+    assert app.session(mode="explain", memory=False).send("Are peanuts safe?").context.facts == []
     assert app.memory.recall("trigonometry").facts == []
     for _ in range(2):
-        app.session().send("Help")
+        app.session(mode="explain").send("Help")
     assert len(app.memory.recall("trigonometry").facts) == 1
+
+
+def test_a_plain_chat_has_no_gaps_and_keeps_its_text_as_written(app, provider):
+    provider.reply = "The tag is [PREREQUISITE_GAP: Trigonometry] in a lesson."
+    chat = app.session()
+    reply = chat.send("What does the tag look like?")
+    assert (reply.text, reply.prerequisite_gaps) == (provider.reply, [])
+    assert chat.prerequisite_gaps() == app.memory.recall("trigonometry").facts == []
 
 
 def test_a_lesson_through_the_proxy_has_facts_that_have_not_synced(tmp_path, provider):
@@ -81,15 +89,3 @@ def test_a_lesson_through_the_proxy_has_facts_that_have_not_synced(tmp_path, pro
         reply = app.session(mode="explain").send("Peanuts?")
     assert [fact.text for fact in reply.context.facts] == [FACT]
     assert (FACT in sent(provider)[-1], "scare" in str(sent(provider))) == (True, False)
-
-
-def test_forgetting_erases_the_kv_cache_that_held_the_fact(tmp_path, model_file):
-    home = configure(tmp_path / "local", local=local(model_file))
-    with Satchel(home, background=False) as app:
-        fact = app.memory.remember(FACT, local_only=True)
-        chat = app.session(local_only=True)
-        assert chat.send("Are peanuts safe?", max_tokens=2).context.facts
-        chat.warm()
-        assert list((home / "cache" / "kv").iterdir())
-        app.memory.forget(fact.id)
-    assert list((home / "cache" / "kv").iterdir()) == []

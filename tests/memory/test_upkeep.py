@@ -4,7 +4,7 @@ import pytest
 
 from satchel.base.errors import InvalidInput, NotFound, StoreError
 from satchel.memory import formats
-from satchel.memory.maintenance import MODES
+from satchel.memory.bank import MODES
 from tests.memory.conftest import texts
 from tests.support.homes import holds
 

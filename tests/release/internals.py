@@ -1,13 +1,12 @@
 """All that these tests take from inside Satchel. When a module moves, change it here."""
 
-from dataclasses import fields
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
+from satchel.base.prompts import Prompts
+from satchel.base.settings import Config
 from satchel.cli import build_parser, slash
-from satchel.config import Config
-from satchel.prompts import Prompts
 from satchel.server.settings import ServerConfig
 from satchel.tutor import wire as lesson_wire
 from satchel_models.remote import proxy_wire
@@ -22,11 +21,14 @@ def slash_commands():
 
 
 def prompt_names():
-    return [field.name for field in fields(Prompts)]
+    return list(Prompts.model_fields)
 
 
 def settings_schemas():
-    return {"config.toml": _schema(Config), "server.toml": _schema(ServerConfig)}
+    schemas = {"config.toml": _schema(Config), "server.toml": _schema(ServerConfig)}
+    for schema in schemas.values():  # `prompt_names` pins the keys, so that the wording is free
+        schema["$defs"]["Prompts"] = _schema(dict[str, str])
+    return schemas
 
 
 def proxy_request_schemas():
@@ -37,7 +39,7 @@ def proxy_request_schemas():
 def proxy_answer_schemas():
     return {
         "frame": _schema(Annotated[proxy_wire.Frame, Field(discriminator="type")]),
-        "report": _schema(Annotated[lesson_wire.Report, Field(discriminator="kind")]),
+        "report": _schema(Annotated[lesson_wire.LessonReport, Field(discriminator="kind")]),
     }
 
 

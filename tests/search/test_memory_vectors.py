@@ -3,7 +3,7 @@
 import pytest
 
 from satchel import Satchel
-from satchel.memory import vectors
+from satchel.search import vectors
 
 FACTS = [
     "Maria drives a red car to work.",

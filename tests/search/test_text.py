@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from satchel import InvalidInput, Satchel
-from satchel.search import Document, Retriever, add, keys, remove
+from satchel.search import Document, Searcher, add, last_key, remove
 from tests.support.homes import holds
 
 one_database = settings(
@@ -25,7 +25,7 @@ def index(db, texts):
 
 def search(db, collection, query):
     with db.read() as conn:
-        return Retriever(None).search(conn, collection, query, 20)
+        return Searcher(None).search(conn, collection, query, 20)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_any_text_can_be_indexed_asked_and_removed(db, text, query):
     assert [hit.key for hit in search(db, collection, f"{query} anchor")] == ["key"]
     with db.write() as conn:
         remove(conn, collection, ["key", "unknown"])
-        assert keys(conn, collection) == set()
+        assert last_key(conn, collection) is None
         assert conn.exec_driver_sql("SELECT count(*) FROM search_fts_postings").scalar() == 0
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from satchel import Satchel
-from satchel.search import Document, Indexer, Retriever, add, indexer, remove
+from satchel.search import Document, Indexer, Searcher, add, indexer, remove
 from satchel_models.embedder import DEFAULT_MODEL, Embedder
 from satchel_models.errors import ModelFileError, Unavailable
 from tests.support.waiting import eventually
@@ -39,7 +39,7 @@ def index(db, texts, collection="c"):
 
 def search(db, embedder, query, collection="c"):
     with db.read() as conn:
-        return Retriever(embedder).search(conn, collection, query, 8)
+        return Searcher(embedder).search(conn, collection, query, 8)
 
 
 def vectors(db):
@@ -82,7 +82,7 @@ def test_fused_scores_ignore_insertion_order_and_other_collections(db, embedder)
 def test_removal_reaches_vectors_on_disk_and_in_memory(db, embedder):
     index(db, ENGLISH)
     Indexer(db, embedder).catch_up()
-    retriever = Retriever(embedder)
+    retriever = Searcher(embedder)
     with db.write() as conn:
         assert retriever.search(conn, "c", "doctor", 8)
         remove(conn, "c", ENGLISH[:1])

@@ -9,7 +9,7 @@ from threading import Event
 
 import pytest
 
-from satchel.server import reports
+from satchel.server import queries
 from satchel.server.database import open_database
 from satchel_models.errors import BudgetSpent, ContextOverflow, Unauthorized, Unavailable
 from satchel_models.remote import ProxyBackend
@@ -23,11 +23,11 @@ EVER = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 def audit(engine, user):
-    return reports.audit(engine, EVER, user.name, 100)
+    return queries.audit(engine, EVER, user.name, 100)
 
 
 def charged(engine, user):
-    [total] = reports.usage(engine, EVER, user.name)
+    [total] = queries.usage(engine, EVER, user.name)
     return total.prompt_tokens + total.completion_tokens
 
 

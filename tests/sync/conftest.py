@@ -1,12 +1,14 @@
 import socket
 import threading
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from typing import Annotated
 
 import pytest
 import uvicorn
 from fastapi import FastAPI, Header, HTTPException
 
+from satchel.base.workers import Worker
 from satchel_sync import Remote, Syncer
 from satchel_sync.server import Log, metadata, routes
 from tests.support.relay import Relay
@@ -73,7 +75,8 @@ def device(tmp_path, server_url, relay, stack):
 
     def open_device(name, *, background=False, **remote):
         notebook = stack.enter_context(closing(Notebook(tmp_path / name)))
-        syncer = Syncer(notebook.replica, notebook.folder / "sync.lock", background=background)
+        runner = partial(Worker, "sync") if background else None
+        syncer = Syncer(notebook.replica, notebook.folder / "sync.lock", runner)
         stack.callback(syncer.close)
         defaults = {"url": relay.url, "account": "ana", "token": lambda: "token-of-ana"}
         syncer.connect(Remote(**defaults | remote))

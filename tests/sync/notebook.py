@@ -23,7 +23,7 @@ def sqlite_engine(path: Path):
 
 
 class Notebook:
-    """Both the `Database` and the `Applier` of its replica."""
+    """Both the `HostDatabase` and the `StreamApplier` of its replica."""
 
     def __init__(self, folder: Path, kinds=(NOTE,)):
         self.folder = folder

@@ -19,8 +19,7 @@ import trustme
 from sqlalchemy import create_engine, inspect
 
 from satchel import Satchel
-from satchel.store import changes
-from satchel.store.merge import Merger
+from satchel.chat.ops import FIELD, LEAF, SESSIONS
 from tests.support.homes import holds
 from tests.support.relay import Relay, Reply
 from tests.support.server import ServerProcess
@@ -386,7 +385,7 @@ def test_a_newer_kind_of_op_is_kept_and_applied_after_the_upgrade(device, monkey
     say(newer, "in a kind that the other lacks")
     settle(newer)
     with monkeypatch.context() as patch:
-        patch.setattr(Merger, "kinds", Merger.kinds - {changes.MESSAGE})
+        patch.setattr(SESSIONS, "kinds", [LEAF, FIELD])
         older = device("b")
         settle(older)
         assert (texts(older), older.sync.status().pulled) == ([], 1)

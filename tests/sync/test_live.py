@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from satchel_sync import ticker, wire
+from satchel_sync import wire
 from tests.support.relay import Reply
 from tests.support.waiting import eventually
 from tests.sync.conftest import serving
@@ -79,7 +79,7 @@ def test_the_tick_goes_on_when_the_clock_jumps(device, monkeypatch, jump):
             return datetime.now(tz) + jump
 
     monkeypatch.setattr("apscheduler.schedulers.base.datetime", Jumped)
-    monkeypatch.setattr(ticker, "datetime", Jumped)
+    monkeypatch.setattr("satchel.base.timers.datetime", Jumped)
     for text in ("no wake", "only the tick"):
         ana.add(text)
         eventually(lambda: syncer.status().pending == 0)

@@ -4,7 +4,7 @@ import json
 import httpx
 import pytest
 
-from satchel_sync import Offline, SyncError, Unauthorized, whoami, wire
+from satchel_sync import Offline, SyncError, TokenRefused, whoami, wire
 
 REQUEST = {"nonce": "n", "account": "ana", "cursor": [0, ""], "ops": [], "page_bytes": 1000}
 
@@ -24,7 +24,7 @@ def test_whoami_names_the_account_and_the_server(server_url):
 
 @pytest.mark.parametrize(
     ("path", "token", "error"),
-    [("", "wrong", Unauthorized), ("", "é\nx", Unauthorized), ("/else", "token-of-ana", Offline)],
+    [("", "wrong", TokenRefused), ("", "é\nx", TokenRefused), ("/else", "token-of-ana", Offline)],
 )
 def test_whoami_tells_a_bad_token_from_a_bad_address(server_url, path, token, error):
     with pytest.raises(error):

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from satchel import Satchel, StoreError
-from tests.transfer.exports import texts
 from tests.support.homes import cloud, configure, holds
+from tests.transfer.exports import texts
 
 WRITER = """
 import itertools, sys

@@ -1,7 +1,7 @@
 import json
 
-from tests.transfer.exports import chatgpt, texts
 from tests.support.homes import satchel
+from tests.transfer.exports import chatgpt, texts
 
 
 def test_an_import_names_what_it_skipped_as_harmless_text(app, file_of):

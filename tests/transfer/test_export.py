@@ -9,6 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from satchel import InvalidInput, NotFound
+from satchel.chat import sessions
 from satchel.tutor import attempts
 from tests.transfer.exports import texts
 
@@ -40,16 +41,15 @@ def full(app):
 
     chat = app.session("lesson", topic="physics", mode="explain")
     question = chat.append("user", AWKWARD, name="learner")
-    store = app._current().store
-    with store.edit("lesson") as writer:
+    with sessions.edit(app._current().store, "lesson") as session:
         reply = {"backend": "local", "prompt_tokens": 0, "reasoning": "Hm", "fact_ids": [fact.uid]}
         plain = {"role": "assistant", "content": "Cut sh"}
-        answer = writer.append(plain, writer.leaf, status="interrupted", reply=reply)
-        writer.set_field("summary", {"text": "So far", "through": question.id, "depth": 0})
+        answer = session.append(plain, session.leaf, status="interrupted", reply=reply)
+        session.set_field("summary", {"text": "So far", "through": question.id, "depth": 0})
         for private in (False, True):
             body = {"topic": "physics", "step": "State the law", "verdict": "correct"}
             body |= {"grader": "local", "message": question.id}
-            attempt = attempts.record(writer.conn, store.replica, body, local_only=private)
+            attempt = attempts.record(session.transaction, body, local_only=private)
     app.progress.override(attempt, "incorrect")
     chat.checkpoint("first")
     chat.branch(question.id)

@@ -12,7 +12,7 @@ from satchel import InvalidInput, NotFound, NotPermitted, Satchel, SignInError
 from satchel.cli import main
 from satchel.server.courses import Courses
 from satchel.server.database import open_database
-from satchel.tutor.topics import ops
+from satchel.tutor.topic_ops import SOURCE, TITLE
 from satchel_sync import wire
 from tests.support.homes import cloud, config_text, holds, local
 from tests.support.provider import MockProvider
@@ -215,11 +215,11 @@ def test_a_course_stream_reaches_only_its_own_topic(school):
     teacher = school.teacher("teacher", INERTIA, "learner")
     store, stream = teacher._current().store, teacher.topics.published()[0].name
     message = {"session": "s", "at": 0, "role": "user", "content": "Not mine", "depth": 0}
-    with store.db.write() as conn:
+    with store.write() as conn:
         store.replica.erase(conn, [entry.scope for entry in mine], stream)
         store.replica.record(conn, mine[0].kind, "a", json.dumps(message), stream)
-        store.replica.record(conn, ops.TITLE, "b", '{"topic": "diary", "value": "Other"}', stream)
-        store.replica.record(conn, ops.SOURCE, "c", "[]", stream)
+        store.replica.record(conn, TITLE.name, "b", '{"topic": "diary", "value": "Other"}', stream)
+        store.replica.record(conn, SOURCE.name, "c", "[]", stream)
     teacher.sync.now()
     learner.sync.now()
     assert learner.topics.get("physics").title == "Other"

@@ -7,8 +7,8 @@ import httpx
 import pytest
 
 from satchel import InputTooLarge, InvalidInput, Satchel
-from satchel.cli import main
 from satchel.base.prompts import Prompts
+from satchel.cli import main
 from tests.support.homes import cloud, config_text, configure, local
 from tests.support.provider import MockProvider
 from tests.support.server import ServerProcess

@@ -2,10 +2,13 @@ from contextlib import closing
 
 import pytest
 
-from satchel.store.store import Store
 from satchel.documents import Passage
-from satchel.tutor.topics import Library
-from satchel.tutor.topics.editing import Editor
+from satchel.search import Searcher
+from satchel.store.store import Store
+from satchel.tutor.editor import TopicEditor
+from satchel.tutor.library import Library
+from satchel.tutor.selection import Selection
+from satchel.tutor.topic_ops import TOPICS
 
 COURSE = {
     "friction": "Friction opposes sliding. A good example is a box that slows on a rough floor.",
@@ -18,17 +21,17 @@ TALK = ["What is friction?", "Friction opposes sliding on a rough floor."]
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    with closing(Store(tmp_path_factory.mktemp("material") / "course.db")) as store:
+    with closing(Store(tmp_path_factory.mktemp("material") / "course.db", [TOPICS])) as store:
         with store.transaction() as transaction:
             for source, text in COURSE.items():
-                Editor(transaction, "t").put(source, None, [Passage(text)])
+                TopicEditor(transaction, "t").put(source, None, [Passage(text)])
             drills = [Passage(f"Drill {number} is about torque.") for number in range(40)]
-            Editor(transaction, "drills").put("drills", None, drills)
-        yield Library(store, None)
+            TopicEditor(transaction, "drills").put("drills", None, drills)
+        yield Library(store, Searcher(None))
 
 
 def material(library, topic="t", *, mode="explain", earlier=(), focus=None, limit=1024):
-    return library.material(topic, mode=mode, earlier=earlier, focus=focus, limit=limit)
+    return Selection(library, topic, mode, earlier, focus, limit)
 
 
 def sent(library, question, topic="t", **options):

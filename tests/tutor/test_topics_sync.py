@@ -5,34 +5,33 @@ from contextlib import closing
 import pytest
 
 from satchel import Satchel
-from satchel.store.store import Store
 from satchel.documents import Passage
-from satchel.tutor.topics import Library, ops
+from satchel.search import Searcher
+from satchel.store.store import Store
+from satchel.tutor import topic_ops as ops
+from satchel.tutor.library import Library
 from satchel_sync import Op, new_id
 from tests.support.homes import holds
+from tests.support.ops import receive
 from tests.support.server import ServerProcess
 
 
 @pytest.fixture
 def store(tmp_path):
-    with closing(Store(tmp_path / "fed.db")) as opened:
+    with closing(Store(tmp_path / "fed.db", [ops.TOPICS])) as opened:
         yield opened
 
 
 def version(topic, counter, *texts):
     scope = new_id()
-    bodies = ops.source_bodies(topic, "notes", None, [Passage(text) for text in texts])
-    return [Op(new_id(), ops.SOURCE, scope, counter, json.dumps(body)) for body in bodies]
+    bodies = ops.source_payloads(topic, "notes", None, [Passage(text) for text in texts])
+    return [Op(new_id(), ops.SOURCE.name, scope, counter, json.dumps(body)) for body in bodies]
 
 
 def titled(topic, counter, title):
-    return Op(new_id(), ops.TITLE, new_id(), counter, json.dumps({"topic": topic, "value": title}))
-
-
-def feed(store, pulled):
-    for op in pulled:
-        with store.db.write() as conn:
-            store.applier.apply(conn, [op])
+    return Op(
+        new_id(), ops.TITLE.name, new_id(), counter, json.dumps({"topic": topic, "value": title})
+    )
 
 
 def test_two_devices_that_replace_one_source_agree_and_erase_the_old_text(tmp_path):
@@ -69,7 +68,7 @@ def test_two_devices_that_replace_one_source_agree_and_erase_the_old_text(tmp_pa
 
 def test_any_order_of_arrival_gives_the_same_topic(store, monkeypatch):
     monkeypatch.setattr(ops, "PART_BYTES", 20)
-    library, outcomes = Library(store, None), set()
+    library, outcomes = Library(store, Searcher(None)), set()
     for seed in range(12):
         topic = f"t{seed}"
         erased = version(topic, 9, "erased mass", "shared mass")
@@ -81,9 +80,9 @@ def test_any_order_of_arrival_gives_the_same_topic(store, monkeypatch):
             titled(topic, 1, "Old"),
             titled(topic, 2, "New"),
         ]
-        feed(store, random.Random(seed).sample(pulled, len(pulled)))
-        with store.db.write() as conn:
-            store.applier.erase(conn, [erased[0].scope])
+        receive(store, random.Random(seed).sample(pulled, len(pulled)))
+        with store.transaction() as transaction:
+            transaction.erase([erased[0].scope])
         assert [chunk.text for chunk in library.chunks(topic)] == [
             "new mass",
             "shared mass",
@@ -104,5 +103,5 @@ def test_a_damaged_op_is_skipped_and_the_rest_apply(store):
     (good,) = version("t", 1, "mass")
     half_emoji = good.payload.replace("mass", r"\ud83d")
     payloads = ["[]", "{", '{"topic": "t"}', half_emoji, "[" * 100_000]
-    feed(store, [*(Op(new_id(), ops.SOURCE, new_id(), 5, each) for each in payloads), good])
-    assert [chunk.text for chunk in Library(store, None).chunks("t")] == ["mass"]
+    receive(store, [*(Op(new_id(), ops.SOURCE.name, new_id(), 5, each) for each in payloads), good])
+    assert [chunk.text for chunk in Library(store, Searcher(None)).chunks("t")] == ["mass"]

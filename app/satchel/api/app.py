@@ -18,9 +18,9 @@ from satchel.api import (
     tutor,
 )
 from satchel.api.guard import Access, Guard
-from satchel.client.app import Satchel
+from satchel.api.page import routes as page
 from satchel.base.http import healthz
-from satchel.api.page import page
+from satchel.client.app import Satchel
 
 _GROUPS = (sessions, messages, turns, tutor, memory, device, events, data, openai, page)
 

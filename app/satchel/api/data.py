@@ -10,8 +10,8 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.responses import FileResponse
 from starlette.requests import ClientDisconnect
 
-from satchel.api.errors import Refused
-from satchel.api.routing import FILE_BODY, App, group
+from satchel.api.errors import HttpRefusal
+from satchel.api.routes import FILE_BODY, App, group
 from satchel.transfer import Finding, ImportReport, diagnose
 
 routes = group("data")
@@ -34,9 +34,9 @@ async def _upload(request: Request, scratch: Scratch) -> Path:
             async for chunk in _within_limit(request):
                 await file.write(chunk)
     except ClientDisconnect:
-        raise Refused(400, "invalid_input", "The body is cut short.") from None
+        raise HttpRefusal(400, "invalid_input", "The body is cut short.") from None
     except OSError as error:
-        raise Refused(503, "failed", f"Cannot store the upload: {error.strerror}.") from None
+        raise HttpRefusal(503, "failed", f"Cannot store the upload: {error.strerror}.") from None
     return path
 
 
@@ -44,7 +44,7 @@ async def _within_limit(request: Request) -> AsyncIterator[bytes]:
     size = 0
     async for chunk in request.stream():
         if (size := size + len(chunk)) > MAX_IMPORT_BYTES:
-            raise Refused(413, "too_large", "The body is over 16 GiB. Use `satchel import`.")
+            raise HttpRefusal(413, "too_large", "The body is over 16 GiB. Use `satchel import`.")
         yield chunk
 
 

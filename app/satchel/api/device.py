@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import Query
 
-from satchel.api.routing import App, Body, Name, Segment, group
-from satchel.client.app import Status
+from satchel.api.routes import App, Body, Name, Segment, group
 from satchel.base.errors import NotFound
+from satchel.client.app import Status
 from satchel.client.models import Download
 from satchel_models.files import ModelEntry
 from satchel_sync import OutboxEntry, SyncStatus

@@ -39,13 +39,13 @@ class Failure:
     error: Problem
 
 
-class Refused(Exception):
+class HttpRefusal(Exception):
     def __init__(self, status: int, code: str, message: str, param: str | None = None) -> None:
         self.status = status
         self.failure = Failure(Problem(code, message, param))
 
     @classmethod
-    def of(cls, error: SatchelError) -> "Refused":
+    def of(cls, error: SatchelError) -> "HttpRefusal":
         if isinstance(error, BackendError):
             return cls(_BACKEND_STATUSES.get(error.code, 503), error.code, str(error))
         status, code = next(found for kind, found in _KINDS.items() if isinstance(error, kind))
@@ -60,32 +60,34 @@ class Refused(Exception):
 
 
 def install(api: FastAPI) -> None:
-    for kind in (Refused, SatchelError, RequestValidationError, HTTPException):
+    for kind in (HttpRefusal, SatchelError, RequestValidationError, HTTPException):
         api.add_exception_handler(kind, _answer)
 
 
 async def _answer(_: Request, error: Exception) -> Response:
     match error:
-        case Refused():
+        case HttpRefusal():
             return error.response()
         case SatchelError():
-            return Refused.of(error).response()
+            return HttpRefusal.of(error).response()
         case RequestValidationError():
             return _invalid(error).response()
         case HTTPException(status_code=status):
-            response = Refused(status, _HTTP_CODES.get(status, "invalid_input"), error.detail)
+            response = HttpRefusal(status, _HTTP_CODES.get(status, "invalid_input"), error.detail)
             answer = response.response()
             answer.headers.update(error.headers or {})
             return answer
     raise error
 
 
-def _invalid(error: RequestValidationError) -> Refused:
+def _invalid(error: RequestValidationError) -> HttpRefusal:
     first = error.errors()[0]
     if first["type"] == "json_invalid":
-        return Refused(400, "invalid_input", f"The body is not JSON: {first['ctx']['error']}.")
+        return HttpRefusal(400, "invalid_input", f"The body is not JSON: {first['ctx']['error']}.")
     param = ".".join(map(str, first["loc"][1:])) or "body"
     if first["type"] == "extra_forbidden":
-        return Refused(400, "unsupported_parameter", f"{param} is not supported. Omit it.", param)
+        return HttpRefusal(
+            400, "unsupported_parameter", f"{param} is not supported. Omit it.", param
+        )
     cause = first["msg"].removeprefix("Value error, ")
-    return Refused(400, "invalid_input", f"{param}: {cause}", param)
+    return HttpRefusal(400, "invalid_input", f"{param}: {cause}", param)

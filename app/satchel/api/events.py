@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from fastapi import Response
 
 from satchel.api import sse
-from satchel.api.routing import App, group
+from satchel.api.routes import App, group
 from satchel.api.sse import EventStream
-from satchel.client.app import Satchel
 from satchel.base.errors import StoreError
-from satchel.store.records import Change
+from satchel.chat.records import Change
+from satchel.client.app import Satchel
 
 routes = group("device")
 

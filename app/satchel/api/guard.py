@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from satchel.api.errors import Refused
+from satchel.api.errors import HttpRefusal
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -36,17 +36,19 @@ class Access:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         if _name(host) not in (*LOOPBACK, self.host.lower(), scope["server"][0]):
-            raise Refused(403, "wrong_host", "This Host is refused. Use the address it listens on.")
+            raise HttpRefusal(
+                403, "wrong_host", "This Host is refused. Use the address it listens on."
+            )
         if headers.get("origin") not in (None, f"http://{host}", *self.origins):
             fix = "Start `satchel serve` with --allow-origin to let a page call it."
-            raise Refused(403, "wrong_origin", f"This Origin is refused. {fix}")
+            raise HttpRefusal(403, "wrong_origin", f"This Origin is refused. {fix}")
 
     def check_token(self, scope: Scope) -> None:
         scheme, _, given = Headers(scope=scope).get("authorization", "").partition(" ")
         matches = hmac.compare_digest(given.strip().encode("latin-1"), self.token.encode())
         if not (matches and scheme.lower() == "bearer"):
             fix = "Send the one that `satchel serve` printed, as `Authorization: Bearer TOKEN`."
-            raise Refused(401, "wrong_token", f"The token is missing or wrong. {fix}")
+            raise HttpRefusal(401, "wrong_token", f"The token is missing or wrong. {fix}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +74,7 @@ class Guard:
             self.access.check_place(scope)
             if not self.is_public(scope["path"].removeprefix(scope.get("root_path", ""))):
                 self.access.check_token(scope)
-        except Refused as refusal:
+        except HttpRefusal as refusal:
             handler = refusal.response()
         await handler(scope, receive, send_with_headers)
 

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from satchel.api.routing import App, group
+from satchel.api.routes import App, group
 from satchel.memory import wording
 from satchel.memory.records import to_wire
-from satchel.memory.schemas import arguments_schema
-from satchel.memory.verbs import Verb, Verbs, offered
+from satchel.memory.verbs import Verb, Verbs, arguments_schema, offered
 
 routes = group("memory", "/memory")
 

@@ -6,11 +6,10 @@ from typing import Annotated, Any
 from fastapi import Query
 from pydantic import AwareDatetime, Field
 
-from satchel.api.routing import App, Body, Name, Segment, group
+from satchel.api.routes import App, Body, Name, Segment, group
 from satchel.api.sessions import existing
+from satchel.chat.records import Delivery, Message
 from satchel.prompt.material import Chunk
-from satchel.store.delivery import Delivery
-from satchel.store.records import Message
 
 routes = group("messages", "/sessions/{id}")
 

@@ -12,13 +12,13 @@ from urllib.parse import quote
 from fastapi import Header, Response
 
 from satchel.api import sse
-from satchel.api.errors import Refused
+from satchel.api.errors import HttpRefusal
 from satchel.api.openai_requests import AUTO, CompletionRequest
-from satchel.api.routing import App, IdempotencyKey, Segment, group, json_response
+from satchel.api.routes import App, IdempotencyKey, Segment, group, json_response
 from satchel.api.sessions import id_for
+from satchel.base.errors import SatchelError
 from satchel.chat.reply import Event, Reply
 from satchel.chat.stream import ReplyStream
-from satchel.base.errors import SatchelError
 
 routes = group("openai", "/v1")
 
@@ -35,7 +35,7 @@ def list_openai_models(app: App) -> dict[str, Any]:
 def get_openai_model(app: App, model: Segment) -> dict[str, Any]:
     if model not in (known := [AUTO, *app.status().backends]):
         fix = f"Use one of: {', '.join(known)}."
-        raise Refused(404, "model_not_found", f"There is no model {model!r}. {fix}", "model")
+        raise HttpRefusal(404, "model_not_found", f"There is no model {model!r}. {fix}", "model")
     return _model(model)
 
 
@@ -100,7 +100,7 @@ def _chunks(stream: ReplyStream, first: Event | None, *, with_usage: bool) -> It
             envelope.model = backend
             yield sse.data(envelope.around({"delta": delta}))
         reply = _answered(stream)
-    except Refused as refusal:
+    except HttpRefusal as refusal:
         yield sse.data(refusal.failure)
         return
     yield sse.data(envelope.around({"delta": {}, "finish_reason": _finish_reason(reply)}))
@@ -127,17 +127,17 @@ def _deltas(
     if text != sent:
         _answered(stream)
         cause = "The backend broke off, and another wrote a different reply, which is stored."
-        raise Refused(503, "restarted", f"{cause} Discard the text so far, and ask again.")
+        raise HttpRefusal(503, "restarted", f"{cause} Discard the text so far, and ask again.")
 
 
 def _answered(stream: ReplyStream) -> Reply:
     try:
         reply = stream.reply()
     except SatchelError as error:
-        raise Refused.of(error) from None
+        raise HttpRefusal.of(error) from None
     if reply.status == "queued":
         kept = "No backend is in reach. The question is stored, and will be answered when one is."
-        raise Refused(503, "queued", " ".join([kept, *reply.notices]))
+        raise HttpRefusal(503, "queued", " ".join([kept, *reply.notices]))
     return reply
 
 

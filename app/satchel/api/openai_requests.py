@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
-from satchel.api.routing import Body, Name, Text
+from satchel.api.routes import Body, Name, Text
 
 AUTO = "auto"
 

@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import Response
 
 from satchel.api import sse
-from satchel.api.errors import Refused
-from satchel.api.routing import App, Body, IdempotencyKey, Name, Segment, Text, group
+from satchel.api.errors import HttpRefusal
+from satchel.api.routes import App, Body, IdempotencyKey, Name, Segment, Text, group
 from satchel.api.sessions import existing
 from satchel.api.sse import EventStream
 from satchel.chat.reply import Event, Reply
@@ -99,7 +99,7 @@ def _follow(stream: ReplyStream) -> EventStream:
 
 
 def _frame(event: Event) -> str:
-    code = event.exception and Refused.of(event.exception).failure.error.code
+    code = event.exception and HttpRefusal.of(event.exception).failure.error.code
     known = {"backend": event.backend, "reply": event.reply, "error": event.error, "code": code}
     if event.type in ("token", "reasoning"):
         known = {"text": event.text}

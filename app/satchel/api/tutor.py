@@ -5,14 +5,13 @@ from typing import Annotated
 from fastapi import Depends, Header, Request
 from pydantic import AwareDatetime
 
-from satchel.api.routing import FILE_BODY, App, Body, Name, Segment, Text, group
-from satchel.prompt.material import Chunk
+from satchel.api.routes import FILE_BODY, App, Body, Name, Segment, Text, group
 from satchel.base.errors import NotFound
-from satchel.tutor.courses.records import Course
+from satchel.client.progress import StepProgress, TopicProgress
 from satchel.documents.refusals import MAX_FILE_BYTES
+from satchel.prompt.material import Chunk
 from satchel.tutor.mastery import Attempt, Verdict
-from satchel.tutor.progress import StepProgress, TopicProgress
-from satchel.tutor.topics import AddReport, Topic
+from satchel.tutor.records import AddReport, Course, Topic
 from satchel_sync.server.bodies import read_body
 
 routes = group("tutor")

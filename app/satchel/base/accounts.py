@@ -1,39 +1,37 @@
 """`accounts.json`: the accounts that a home has seen, each bound for good to a store of its own."""
 
+import ipaddress
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from filelock import FileLock
+from pydantic import BaseModel
 
-from satchel.base.errors import SignInError, StoreError, StoreTooNew
 from satchel.base import tokens
+from satchel.base.errors import InvalidInput, SignInError, StoreError, StoreTooNew
 from satchel.base.tokens import write_private
 from satchel_sync import Identity
 
-import ipaddress
-from urllib.parse import urlsplit
-
-from satchel.base.errors import InvalidInput
-
 FORMAT = 1
+MAX_URL_CHARS = 2048
 FIRST_FOLDER = "."
 
 
-@dataclass(frozen=True, slots=True)
-class Binding:
+class Binding(BaseModel, frozen=True, defer_build=True):
     folder: str  # of its store, relative to the home
     url: str
     account: str
     server_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class State:
-    bindings: list[Binding] = field(default_factory=list)
+class SignIns(BaseModel, frozen=True, defer_build=True):
+    format: int = FORMAT
+    bindings: list[Binding] = []
     folder: str = FIRST_FOLDER  # of the store in use, which stays in use after signing out
     signed_in: bool = False
     token_place: str | None = None  # None where the application supplies tokens
@@ -56,51 +54,64 @@ class Registry:
             return None
         return stat.st_ino, stat.st_mtime_ns
 
-    def read(self) -> State:
+    def read(self) -> SignIns:
         try:
             saved = json.loads(self._path.read_bytes())
-            if saved.pop("format") > FORMAT:
+            if saved["format"] > FORMAT:
                 raise StoreTooNew(f"{self._path} is from a newer Satchel. Upgrade to open it.")
-            return State([Binding(**each) for each in saved.pop("bindings")], **saved)
+            return SignIns.model_validate(saved)
         except (FileNotFoundError, NotADirectoryError):
-            return State()
-        except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+            return SignIns()
+        except (OSError, ValueError, TypeError, KeyError) as error:
             raise StoreError(
                 f"Cannot read {self._path} ({error}). Restore it; or delete it and sign in with "
                 "the account that first used this home, which then adopts its store again."
             ) from None
 
-    def sign_in(self, url: str, identity: Identity, token: str | None, *, moved: bool) -> None:
-        """The first account adopts what was written before. Any other gets a new store."""
+    def sign_in(
+        self,
+        url: str,
+        identity: Identity,
+        token: str | None,
+        *,
+        moved: bool,
+        prepare: Callable[[str], object],
+    ) -> SignIns:
+        """The first account adopts what was written before. Any other gets a new store.
+
+        `prepare` gets the store's folder before anything is saved. If it raises, nothing changes.
+        """
         with self._changing() as state:
             known = _recognise(state, url, identity, moved)
             fresh = f"accounts/{secrets.token_hex(8)}" if state.bindings else FIRST_FOLDER
-            binding = Binding(
-                known.folder if known else fresh, url, identity.account, identity.server_id
-            )
+            folder = known.folder if known else fresh
+            prepare(folder)
+            binding = Binding(folder=folder, url=url, **asdict(identity))
             bindings = [*(each for each in state.bindings if each != known), binding]
             place = tokens.keep(self._home, token) if token else None
-            self._save(state, State(bindings, binding.folder, True, place))
+            now = SignIns(bindings=bindings, folder=folder, signed_in=True, token_place=place)
+            self._save(state, now)
+        return now
 
     def sign_out(self) -> None:
         with self._changing() as state:
-            self._save(state, replace(state, signed_in=False, token_place=None))
+            self._save(state, SignIns(bindings=state.bindings, folder=state.folder))
 
     @contextmanager
-    def _changing(self) -> Iterator[State]:
+    def _changing(self) -> Iterator[SignIns]:
         try:
             with FileLock(f"{self._path}.lock"):
                 yield self.read()
         except OSError as error:
             raise StoreError(f"Cannot write {self._path}: {error}. Check the disk.") from None
 
-    def _save(self, former: State, state: State) -> None:
-        write_private(self._path, json.dumps({"format": FORMAT, **asdict(state)}, indent=2))
+    def _save(self, former: SignIns, state: SignIns) -> None:
+        write_private(self._path, json.dumps(state.model_dump(), indent=2))
         if former.token_place and former.token_place != state.token_place:
             tokens.discard(self._home, former.token_place)
 
 
-def _recognise(state: State, url: str, identity: Identity, moved: bool) -> Binding | None:
+def _recognise(state: SignIns, url: str, identity: Identity, moved: bool) -> Binding | None:
     """A wiped server keeps its URL and a moved one its id. Only the user knows when both change."""
     named = [each for each in state.bindings if each.account == identity.account]
     for each in named:
@@ -112,9 +123,6 @@ def _recognise(state: State, url: str, identity: Identity, moved: bool) -> Bindi
             "server. Sign in under the same account name, or without --moved for a new store."
         )
     return state.binding if moved else None
-
-
-MAX_URL_CHARS = 2048
 
 
 def check_server_url(url: object, *, allow_http: bool) -> str:

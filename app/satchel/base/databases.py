@@ -1,7 +1,6 @@
 """Opening a database, on the device or the server: SQLite's settings and Alembic's migrations."""
 
 import sqlite3
-import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ from satchel.base.errors import StoreTooNew
 
 BUSY_SECONDS = 30.0
 _POSTGRES_MIGRATION_LOCK = 0x5A7C4E1
-_alembic_lock = threading.Lock()  # Alembic's `op` is one global for the whole process
 
 
 def sqlite_engine(path: Path) -> Engine:
@@ -46,7 +44,8 @@ def migrate(engine: Engine, migrations: Path) -> None:
     """Bring a database to the newest revision in `migrations/versions`, or refuse it untouched.
 
     Files are named `<revision>_<subject>.py`, so that Alembic, which is slow to import, is needed
-    only when there is work. Processes may do this at the same time.
+    only when there is work. Each `upgrade` is handed its operations, since Alembic's own `op` is
+    one global. So threads and processes may all do this at the same time.
     """
     known = sorted(path.name.split("_")[0] for path in migrations.glob("versions/[0-9]*.py"))
     with engine.connect().execution_options(read_only=True) as connection:
@@ -55,22 +54,19 @@ def migrate(engine: Engine, migrations: Path) -> None:
         _use_wal(engine)
     if current == known[-1]:
         return
-    from alembic.config import Config
-    from alembic.runtime.environment import EnvironmentContext
+    from alembic.migration import MigrationContext
+    from alembic.operations import Operations
     from alembic.script import ScriptDirectory
 
     scripts = ScriptDirectory(migrations)
-
-    def steps(revision: Any, _context: Any) -> Any:
-        return scripts._upgrade_revs("head", revision)  # what `alembic upgrade` itself calls
-
-    with _alembic_lock, engine.begin() as connection:
+    with engine.begin() as connection:
         if engine.dialect.name == "postgresql":
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_POSTGRES_MIGRATION_LOCK})")
-        _revision(connection, known)
-        with EnvironmentContext(Config(), scripts, fn=steps) as environment:
-            environment.configure(connection=connection, version_table="alembic_version")
-            environment.run_migrations()
+        context = MigrationContext.configure(connection)
+        due = scripts.iterate_revisions("head", _revision(connection, known))
+        for script in reversed(list(due)):
+            script.module.upgrade(Operations(context))
+        context.stamp(scripts, "head")
 
 
 def _revision(connection: Connection, known: list[str]) -> str | None:

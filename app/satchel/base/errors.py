@@ -2,7 +2,7 @@
 
 SatchelError
     InvalidInput        an argument is of the wrong kind or over its limit (also a ValueError)
-        UnreadableFile  a course file cannot be read (in `tutor.extraction`)
+        UnreadableFile  a course file cannot be read (in `documents`)
     NotPermitted        a course is not this account's to change
     NotFound            no such session, message, checkpoint or pin
     ConfigError         a config file cannot be used

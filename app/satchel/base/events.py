@@ -1,32 +1,38 @@
-"""Callbacks that an application registers."""
+"""A stream of events, which subscribers choose by their type."""
 
 import logging
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, TypeVar
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
+E = TypeVar("E")
 
 
-class Subscribers(Generic[T]):
-    """One that raises is logged, and harms neither Satchel nor the others."""
+class Events:
+    """Subscribers run on the thread that tells. One that raises is logged, and harms no other."""
 
     def __init__(self) -> None:
-        self._callbacks: dict[object, Callable[[T], object]] = {}
+        self._subscribers: dict[object, tuple[type, Callable[[Any], object]]] = {}
 
-    def add(self, callback: Callable[[T], object]) -> Callable[[], None]:
+    def subscribe(self, kind: type[E], callback: Callable[[E], object]) -> Callable[[], None]:
+        """Returns the function that unsubscribes."""
         key = object()
-        self._callbacks[key] = callback
+        self._subscribers[key] = (kind, callback)
 
         def unsubscribe() -> None:
-            self._callbacks.pop(key, None)
+            self._subscribers.pop(key, None)
 
         return unsubscribe
 
-    def tell(self, news: T) -> None:
-        for callback in list(self._callbacks.values()):
+    def tell(self, event: object) -> bool:
+        """Returns whether every subscriber took it without raising."""
+        taken = True
+        for kind, callback in list(self._subscribers.values()):
             try:
-                callback(news)
+                if isinstance(event, kind):
+                    callback(event)
             except Exception:
                 log.exception("A subscriber raised")
+                taken = False
+        return taken

@@ -1,52 +1,25 @@
 """The settings in `config.toml`, and the one reader of that file."""
 
-import difflib
 import os
 import re
 import tomllib
-from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args, overload
+from typing import Annotated, Literal, Self, TypeVar, overload
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from satchel.base.errors import ConfigError, InvalidInput
 from satchel.base.places import models_dir
 from satchel.base.prompts import Prompts
+from satchel.base.schema import Table, problems, refuse_unknown, suggestion
 from satchel.base.text import read_text
 from satchel_models.embedder import DEFAULT_MODEL, Embedder, installed
+from satchel_models.remote.presets import PROVIDER_KINDS
 
 PROXY = "proxy"
 
 Window = Annotated[int, Field(ge=128, le=16_000_000)]
-ProviderKind = Literal["openai", "anthropic", "gemini", "ollama", "llama-server", "vllm"]
-
-
-def _suggestion(word: str, known: Sequence[str]) -> str | None:
-    nearest = difflib.get_close_matches(word.lower(), known, n=1)
-    return f"did you mean {nearest[0]!r}?" if nearest else None
-
-
-def _refuse_unknown(table: object, known: Sequence[str]) -> None:
-    problems = [
-        f"unknown key {key!r}; {_suggestion(key, known) or 'use ' + ', '.join(known)}"
-        for key in (table if isinstance(table, dict) else ())
-        if key not in known
-    ]
-    if problems:
-        raise ValueError("; ".join(problems))
-
-
-class Table(BaseModel):
-    """A TOML table that names a mistyped key and the nearest right one."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, table: Any) -> Any:
-        _refuse_unknown(table, list(cls.model_fields))
-        return table
 
 
 class ChatSettings(Table):
@@ -54,7 +27,7 @@ class ChatSettings(Table):
 
 
 class ProviderSettings(Table):
-    kind: ProviderKind
+    kind: Literal[PROVIDER_KINDS]  # type: ignore[valid-type]  # one for each preset
     base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
     model: str | None = None
     api_key_env: str | None = None
@@ -83,7 +56,8 @@ class RetrievalSettings(Table):
 
     def embedder(self) -> Embedder | None:
         """None where vectors are off or their extra is not installed."""
-        return Embedder(self.model, models_dir()) if self.vectors and installed() else None
+        usable = self.vectors and installed() and find_spec("usearch")
+        return Embedder(self.model, models_dir()) if usable else None
 
 
 class ProxySettings(Table):
@@ -92,10 +66,10 @@ class ProxySettings(Table):
 
 def _check_kind(table: object) -> object:
     """Without a right `kind`, neither kind of table gets to name the mistake."""
-    kinds = [*get_args(ProviderKind), "llama"]
+    kinds = [*PROVIDER_KINDS, "llama"]
     if isinstance(table, dict) and table.get("kind") not in kinds:
-        _refuse_unknown(table, list(ProviderSettings.model_fields | LlamaSettings.model_fields))
-        guess = _suggestion(str(table.get("kind", "")), kinds)
+        refuse_unknown(table, list(ProviderSettings.model_fields | LlamaSettings.model_fields))
+        guess = suggestion(str(table.get("kind", "")), kinds)
         raise ValueError("; ".join(filter(None, [f"set kind to one of {', '.join(kinds)}", guess])))
     return table
 
@@ -108,7 +82,7 @@ BackendSettings = Annotated[
 class Config(Table):
     chat: ChatSettings = Field(default_factory=ChatSettings)
     backends: dict[str, BackendSettings] = Field(default_factory=dict)
-    prompts: dict[str, str] = Field(default_factory=dict)
+    prompts: Prompts = Field(default_factory=Prompts)
     sync: SyncSettings = Field(default_factory=SyncSettings)
     retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
     proxy: ProxySettings = Field(default_factory=ProxySettings)
@@ -120,13 +94,8 @@ class Config(Table):
         known = [PROXY, "local", *self.backends]
         for name in self.order:
             if name not in known:
-                fix = _suggestion(name, known) or f"add a [backends.{name}] table"
+                fix = suggestion(name, known) or f"add a [backends.{name}] table"
                 raise ValueError(f"chat.backends names {name!r}; {fix}")
-        return self
-
-    @model_validator(mode="after")
-    def _check_prompts(self) -> Self:
-        Prompts().replacing(self.prompts)
         return self
 
     @property
@@ -144,7 +113,9 @@ class Config(Table):
     def local_models(self) -> dict[str, str]:
         """The model of each on-device backend in `order`."""
         tables = {name: self.backend(name) for name in self.order if name != PROXY}
-        return {name: each.model for name, each in tables.items() if each.kind == "llama"}
+        return {
+            name: each.model for name, each in tables.items() if isinstance(each, LlamaSettings)
+        }
 
 
 C = TypeVar("C", bound=Config)
@@ -166,18 +137,7 @@ def load_config(path: Path, schema: type[Config] = Config) -> Config:
             f"{path} is not valid TOML: {error}. {_syntax_fix(text, error)}"
         ) from None
     except ValidationError as error:
-        # Values are left out, since a key may have been pasted where its variable's name belongs.
-        problems = "; ".join(
-            f"{_place(problem['loc'])}: {problem['msg'].removeprefix('Value error, ')}"
-            for problem in error.errors()
-        )
-        raise ConfigError(f"{path}: {problems}") from None
-
-
-def _place(keys: Sequence[str | int]) -> str:
-    if keys and keys[0] == "backends":
-        keys = [*keys[:2], *keys[3:]]  # pydantic puts the table's kind after its name
-    return ".".join(map(str, keys)) or "top level"
+        raise ConfigError(f"{path}: {problems(error)}") from None
 
 
 def _syntax_fix(text: str, error: tomllib.TOMLDecodeError) -> str:

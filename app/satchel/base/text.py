@@ -1,11 +1,10 @@
 """Reading a small text file, however its editor saved it."""
 
 import codecs
+import re
 from pathlib import Path
 
 from satchel.base.errors import InvalidInput
-
-import re
 
 MAX_BYTES = 1 << 20
 

@@ -1,15 +1,13 @@
 """Keeping a token: in the system's keyring, or else in a file that only its owner can read."""
 
 import contextlib
+import os
 import re
 import secrets
+import tempfile
 from pathlib import Path
 
 from satchel.base.errors import InvalidInput
-
-import os
-import tempfile
-from pathlib import Path
 
 SERVICE = "satchel"
 MAX_TOKEN_CHARS = 8192
@@ -61,7 +59,6 @@ def discard(home: Path, place: str) -> None:
 
     with contextlib.suppress(Exception):
         keyring.delete_password(SERVICE, place.removeprefix(_KEYRING))
-
 
 
 def write_private(path: Path, text: str) -> None:

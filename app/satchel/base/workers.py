@@ -1,4 +1,4 @@
-"""A background thread that sleeps until there is something to do."""
+"""A background thread that sleeps until it is woken, by its owner or by the scheduler."""
 
 import logging
 import threading
@@ -15,34 +15,55 @@ class Worker:
     def __init__(self, name: str, step: Callable[[], float | None]) -> None:
         self._step = step
         self._woken = threading.Event()
-        self._lock = threading.Lock()
+        self._starting = threading.Lock()
+        self._resting = True  # neither in a step nor waiting for a timer
+        self._nudged = False
         self._closed = False
         self._thread = threading.Thread(target=self._run, name=f"satchel-{name}", daemon=True)
 
     def wake(self) -> None:
         self._woken.set()
-        with self._lock:
+        with self._starting:
             if self._thread.ident is None and not self._closed:
                 self._thread.start()
 
+    def nudge(self) -> None:
+        """Like `wake`, but a step that has asked for a delay gets it. Cheap to call often."""
+        self._nudged = True
+        if self._resting:
+            self.wake()
+
     def close(self, timeout: float | None = None) -> None:
-        """Start no further step, and wait for one in progress."""
-        with self._lock:
+        """Start no further step, and wait for one in progress unless it is the caller."""
+        with self._starting:
             self._closed = True
         self._woken.set()
         if self._thread.is_alive() and self._thread is not threading.current_thread():
             self._thread.join(timeout)
 
     def _run(self) -> None:
-        delay: float | None = None
-        while True:
-            self._woken.wait(delay)
+        timed = False
+        while not self._closed:
+            self._woken.wait()
             self._woken.clear()
-            if self._closed:
-                return
-            try:
-                delay = self._step()
-            except Exception:
-                if not self._closed:
-                    log.exception("%s failed and will try again", self._thread.name)
-                delay = RETRY_SECONDS
+            self._resting = self._nudged = False
+            delay = None if self._closed else self._attempt()
+            if delay is None:
+                self._resting = True
+                if self._nudged:
+                    self._woken.set()
+            elif not self._closed:
+                from satchel.base.timers import timers  # a short command never loads APScheduler
+
+                timers.set(self._woken.set, delay)
+                timed = True
+        if timed:
+            timers.drop(self._woken.set)
+
+    def _attempt(self) -> float | None:
+        try:
+            return self._step()
+        except Exception:
+            if not self._closed:
+                log.exception("%s failed and will try again", self._thread.name)
+            return RETRY_SECONDS

@@ -1,96 +1,103 @@
-"""Running turns: a worker each, one at a time in a session, and a queue for the unanswered."""
+"""Running turns: a thread each, one at a time in a session, and a queue for the unanswered."""
 
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
 
+from satchel.base.errors import NotFound, SatchelError
+from satchel.base.prompts import Prompts
+from satchel.base.workers import Worker
+from satchel.chat.extension import Join
 from satchel.chat.idle import IdleWork
+from satchel.chat.journal import Journal
+from satchel.chat.ops import SESSION_ERASED
 from satchel.chat.planner import Planner
 from satchel.chat.reply import Reply
-from satchel.routing.router import Router
-from satchel.chat.stream import POLL_SECONDS, Draft, ReplyStream
-from satchel.chat.turn import Answering, is_warned_of
-from satchel.base.errors import NotFound, SatchelError, StoreError
+from satchel.chat.stream import POLL_SECONDS, ReplyStream
+from satchel.chat.turn import LiveTurn, Stage, is_warned_of
+from satchel.routing.router import BackendsChanged, Router
 from satchel.search import Indexer
-from satchel.store import sessions
-from satchel.store.store import Store
-from satchel.store.turns import Staged, Turns
-from satchel.base.workers import Worker
-from satchel_models.backend import Caching
+from satchel.store import Erasure, Store
 
 log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 0.1  # at most this much streamed text is lost in a crash
-QUEUE_SECONDS = 5.0  # how soon the questions of another process are noticed
+QUEUE_SECONDS = 5.0  # how soon the questions and erasures of another process are noticed
 MAX_QUEUE_BACKOFF_SECONDS = 600.0
 
 
 class Engine:
+    """`joins` make the extensions of each turn."""
+
     def __init__(
-        self, store: Store, router: Router, planner: Planner, indexer: Indexer, *, background: bool
+        self,
+        store: Store,
+        router: Router,
+        indexer: Indexer,
+        prompts: Prompts,
+        joins: Sequence[Join],
+        *,
+        background: bool,
     ) -> None:
-        self.turns = Turns(store)
-        self.planner = planner
-        self.idle = IdleWork(store, router, planner, indexer)
-        self._store = store
+        self.store = store
+        self.journal = Journal(store)
+        self.planner = Planner(store, router, prompts, joins)
+        self.idle = IdleWork(store, router, self.planner, indexer)
         self._router = router
         self._indexer = indexer
         self._background = background
-        self._running: dict[str, Answering] = {}
-        self._changed = threading.Condition()
+        self._running: dict[str, LiveTurn] = {}  # by session; a turn is here before it is staged
+        self._changed = threading.Condition()  # guards `_running`, and is never held for long
         self._closed = False
-        self._scopes: set[str] = set()
         self._saved: dict[str, str] = {}
         self._backoff: dict[str, tuple[float, float]] = {}  # turn id: (not before, last wait)
         self._saver = Worker("saver", self._save_partial_text)
         self._queue = Worker("queue", self._work_on_queue)
+        store.events.subscribe(Erasure, self._forget)
+        router.events.subscribe(BackendsChanged, lambda _: self.take_up_queue())
 
-    def start_up(self) -> None:
-        """Settle what a crashed process left, and take up the queue."""
-        self.turns.recover()
-        self.backends_changed()
-
-    def start(self, session_id: str, stage: Callable[[], Staged]) -> ReplyStream:
-        """Stage a question once the session's last turn is over, and answer it on a worker."""
+    def ask(self, session_id: str, stage: Stage, *, local_only: bool = False) -> ReplyStream:
+        """Stage a question once the session's last turn is over, and answer it on a thread."""
         with self._changed:
             while running := self._running.get(session_id):
                 if not running.watched:
                     running.draft.stop.set()  # the new turn's prompt will hold that question too
                 self._changed.wait(POLL_SECONDS)
-            return self._launch(stage(), watched=True)
+            turn = self._admit(session_id, watched=True)
+        return self._launch(session_id, turn, turn.steps(session_id, local_only, stage))
 
     def listen(self, session_id: str, question_id: str | None = None) -> ReplyStream | None:
         """The session's turn in progress; with `question_id`, only if it answers that."""
-        with self._changed:  # a turn whose question is on disk is about to be launched
-            running = self._running.get(session_id)
-        if running and question_id in (None, running.staged.question_id):
-            return ReplyStream(running.draft)
+        turn = self._running.get(session_id)
+        if turn and turn.is_staged and question_id in (None, turn.staged.question_id):
+            return ReplyStream(turn.draft, turn.staged.question_id)
         return None
 
     def answer_queued(self, *, due_only: bool = False) -> list[Reply]:
         """Answer the queued questions that a backend in reach can take, oldest first."""
-        self.turns.recover()
+        self.journal.recover()
         replies = []
-        for staged in self.turns.queued():
+        for staged in self.journal.queued():
+            id = staged.session_id
             not_before, wait = self._backoff.get(staged.id, (0.0, QUEUE_SECONDS))
-            route = self.planner.route(
-                staged.session_id, staged.options.backend, last_resort=not due_only
-            )
+            route = self.planner.route(id, staged.options.backend, last_resort=not due_only)
             if (due_only and time.monotonic() < not_before) or not next(route, None):
                 continue
             with self._changed:
-                if self._closed or staged.session_id in self._running:
+                if self._closed or id in self._running:
                     continue
-                if not self.turns.claim(staged):
-                    continue
-                stream = self._launch(staged, watched=False)
+                turn = self._admit(id, watched=False)
             try:
-                reply = stream.reply()
+                claim = partial(self.journal.claim, staged=staged)
+                reply = self._launch(id, turn, turn.steps(id, False, claim)).reply()
+            except NotFound:
+                continue  # another process has it, or it was deleted
             except SatchelError as error:
                 cause = "." if is_warned_of(error) else f": {error}"
-                log.warning("A queued question in %r got no answer%s", staged.session_id, cause)
+                log.warning("A queued question in %r got no answer%s", id, cause)
             else:
                 if reply.status != "queued":
                     self._backoff.pop(staged.id, None)
@@ -102,110 +109,96 @@ class Engine:
             )
         return replies
 
-    def backends_changed(self) -> None:
-        """A backend returned or was added, so queued questions have a new chance."""
+    def take_up_queue(self) -> None:
+        """Give queued questions a new chance, in the background."""
         self._backoff.clear()
         if self._background:
             self._queue.wake()
-
-    def forget(self, scopes: Sequence[str]) -> None:
-        """Stop answering erased sessions, and erase what backends keep of them."""
-        for running in list(self._running.values()):
-            if running.staged.scope in scopes:
-                running.draft.stop.set()
-        self._drop_caches(scopes)
-
-    def spoil(self, scopes: Sequence[str]) -> None:
-        """Erase caches that hold withdrawn text: these, and those of the turns in progress."""
-        self._drop_caches([*scopes, *(each.staged.scope for each in list(self._running.values()))])
 
     def close(self) -> None:
         """Stop the turns in progress, which keeps their text as interrupted."""
         with self._changed:
             self._closed = True
-            drafts = [running.draft for running in self._running.values()]
-        for draft in drafts:
-            draft.stop.set()
+            for turn in self._running.values():
+                turn.draft.stop.set()
         self.idle.close()
         with self._changed:
             # A turn stuck in a download is left to recovery, like one that crashed.
             self._changed.wait_for(lambda: not self._running, timeout=10)
         self._queue.close(timeout=1)
         self._saver.close()
-        self._forget_erased()
-        self.turns.close()
+        self.journal.close()
 
-    def _drop_caches(self, scopes: Sequence[str]) -> None:
-        for backend in self._router.backends.values():
-            if isinstance(backend, Caching):
-                for scope in scopes:
-                    backend.forget(scope)
-
-    def _forget_erased(self) -> None:
-        """Backends save their caches on closing, and another process may have erased a session."""
-        with suppress(StoreError), self._store.db.read() as conn:
-            self.forget([scope for scope in self._scopes if not sessions.is_live(conn, scope)])
-
-    def _launch(self, staged: Staged, *, watched: bool) -> ReplyStream:
-        answering = Answering(
-            self._store,
-            self.turns,
-            self._router,
-            self.planner,
-            staged,
-            Draft(staged.question_id),
-            on_text=self._saver.wake if watched else lambda: None,
-            watched=watched,
-        )
-        self._running[staged.session_id] = answering
-        self._scopes.add(staged.scope)
+    def _admit(self, session_id: str, *, watched: bool) -> LiveTurn:
+        on_text = self._saver.nudge if watched else lambda: None
+        services = (self.store, self.journal, self._router, self.planner)
+        turn = self._running[session_id] = LiveTurn(*services, watched=watched, on_text=on_text)
         self.idle.pause()
-        threading.Thread(
-            target=self._run, args=[answering], name="satchel-turn", daemon=True
-        ).start()
-        return ReplyStream(answering.draft)
+        return turn
 
-    def _run(self, answering: Answering) -> None:
-        staged = answering.staged
-        with self._indexer.paused():  # embedding would take a core from the model
-            outcome = self._outcome(answering)
-        if isinstance(outcome, NotFound):
-            self.forget([staged.scope])  # the turn may have cached it again after the erasure
-        with self._changed:
-            del self._running[staged.session_id]
-            if not self._running:
-                self.idle.resume()
-            self._changed.notify_all()
-        if self._background and isinstance(outcome, Reply) and outcome.id:
-            self.idle.schedule(staged.session_id, staged.options.backend)
-        answering.draft.finish(outcome)
+    def _launch(self, session_id: str, turn: LiveTurn, steps: Iterator[Any]) -> ReplyStream:
+        try:
+            next(steps)
+            threading.Thread(
+                target=self._run, args=[session_id, turn, steps], name="satchel-turn", daemon=True
+            ).start()
+        except BaseException as error:
+            self._end(session_id, turn, error)
+            raise
+        return ReplyStream(turn.draft, turn.staged.question_id)
 
-    def _outcome(self, answering: Answering) -> Reply | SatchelError:
+    def _run(self, session_id: str, turn: LiveTurn, steps: Iterator[Any]) -> None:
+        outcome: Reply | BaseException
         try:
-            return answering.run()
-        except Exception as error:
-            failure = error
-        if not isinstance(failure, SatchelError):
-            # An application's material source can raise anything.
-            wrapped = SatchelError(f"The turn failed, and its question is kept: {failure!r}")
-            wrapped.__cause__, failure = failure, wrapped
+            # Embedding would take a core from the model.
+            with self._indexer.paused(), self.store.erasures.repeated_after():
+                outcome = reply = next(steps)
+            if self._background and reply.id:
+                self.idle.schedule(session_id, turn.staged.options.backend)
+        except BaseException as error:  # an application's material source can raise anything
+            outcome = error
+        self._end(session_id, turn, outcome)
+
+    def _end(self, session_id: str, turn: LiveTurn, outcome: Reply | BaseException) -> None:
+        """Every turn ends here, so that no listener and no later turn waits for ever."""
+        if not isinstance(outcome, Reply | SatchelError):
+            failure = SatchelError(f"The turn failed, and its question is kept: {outcome!r}")
+            failure.__cause__, outcome = outcome, failure
         try:
-            self.turns.queue(answering.staged)
-        except StoreError:
+            if isinstance(outcome, SatchelError) and turn.is_staged:
+                self.journal.queue(turn.staged)
+        except Exception:
             log.warning("A turn could not be queued, and will be when the store is next opened")
-        return failure
+        try:
+            with self._changed:
+                del self._running[session_id]
+                self._changed.notify_all()
+                if not self._running:
+                    self.idle.resume()
+        finally:
+            turn.draft.finish(outcome)
 
-    def _save_partial_text(self) -> None:
+    def _forget(self, erasure: Erasure) -> None:
+        if erasure.kind == SESSION_ERASED:
+            self.planner.forget(erasure.key)
+            for turn in list(self._running.values()):
+                if turn.is_staged and turn.staged.scope == erasure.key:
+                    turn.draft.stop.set()
+
+    def _save_partial_text(self) -> float | None:
         """On its own thread, so that tokens never wait for the disk."""
-        saved = {}
-        for running in list(self._running.values()):
-            staged, text = running.staged, running.draft.text
-            if running.watched and text != self._saved.get(staged.id, ""):
-                self.turns.save_partial(staged, running.draft.backend, text)
-            saved[staged.id] = text
+        saved, wrote = {}, False
+        for turn in list(self._running.values()):
+            if turn.watched and turn.is_staged:
+                text = turn.draft.text
+                if text != self._saved.get(turn.staged.id, ""):
+                    self.journal.save_partial(turn.staged, turn.draft.backend, text)
+                    wrote = True
+                saved[turn.staged.id] = text
         self._saved = saved
-        time.sleep(SAVE_SECONDS)
+        return SAVE_SECONDS if wrote else None
 
     def _work_on_queue(self) -> float:
+        self.store.erasures.catch_up()
         self.answer_queued(due_only=True)
         return QUEUE_SECONDS

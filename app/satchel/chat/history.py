@@ -5,15 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Connection
-
 from satchel.chat import strategy
-from satchel.chat.fields import METADATA, PIN, SUMMARY
+from satchel.chat.ops import HEAD_MESSAGES
+from satchel.chat.queries import SessionView
+from satchel.chat.records import Message, Node
+from satchel.chat.sessions import METADATA, PIN, SUMMARY
 from satchel.prompt.layout import TOOL_RESULT_LEAD, Contents, Turn
-from satchel.store import messages, sessions
-from satchel.store.changes import HEAD_MESSAGES
-from satchel.store.messages import Node
-from satchel.store.records import Message
 from satchel_models.backend import PromptMessage, ToolCall
 
 BYTES_PER_TOKEN = 7  # more than prose takes, so that what is loaded always fills the window
@@ -27,23 +24,22 @@ class Summary:
     depth: int  # of that message
 
 
-def strategy_of(conn: Connection, session_id: str) -> strategy.Strategy:
-    return strategy.stored(sessions.fields(conn, session_id, METADATA).get(strategy.METADATA_KEY))
+def strategy_of(session: SessionView) -> strategy.Strategy:
+    return strategy.stored(session.field(METADATA + strategy.METADATA_KEY))
 
 
-def summary_of(conn: Connection, session_id: str, leaf: Node) -> Summary | None:
+def summary_of(session: SessionView, leaf: Node) -> Summary | None:
     """The session's summary, unless it is damaged or tells of another branch."""
-    match sessions.fields(conn, session_id, SUMMARY).get(""):
+    match session.field(SUMMARY):
         case {"text": str(text), "through": str(through), "depth": int(depth)} if (
-            0 <= depth < leaf.depth and messages.ancestor(conn, leaf.id, depth) == through
+            0 <= depth < leaf.depth and session.ancestor(leaf.id, depth) == through
         ):
             return Summary(text, through, depth)
     return None
 
 
 def gather(
-    conn: Connection,
-    session_id: str,
+    session: SessionView,
     leaf: Node | None,
     *,
     asked: bool,
@@ -54,20 +50,20 @@ def gather(
 
     `raw` holds replies as the model wrote them, by id, where the stored text differs.
     """
-    pinned = sessions.fields(conn, session_id, PIN).items()
+    pinned = session.fields(PIN).items()
     pins = {name: text for name, text in pinned if isinstance(text, str)}
     if leaf is None:
         return Contents(pins=pins)
-    rule = strategy_of(conn, session_id)
-    summary = summary_of(conn, session_id, leaf) if rule.recent_messages_to_keep else None
-    opening, early = _split(messages.thread(conn, leaf.head_id or leaf.id))
+    rule = strategy_of(session)
+    summary = summary_of(session, leaf) if rule.recent_messages_to_keep else None
+    opening, early = _split(session.thread(leaf.head_id or leaf.id))
     # The summary may date from a smaller `recent_messages_to_keep`.
     verbatim_from = leaf.depth + (not asked) - (rule.recent_messages_to_keep or 0)
     from_depth = min(summary.depth + 1, verbatim_from) if summary else 0
-    tail = messages.thread(conn, leaf.id, from_depth=from_depth, max_bytes=window * BYTES_PER_TOKEN)
+    tail = session.thread(leaf.id, from_depth=from_depth, max_bytes=window * BYTES_PER_TOKEN)
     _, turns = _split(tail)
     if asked and not turns:  # a long run of tool calls, or an old question asked again
-        _, turns = _split(messages.thread(conn, leaf.id))
+        _, turns = _split(session.thread(leaf.id))
         turns = turns[-1:]
     question = turns.pop() if asked and turns else None
     end = question[0].depth if question else leaf.depth + 1

@@ -3,15 +3,17 @@
 import logging
 import threading
 import time
+from concurrent.futures import Future, wait
+from queue import SimpleQueue
 
-from satchel.chat.planner import Planner
-from satchel.routing.router import Router
-from satchel.chat.summary import summarise
 from satchel.base.errors import InputTooLarge
-from satchel.search import Indexer
-from satchel.store import sessions
-from satchel.store.store import Store
 from satchel.base.workers import Worker
+from satchel.chat import sessions
+from satchel.chat.planner import Planner
+from satchel.chat.stream import POLL_SECONDS
+from satchel.routing.router import Router
+from satchel.search import Indexer
+from satchel.store import Store
 from satchel_models.backend import Backend, Caching
 from satchel_models.errors import ModelError
 
@@ -29,8 +31,7 @@ class IdleWork:
         self._closing = threading.Event()
         self._busy = threading.Event()
         self._wanted: dict[str, str | None] = {}  # session id: the backend it was told to use
-        self._lock = threading.Lock()
-        self._one_at_a_time = threading.Lock()
+        self._awaited: SimpleQueue[tuple[str, str | None, Future[None]]] = SimpleQueue()
         self._worker = Worker("idle", self._step)
 
     def pause(self) -> None:
@@ -43,14 +44,18 @@ class IdleWork:
             self._worker.wake()
 
     def schedule(self, session_id: str, only: str | None) -> None:
-        with self._lock:
-            self._wanted[session_id] = only
+        self._wanted[session_id] = only
         self._worker.wake()
 
     def run(self, session_id: str, only: str | None) -> None:
-        with self._one_at_a_time, self._indexer.paused():
-            self._summarise(session_id, only)
-            self._evaluate_ahead(session_id, only)
+        """Have the work done, and wait for it."""
+        done: Future[None] = Future()
+        self._awaited.put((session_id, only, done))
+        self._worker.wake()
+        while not (wait([done], POLL_SECONDS).done or self._closing.is_set()):
+            pass
+        if done.done():
+            done.result()
 
     def close(self) -> None:
         self._closing.set()
@@ -58,13 +63,23 @@ class IdleWork:
         self._worker.close(timeout=5)
 
     def _step(self) -> None:
-        with self._lock:
-            wanted, self._wanted = self._wanted, {}
-        for session_id, only in wanted.items():
-            self.run(session_id, only)
+        while not self._awaited.empty():
+            session_id, only, done = self._awaited.get()
+            try:
+                self._work(session_id, only)
+            except BaseException as error:
+                done.set_exception(error)
+            else:
+                done.set_result(None)
+        for session_id in list(self._wanted):
+            self._work(session_id, only := self._wanted.pop(session_id))
             if self._busy.is_set():  # cut short, so take it up again on `resume`
-                with self._lock:
-                    self._wanted = {session_id: only} | self._wanted
+                self._wanted.setdefault(session_id, only)
+
+    def _work(self, session_id: str, only: str | None) -> None:
+        with self._indexer.paused(), self._store.erasures.repeated_after():
+            self._summarise(session_id, only)
+            self._evaluate_ahead(session_id, only)
 
     def _summarise(self, session_id: str, only: str | None) -> None:
         for name, backend in self._planner.route(session_id, only):
@@ -72,8 +87,7 @@ class IdleWork:
             started = time.monotonic()
             try:
                 if not stop.is_set():
-                    instructions = self._planner.prompts.summary
-                    summarise(self._store, session_id, instructions, backend, stop)
+                    self._planner.summarise(session_id, backend, stop, at_once=False)
             except ModelError as error:
                 self._router.failed(name, error, time.monotonic() - started)
                 log.info("%s could not summarise: %s", name, error)
@@ -95,11 +109,7 @@ class IdleWork:
         if self._busy.is_set() or not isinstance(backend, Caching):
             return
         plan = self._planner.ahead(session_id, name, backend)
-        with self._store.db.read() as conn:
-            generation = sessions.current(conn, session_id)
+        with sessions.view(self._store, session_id) as session:
+            generation = session.generation
         if generation:
             backend.prefill(plan.messages, generation.scope, self._busy)
-            with self._store.db.read() as conn:
-                erased = not sessions.is_live(conn, generation.scope)
-            if erased:
-                backend.forget(generation.scope)

@@ -1,61 +1,43 @@
-"""Building a session's prompt for one backend: the store's contents through the budget."""
+"""A session's prompt for one backend: its history and its extensions' parts, through the budget."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
+from threading import Event
 
-from satchel.routing.backends import backend_error
-from satchel.chat import history, recall
+from satchel.base.errors import BackendError, InputTooLarge, NotFound
+from satchel.base.prompts import Prompts
+from satchel.chat import history, queries, sessions
+from satchel.chat.extension import Brief, Join, TurnExtension
+from satchel.chat.journal import Staged, TurnOptions
+from satchel.chat.records import Trim
+from satchel.chat.reply import ContextReport
+from satchel.chat.summary import summarise
 from satchel.prompt import budget
 from satchel.prompt.budget import Plan
-from satchel.prompt.material import Chunk, MaterialSource
-from satchel.chat.overcount import Overcounts
-from satchel.prompt.layout import Contents, with_facts, with_material
-from satchel.chat.reply import ContextReport
+from satchel.prompt.layout import with_material
+from satchel.routing.backends import backend_error
 from satchel.routing.router import Router
-from satchel.base.errors import BackendError, InputTooLarge, NotFound
-from satchel.memory.prompting import PromptFacts
-from satchel.base.prompts import Prompts
-from satchel.store import messages, sessions, trims
-from satchel.store.store import Store
-from satchel.store.trims import Trim
-from satchel.store.turns import Staged
-from satchel.tutor.lesson import Lesson, material_for, teach
-from satchel.tutor.tutor import Tutor
+from satchel.store import Store
 from satchel_models.backend import Backend
 from satchel_models.errors import ModelError
 
 MAX_RAW_REPLIES = 256
 
 
-@dataclass(frozen=True, slots=True)
-class Gathered:
-    """What the store holds for one prompt, facts included, before any material is looked up."""
-
-    session_id: str
-    scope: str | None  # None while the session has no message
-    contents: Contents
-    lesson: Lesson | None
-    trim: Trim
-    max_tokens: int | None
-
-
 class Planner:
     def __init__(
-        self, store: Store, router: Router, tutor: Tutor, facts: PromptFacts, prompts: Prompts
+        self, store: Store, router: Router, prompts: Prompts, joins: Sequence[Join]
     ) -> None:
-        self.materials: dict[str, MaterialSource] = {}
-        self.overcounts = Overcounts()
-        self.facts = facts
-        self.prompts = prompts
-        self._db = store.db
+        self._store = store
         self._router = router
-        self.tutor = tutor
-        self._raw_replies: dict[str, str] = {}
+        self._prompts = prompts
+        self._joins = joins
+        self._raw_replies: dict[tuple[str, str], str] = {}  # by scope and id
 
-    def allowed(self, session_id: str, only: str | None = None) -> list[str]:
+    def allowed(self, session_id: str, only: str | None) -> list[str]:
         """The backends that may see a session. A local-only one never leaves the process."""
-        with self._db.read() as conn:
-            private = sessions.is_local_only(conn, session_id)
+        with sessions.view(self._store, session_id) as session:
+            private = session.local_only
         return [
             name
             for name, backend in self._router.backends.items()
@@ -63,14 +45,60 @@ class Planner:
         ]
 
     def route(
-        self, session_id: str, only: str | None = None, *, last_resort: bool = False
+        self, session_id: str, only: str | None, *, last_resort: bool = False
     ) -> Iterator[tuple[str, Backend]]:
         allowed = self.allowed(session_id, only)
         return (pair for pair in self._router.route(last_resort=last_resort) if pair[0] in allowed)
 
+    def brief(
+        self, session_id: str, name: str, backend: Backend, staged: Staged | None = None
+    ) -> tuple[Brief, list[TurnExtension]]:
+        """For a staged question, or else for the start of the next prompt."""
+        window = backend.window()
+        with sessions.view(self._store, session_id) as session:
+            leaf = session.node(staged.question_id) if staged else session.leaf
+            if staged and not leaf:
+                raise NotFound(f"Session {session_id!r} was deleted before it was answered.")
+            raw = {id: text for (_, id), text in list(self._raw_replies.items())}
+            contents = history.gather(session, leaf, asked=bool(staged), window=window, raw=raw)
+            trim = queries.trim(session.conn, leaf.scope, name) if leaf else Trim()
+            extensions = [found for join in self._joins if (found := join(session))]
+        options = staged.options if staged else TurnOptions(max_tokens=trim.max_tokens)
+        brief = Brief(
+            name=name,
+            backend=backend,
+            scope=leaf and leaf.scope,
+            contents=replace(
+                contents, system=self._prompts.system, context_block=options.context or ""
+            ),
+            last_trim=trim,
+            max_tokens=options.max_tokens,
+            temperature=options.temperature,
+        )
+        for extension in extensions:
+            brief = extension.give_parts(brief)
+        return brief, extensions
+
+    def fit(self, brief: Brief) -> Plan:
+        try:
+            return budget.fit(
+                with_material(brief.contents, brief.material),
+                brief.backend.window(),
+                brief.backend.count,
+                max_tokens=brief.max_tokens,
+                trim_point=brief.last_trim.depth,
+                overcount=self._router.overcounts.of(brief.name, brief.backend),
+            )
+        except budget.TooLarge as error:
+            tokens, window = error.tokens, error.window
+            raise InputTooLarge(tokens=tokens, window=window, backend=brief.name) from None
+
     def ahead(self, session_id: str, name: str, backend: Backend) -> Plan:
         """The start of the next prompt, already trimmed if the next question would force that."""
-        return self.fit(self.gather(session_id, name, backend), name, backend)
+        brief, _ = self.brief(session_id, name, backend)
+        plan = self.fit(brief)
+        self.keep_trim(brief, plan.trim_point)
+        return plan
 
     def report(self, session_id: str, only: str | None) -> ContextReport:
         """Where the next prompt's window goes, on the first backend that can say."""
@@ -86,75 +114,21 @@ class Planner:
             return ContextReport(**parts, backend=name, shares=budget.shares(plan, backend.count))
         raise failure
 
-    def gather(
-        self, session_id: str, name: str, backend: Backend, staged: Staged | None = None
-    ) -> Gathered:
-        window = backend.window()
-        with self._db.read() as conn:
-            leaf_id = staged.question_id if staged else sessions.leaf_id(conn, session_id)
-            leaf = messages.node(conn, session_id, leaf_id)
-            if staged and not leaf:
-                raise NotFound(f"Session {session_id!r} was deleted before it was answered.")
-            trim = trims.load(conn, leaf.scope, name) if leaf else Trim()
-            contents = history.gather(
-                conn, session_id, leaf, asked=bool(staged), window=window, raw=self._raw_replies
-            )
-            private = sessions.is_local_only(conn, session_id)
-            lesson = self.tutor.lesson(conn, session_id, private=private)
-            remembers = recall.is_on(conn, session_id)
-        if remembers:
-            # A shared session's replies sync, so not even they may draw on a local-only fact.
-            contents = with_facts(contents, recall.Recall(self.facts, private))
-        if staged:
-            contents = replace(contents, context_block=staged.options.context or "")
-        max_tokens = staged.options.max_tokens if staged else trim.max_tokens
-        return Gathered(
-            session_id, leaf.scope if leaf else None, contents, lesson, trim, max_tokens
-        )
+    def summarise(self, session_id: str, backend: Backend, stop: Event, *, at_once: bool) -> None:
+        summarise(self._store, session_id, self._prompts.summary, backend, stop, at_once=at_once)
 
-    def furnish(self, gathered: Gathered, window: int) -> Contents:
-        """Look up the material. An application's own source takes the place of the topic's."""
-        source = self.materials.get(gathered.session_id)
-        if source is None and gathered.lesson:
-            source = material_for(gathered.contents, gathered.lesson, self.tutor.library, window)
-        return with_material(gathered.contents, source)
+    def keep_trim(self, brief: Brief, depth: int) -> None:
+        """So that the next prompt starts where this one did."""
+        if brief.scope and (trim := Trim(depth, brief.max_tokens)) != brief.last_trim:
+            with self._store.write() as conn:
+                queries.save_trim(conn, brief.scope, brief.name, trim)
 
-    def passages(self, session_id: str, ids: Sequence[str]) -> list[Chunk]:
-        """Those of a reply's citations that still exist."""
-        if source := self.materials.get(session_id):
-            return list(source.resolve(ids))
-        if not ids:
-            return []
-        with self._db.read() as conn:
-            topic = sessions.lesson(conn, session_id)[0]
-        return self.tutor.library.resolve(topic, ids) if topic else []
-
-    def fit(self, gathered: Gathered, name: str, backend: Backend) -> Plan:
-        contents = self.furnish(gathered, backend.window())
-        if gathered.lesson:
-            contents = teach(contents, gathered.lesson, self.prompts)
-        else:
-            contents = replace(contents, system=self.prompts.system)
-        try:
-            plan = budget.fit(
-                contents,
-                backend.window(),
-                backend.count,
-                max_tokens=gathered.max_tokens,
-                trim_point=gathered.trim.depth,
-                overcount=self.overcounts.of(name, backend),
-            )
-        except budget.TooLarge as error:
-            raise InputTooLarge(tokens=error.tokens, window=error.window, backend=name) from None
-        self.keep_trim(gathered, name, plan.trim_point)
-        return plan
-
-    def keep_trim(self, gathered: Gathered, name: str, trim_point: int) -> None:
-        if gathered.scope and (trim := Trim(trim_point, gathered.max_tokens)) != gathered.trim:
-            trims.save(self._db, gathered.scope, name, trim)
-
-    def keep_raw(self, reply_id: str, text: str) -> None:
-        """Show the model its own gap tags again, for as long as this process lives."""
-        self._raw_replies[reply_id] = text
+    def keep_raw(self, scope: str, reply_id: str, text: str) -> None:
+        """Show the model a filtered reply as it wrote it, so that its cache still matches."""
+        self._raw_replies[scope, reply_id] = text
         for stale in list(self._raw_replies)[:-MAX_RAW_REPLIES]:
             self._raw_replies.pop(stale, None)
+
+    def forget(self, scope: str) -> None:
+        for key in [key for key in list(self._raw_replies) if key[0] == scope]:
+            self._raw_replies.pop(key, None)

@@ -3,22 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from satchel.prompt.material import Chunk
 from satchel.base.errors import SatchelError
-from satchel.store.records import Status
-from satchel.tutor.grading import Grade
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Context:
-    """What a prompt held and what it lacked. All zero where no prompt was built."""
-
-    window: int = 0
-    prompt_tokens: int = 0  # cached ones included
-    cached_tokens: int = 0
-    dropped_messages: int = 0  # earlier messages of the thread that the prompt lacks
-    chunks: list[Chunk] = field(default_factory=list)
-    facts: list[Chunk] = field(default_factory=list)  # each with its `fN` handle as the source
+from satchel.chat.records import MessageStatus
+from satchel.prompt.budget import Context
+from satchel.prompt.material import Chunk
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,19 +18,19 @@ class ContextReport(Context):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Fitted:
-    """What a turn keeps of its prompt, whether the device or the proxy built it."""
-
-    context: Context
-    citations: list[Chunk]
-    fact_ids: list[str]  # of those recalled for this question
-    trim_point: int
+class Grade:
+    verdict: Literal["correct", "partial", "incorrect"]
+    feedback: str
+    grader: str = ""  # the backend and its model
+    attempt_id: str = ""  # for `progress.override`
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reply:
+    """`prerequisite_gaps` and `grade` are for a `TurnExtension` to fill."""
+
     session_id: str
-    status: Status
+    status: MessageStatus
     id: str | None = None  # of the stored message; None while queued
     text: str = ""
     reasoning: str = ""

@@ -4,17 +4,18 @@ import logging
 from dataclasses import asdict, dataclass
 
 from satchel.base.errors import InvalidInput
+from satchel.base.limits import check_json, whole_number
 
 log = logging.getLogger(__name__)
 
 METADATA_KEY = "memory_strategy"
 MAX_MESSAGES = 1_000_000
 
-# Each type's fields, with their least values.
+# Each type's fields.
 _TYPES = {
     "full": {},
-    "sliding_window": {"window_size": 1},
-    "summarized": {"recent_messages_to_keep": 2},
+    "sliding_window": {"window_size": whole_number(1, MAX_MESSAGES)},
+    "summarized": {"recent_messages_to_keep": whole_number(2, MAX_MESSAGES)},
 }
 
 
@@ -40,14 +41,16 @@ def parse(value: object) -> Strategy:
         if key != "type" and key not in _TYPES[kind]:
             known = ", ".join(["type", *_TYPES[kind]])
             raise InvalidInput(f"{METADATA_KEY}.{key} does not go with {kind}, which has: {known}.")
-    for key, least in _TYPES[kind].items():
-        number = value.get(key)
-        if type(number) is not int or not least <= number <= MAX_MESSAGES:
-            raise InvalidInput(
-                f"{METADATA_KEY}.{key} is {number!r}; "
-                f"use a whole number from {least} to {MAX_MESSAGES:,}."
-            )
+    for key, rule in _TYPES[kind].items():
+        rule(f"{METADATA_KEY}.{key}", value.get(key))
     return Strategy(**value)
+
+
+def check_metadata(key: str, value: object) -> None:
+    """A session keeps its strategy among its metadata."""
+    check_json("metadata value", value)
+    if key == METADATA_KEY and value is not None:
+        parse(value)
 
 
 def stored(value: object) -> Strategy:

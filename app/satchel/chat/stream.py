@@ -3,8 +3,8 @@
 import threading
 from typing import Self
 
-from satchel.chat.reply import Event, Reply
 from satchel.base.errors import SatchelError
+from satchel.chat.reply import Event, Reply
 
 POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not end a wait
 
@@ -12,8 +12,7 @@ POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not end a wait
 class Draft:
     """The worker's side: the events so far, and the signal to stop."""
 
-    def __init__(self, question_id: str) -> None:
-        self.question_id = question_id
+    def __init__(self) -> None:
         self.stop = threading.Event()
         self.backend: str | None = None
         self.text = ""
@@ -62,8 +61,8 @@ class Draft:
 class ReplyStream:
     """The events of one turn. Dropping it does not stop the turn; `stop` and Ctrl-C do."""
 
-    def __init__(self, draft: Draft) -> None:
-        self.question_id = draft.question_id
+    def __init__(self, draft: Draft, question_id: str) -> None:
+        self.question_id = question_id
         self._draft = draft
         self._position = 0
         self._closed = False

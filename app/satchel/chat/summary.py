@@ -6,14 +6,12 @@ from dataclasses import asdict
 from functools import partial
 from threading import Event
 
-from satchel.chat import history
-from satchel.chat.completion import complete
-from satchel.chat.fields import SUMMARY
+from satchel.chat import history, sessions
 from satchel.chat.history import Summary
+from satchel.chat.records import Message
 from satchel.prompt.layout import summary_request
-from satchel.store import messages, sessions
-from satchel.store.records import Message
-from satchel.store.store import Store
+from satchel.routing.completion import complete
+from satchel.store import Store
 from satchel_models.backend import Backend, PromptMessage, Request
 from satchel_models.errors import ContextOverflow, Rejected
 
@@ -37,13 +35,12 @@ def summarise(
 
     Raises `ModelError`, and the prompt is then trimmed instead.
     """
-    with store.db.read() as conn:
-        keep = history.strategy_of(conn, session_id).recent_messages_to_keep
-        leaf = messages.node(conn, session_id, sessions.leaf_id(conn, session_id))
+    with sessions.view(store, session_id) as seen:
+        keep, leaf = history.strategy_of(seen).recent_messages_to_keep, seen.leaf
         if not (keep and leaf):
             return
-        summary = history.summary_of(conn, session_id, leaf)
-        thread = messages.thread(conn, leaf.id, from_depth=summary.depth + 1 if summary else 0)
+        summary = history.summary_of(seen, leaf)
+        thread = seen.thread(leaf.id, from_depth=summary.depth + 1 if summary else 0)
     due = _older_than(thread, keep + (thread[-1].role == "user" if thread else 0))
     if len(due) < (1 if at_once else max(MIN_STEP_MESSAGES, keep // 2)):
         return
@@ -56,10 +53,12 @@ def summarise(
         if folded is None:
             return
         text = folded
-        with store.edit(session_id) as writer:
-            if not messages.node(writer.conn, session_id, piece[-1].id):
+        with sessions.edit(store, session_id) as session:
+            if not session.node(piece[-1].id):
                 return  # deleted meanwhile, and its summary must not bring it back
-            writer.set_field(SUMMARY, asdict(Summary(text, piece[-1].id, piece[-1].depth)))
+            session.set_field(
+                sessions.SUMMARY, asdict(Summary(text, piece[-1].id, piece[-1].depth))
+            )
 
 
 def _older_than(thread: Sequence[Message], keep: int) -> Sequence[Message]:

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from satchel.base.errors import SatchelError
 from satchel.cli import (
     account,
     conversation,
@@ -14,12 +15,11 @@ from satchel.cli import (
     models,
     progress,
     server,
-    serving,
     sessions,
     topics,
 )
+from satchel.cli import sidecar as serving
 from satchel.cli.output import report_warnings, say_failure
-from satchel.base.errors import SatchelError
 
 INTERRUPTED = 130
 

@@ -6,8 +6,8 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
+from satchel.cli.arguments import Commands, command, group, open_app
 from satchel.cli.output import counted, print_json, print_table, say
-from satchel.cli.parsing import Commands, command, group, open_app
 
 if TYPE_CHECKING:
     from satchel import Status, SyncStatus

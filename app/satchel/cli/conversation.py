@@ -6,10 +6,10 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
+from satchel.base.errors import BackendError
+from satchel.cli.arguments import Commands, command, open_app
 from satchel.cli.models import pull
 from satchel.cli.output import print_json, printable, say, say_failure
-from satchel.cli.parsing import Commands, command, open_app
-from satchel.base.errors import BackendError
 
 if TYPE_CHECKING:
     from satchel import Chat, Reply, ReplyStream, Satchel

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from satchel.cli.output import print_json, print_table, say
-from satchel.cli.parsing import Commands, command, open_app
 from satchel.base.errors import NotFound
+from satchel.cli.arguments import Commands, command, open_app
+from satchel.cli.output import print_json, print_table, say
 
 
 def register(verbs: Commands) -> None:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from satchel.cli.output import counted, one_line, print_json, print_table, say
-from satchel.cli.parsing import Commands, command, open_app
 from satchel.base.errors import InvalidInput
+from satchel.cli.arguments import Commands, command, open_app
+from satchel.cli.output import counted, one_line, print_json, print_table, say
 
 if TYPE_CHECKING:
     from satchel.transfer import ExportReport, ImportReport

@@ -8,9 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from satchel.cli.output import printable, say
-from satchel.cli.parsing import Commands, command, group, open_app
 from satchel.base.errors import InvalidInput
+from satchel.cli.arguments import Commands, command, group, open_app
+from satchel.cli.output import printable, say
 
 if TYPE_CHECKING:
     from satchel import Satchel

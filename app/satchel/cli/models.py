@@ -5,9 +5,9 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from satchel.cli.output import print_json, print_table, printable, say
-from satchel.cli.parsing import Commands, command, group
 from satchel.base.errors import NotFound
+from satchel.cli.arguments import Commands, command, group
+from satchel.cli.output import print_json, print_table, printable, say
 
 if TYPE_CHECKING:
     from pathlib import Path

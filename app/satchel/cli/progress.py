@@ -6,8 +6,8 @@ from argparse import Namespace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from satchel.cli.arguments import Commands, command, open_app
 from satchel.cli.output import one_line, print_json, print_table, printable, say
-from satchel.cli.parsing import Commands, command, open_app
 from satchel.cli.topics import NO_TOPICS
 
 if TYPE_CHECKING:

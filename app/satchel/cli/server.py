@@ -10,8 +10,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from satchel.cli.arguments import Commands, between, command, group
 from satchel.cli.output import print_json, print_table, say
-from satchel.cli.parsing import Commands, between, command, group
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -74,7 +74,7 @@ def register(commands: Commands) -> None:
 
 def _run(args: Namespace) -> None:
     from satchel.base.places import home_dir
-    from satchel.server.serving import serve
+    from satchel.server.process import serve
     from satchel.server.settings import load_server_config
 
     config = load_server_config(args.config)
@@ -153,19 +153,19 @@ def _revoke(args: Namespace) -> None:
 def _usage(args: Namespace) -> None:
     from dataclasses import asdict
 
-    from satchel.server import reports
+    from satchel.server import queries
 
     with _database(args) as engine:
-        totals = reports.usage(engine, _since(args), args.account)
+        totals = queries.usage(engine, _since(args), args.account)
     _show([asdict(total) for total in totals], args, "calls in that time")
 
 
 def _audit(args: Namespace) -> None:
-    from satchel.server import reports
+    from satchel.server import queries
 
     with _database(args) as engine:
-        calls = reports.audit(engine, _since(args), args.account, args.limit)
-    fields = [name for name in reports.AUDIT_FIELDS if args.json or name not in ("id", "session")]
+        calls = queries.audit(engine, _since(args), args.account, args.limit)
+    fields = [name for name in queries.AUDIT_FIELDS if args.json or name not in ("id", "session")]
     rows = [{name: getattr(call, name) for name in fields} for call in calls]
     _show(rows, args, "calls in that time")
 

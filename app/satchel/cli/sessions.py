@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
+from satchel.cli.arguments import Commands, command, group, open_app
 from satchel.cli.output import one_line, print_json, print_table, printable, say
-from satchel.cli.parsing import Commands, command, group, open_app
 
 
 def register(commands: Commands) -> None:

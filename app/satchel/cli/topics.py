@@ -5,10 +5,10 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from satchel.cli import courses
-from satchel.cli.output import counted, one_line, print_json, print_table, printable, say
-from satchel.cli.parsing import Commands, command, group, open_app
 from satchel.base.errors import InvalidInput, NotFound
+from satchel.cli import courses
+from satchel.cli.arguments import Commands, command, group, open_app
+from satchel.cli.output import counted, one_line, print_json, print_table, printable, say
 
 if TYPE_CHECKING:
     from satchel import AddReport, Chunk, Satchel, Topic

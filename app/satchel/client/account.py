@@ -1,128 +1,124 @@
-"""Everything that runs on one store: its syncer, its index, its backends and its turns."""
+"""Everything that runs on one account's store, wired together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import Connection
-
-from satchel.routing.backends import KV_FOLDER, LEARNED_FOLDER, configured_backends
-from satchel.chat.engine import Engine
-from satchel.chat.planner import Planner
-from satchel.chat.recall import scopes_with_facts
-from satchel.routing.router import Router
-from satchel.base.settings import PROXY, Config
-from satchel.memory.prompting import PromptFacts
+from satchel.base.events import Events
 from satchel.base.prompts import Prompts
-from satchel.search import Indexer, Retriever
-from satchel.store import search
-from satchel.store.records import Change
-from satchel.store.store import Store
-from satchel.tutor.topics import Library
-from satchel.tutor.topics.reading import scopes_citing_erased
-from satchel.tutor.tutor import Tutor
+from satchel.base.settings import PROXY, Config
+from satchel.base.workers import Worker
+from satchel.chat.engine import Engine
+from satchel.chat.extension import GivenMaterial, Join
+from satchel.chat.index import MessageIndex
+from satchel.chat.ops import CACHE_SPOILT, SESSION_ERASED, SESSIONS
+from satchel.chat.queries import SessionView
+from satchel.chat.records import Change
+from satchel.memory import extension as memory_extension
+from satchel.memory.bank import Bank
+from satchel.memory.ops import MEMORY
+from satchel.prompt.material import MaterialSource
+from satchel.routing.backends import configured_backends, erase_cache, proxy_backend
+from satchel.routing.router import Router
+from satchel.search import Indexer, Searcher
+from satchel.store import Erasure, OutboxGrew, RowsChanged, Store
+from satchel.tutor import extension as tutor_extension
+from satchel.tutor.attempts import ATTEMPTS
+from satchel.tutor.courses import Publisher
+from satchel.tutor.library import Library
+from satchel.tutor.topic_ops import TOPICS
 from satchel_models.backend import Backend
-from satchel_models.llama import erase_saved
-from satchel_sync import Remote, Syncer, SyncStatus
+from satchel_sync import Remote, Syncer
+
+APPLIERS = (SESSIONS, TOPICS, ATTEMPTS, MEMORY)
 
 
-class Device:
+class Account:
+    """Opens whole or not at all, and does nothing in the background before `connect`.
+
+    `materials` and `events` are the application's, and outlast any one account.
+    """
+
     def __init__(
         self,
         folder: Path,
         config: Config,
         prompts: Prompts,
-        remote: Remote | None,
+        materials: Mapping[str, MaterialSource],
+        events: Events,
         *,
         background: bool,
-        on_change: Callable[[Change], None],
-        on_status: Callable[[SyncStatus], None],
     ) -> None:
         self.folder = folder
-        self.config = config
-        self._on_change = on_change
+        self._order = config.order
         self._cache = folder / "cache"
         self._configured = configured_backends(config, self._cache)
-        self.store = Store(
-            folder / "satchel.db",
-            on_write=lambda: self.syncer.wake(),
-            on_change=self._changed,
-            on_erase=self._forget,
-            on_forget=partial(self._spoil, scopes_with_facts),
-            on_withdraw=partial(self._spoil, scopes_citing_erased),
-            on_index=lambda: self.indexer.wake(),
-        )
         embedder = config.retrieval.embedder()
-        self.library = Library(self.store, embedder)
-        self.retriever = Retriever(embedder)
-        self.indexer = Indexer(
-            self.store.db,
-            embedder,
-            feed=partial(search.index_some, self.store.db),
-            background=background,
-        )
-        self.syncer = Syncer(
-            self.store.replica,
-            folder / "sync.lock",
-            background=background and config.sync.background,
-        )
-        self.router = Router(
-            self._backends(remote),
-            outage_dir=self._cache / "outages",
-            on_return=lambda: self.engine.backends_changed(),
-        )
-        tutor = Tutor(self.store, self.library, prompts)
-        facts = PromptFacts(self.store, self.retriever)
-        planner = Planner(self.store, self.router, tutor, facts, prompts)
-        self.engine = Engine(self.store, self.router, planner, self.indexer, background=background)
-        self.syncer.subscribe(on_status)
+
+        def given_material(session: SessionView) -> GivenMaterial | None:
+            return GivenMaterial(materials[session.id]) if session.id in materials else None
+
+        with ExitStack() as stack:  # closes them in the reverse order
+            self.store = store = Store(folder / "satchel.db", APPLIERS)
+            stack.callback(store.close)
+            self.router = Router(self._backends(None), outage_dir=self._cache / "outages")
+            stack.callback(self._close_backends)
+            syncs_unasked = background and config.sync.background
+            runner = partial(Worker, "sync") if syncs_unasked else None
+            self.syncer = Syncer(store.replica, folder / "sync.lock", runner)
+            stack.callback(self.syncer.close)
+
+            self.messages = MessageIndex(store, Searcher(embedder))
+            feed = self.messages.add_some
+            self.indexer = Indexer(store.db, embedder, feed=feed, background=background)
+            self.library = Library(store, Searcher(embedder))
+            self.publisher = Publisher(store, self.syncer)
+            self.bank = Bank(store, self.indexer, embedder)
+            joins: list[Join] = [
+                given_material,
+                partial(memory_extension.join, self.bank),
+                partial(tutor_extension.join, self.library, prompts),
+            ]
+            self.engine = Engine(
+                store, self.router, self.indexer, prompts, joins, background=background
+            )
+            stack.callback(self.engine.close)
+            stack.callback(self.indexer.close)
+
+            store.events.subscribe(Erasure, self._erase_cache)
+            store.erasures.resume()
+            store.replica.apply_deferred()
+            self.engine.journal.recover()
+            self.close = stack.pop_all().close
+
+        store.events.subscribe(OutboxGrew, lambda _: self.syncer.wake())
+        store.events.subscribe(RowsChanged, lambda _: self.indexer.wake())
+        store.events.subscribe(Change, events.tell)
+        self.syncer.subscribe(events.tell)
         self.syncer.subscribe(lambda _: self.indexer.wake())  # each page puts indexing off again
-        self.store.replica.apply_deferred()
-        self.router.start()
-        self.engine.start_up()
-        self.indexer.wake()
-        if remote:
-            self.syncer.connect(remote)
 
     def connect(self, remote: Remote | None) -> None:
         """Use this server for sync and as the proxy, or use none."""
-        self.router.use(self._backends(remote))
+        self.router.use(self._backends(remote))  # which sets the engine to its queue
+        self.indexer.wake()
         if remote:
             self.syncer.connect(remote)
-        else:
+        elif self.syncer.connected:
             self.syncer.disconnect()
-
-    def close(self) -> None:
-        self.indexer.close()
-        self.engine.close()
-        self.syncer.close()
-        self.router.close()
-        self.store.close()
 
     def _backends(self, remote: Remote | None) -> dict[str, Backend]:
         available = dict(self._configured)
-        if remote and PROXY in self.config.order:
-            from satchel_models.remote import ProxyBackend
+        if remote and PROXY in self._order:
+            available[PROXY] = proxy_backend(remote, self._cache)
+        return {name: available[name] for name in self._order if name in available}
 
-            learned = self._cache / LEARNED_FOLDER
-            available[PROXY] = ProxyBackend(remote.url, remote.token, learned_dir=learned)
-        return {name: available[name] for name in self.config.order if name in available}
+    def _erase_cache(self, erasure: Erasure) -> None:
+        if erasure.kind in (SESSION_ERASED, CACHE_SPOILT):
+            erase_cache(self.router.backends.values(), self._cache, erasure.key)
 
-    def _changed(self, change: Change) -> None:
-        self.indexer.wake()
-        self._on_change(change)
-
-    def _forget(self, scopes: Sequence[str]) -> None:
-        self.engine.forget(scopes)
-        self._erase_caches(scopes)
-
-    def _spoil(self, affected: Callable[[Connection], Sequence[str]]) -> None:
-        """A fact or passage is gone, and must go from the KV caches that held it."""
-        with self.store.db.read() as conn:
-            scopes = affected(conn)
-        self.engine.spoil(scopes)
-        self._erase_caches(scopes)
-
-    def _erase_caches(self, scopes: Sequence[str]) -> None:
-        for scope in scopes:  # also those saved under settings that are no longer configured
-            erase_saved(self._cache / KV_FOLDER, scope)
+    def _close_backends(self) -> None:
+        """They save their caches on closing, and another process may have erased one."""
+        self.store.erasures.catch_up()
+        with self.store.erasures.repeated_after():
+            self.router.close()

@@ -4,34 +4,31 @@ import atexit
 import os
 import threading
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
 import satchel_sync
-from satchel.chat import recall
-from satchel.prompt.material import MaterialSource
-from satchel.chat.reply import Reply
-from satchel.client.chat import Chat
-from satchel.base.settings import load_config
-from satchel.client.data import Data
-from satchel.client.account import Device
-from satchel.base.errors import SignInError, StoreError
-from satchel.memory import Memory
-from satchel.client.models import Models
-from satchel.base.places import home_dir
-from satchel.base.prompts import Prompts
-from satchel.client.sessions import Sessions
 from satchel.base import tokens
-from satchel.base.accounts import Registry, State
-from satchel.base.accounts import check_server_url
+from satchel.base.accounts import Registry, SignIns, check_server_url
+from satchel.base.errors import SignInError, StoreError
+from satchel.base.events import Events
 from satchel.base.limits import check_name
-from satchel.store.records import Change
-from satchel.base.events import Subscribers
+from satchel.base.places import home_dir
+from satchel.base.settings import load_config
+from satchel.chat.reply import Reply
+from satchel.client.account import Account
+from satchel.client.chat import Chat
+from satchel.client.data import Data
+from satchel.client.models import Models
+from satchel.client.progress import Progress
+from satchel.client.sessions import Sessions
 from satchel.client.sync import Sync
-from satchel.tutor.progress import Progress
-from satchel.tutor.topics import Topics
-from satchel.tutor.tutor import lesson_fields
+from satchel.client.topics import Topics
+from satchel.memory import Memory
+from satchel.memory.extension import SWITCH
+from satchel.prompt.material import Chunk, MaterialSource
+from satchel.tutor.lesson import cited, lesson_fields
 from satchel_sync import Remote, SyncStatus
 
 
@@ -60,26 +57,31 @@ class Satchel:
     ) -> None:
         self.home = home_dir(home)
         self._config = load_config(self.home / "config.toml")
-        self._prompts = Prompts().replacing({**self._config.prompts, **(prompts or {})})
+        self._prompts = self._config.prompts.replacing(prompts or {})
         self._background = background
         self._registry = Registry(self.home)
         self._token_source: tuple[str, Callable[[], str]] | None = None  # with its store's folder
-        self._changes = Subscribers[Change]()
-        self._statuses = Subscribers[SyncStatus]()
+        self._materials: dict[str, MaterialSource] = {}
+        self._events = Events()
         self._switching = threading.RLock()
         self._closed = False
-        self.sessions = Sessions(self._current, self._changes)
-        self.sync = Sync(self._current, self._statuses)
-        self.topics = Topics(self._current)
-        self.progress = Progress(self._current)
-        self.memory = Memory(self._current)
-        self.data = Data(self._current, self.home)
+
+        # Each service is looked up at each call, since another account may sign in meanwhile.
+        now = self._current
+        self.sessions = Sessions(lambda: now().store, lambda: now().messages, self._events)
+        self.sync = Sync(
+            lambda: now().syncer, lambda: now().router, self._events, self._config.sync
+        )
+        self.topics = Topics(lambda: now().library, lambda: now().publisher)
+        self.progress = Progress(lambda: now().store)
+        self.memory = Memory(lambda: now().bank)
+        self.data = Data(lambda: now().store, self.home)
         self.models = Models()
-        with self._switching:
-            self._version = self._registry.version()
-            self._state = self._registry.read()
-            self._device = self._open()
+
+        self._version, self._state = self._registry.version(), self._registry.read()
+        self._account = self._open(self._state.folder)
         atexit.register(self.close)
+        self._account.connect(self._remote(self._state))
 
     def session(
         self,
@@ -96,10 +98,12 @@ class Satchel:
         id = uuid.uuid4().hex[:12] if id is None else check_name("session id", id)
         fields = lesson_fields(topic, mode, validation_target)
         if memory is not None:
-            fields[recall.SWITCH] = bool(memory)
+            fields[SWITCH] = bool(memory)
         if material is not None:
-            self._current().engine.planner.materials[id] = material
-        return Chat(self._current, id, fields, local_only)
+            self._materials[id] = material
+        return Chat(
+            lambda: self._current().engine, self._cite, self._config.order, id, fields, local_only
+        )
 
     def login(
         self,
@@ -126,10 +130,22 @@ class Satchel:
                 raise SignInError(f"Cannot sign in to {url}: {error}") from None
             # Should the token be another account's, the server will refuse to sync with it.
             identity = satchel_sync.Identity(known.account, known.server_id)
-        with self._switching:
-            self._registry.sign_in(url, identity, None if callable(token) else secret, moved=moved)
-            self._token_source = (self._registry.read().folder, token) if callable(token) else None
-            self._follow_registry()
+        opened: dict[str, Account] = {}
+
+        def open_first(folder: str) -> None:
+            """So that a store which cannot be opened leaves the sign-in as it was."""
+            if self.home / folder != self._account.folder:
+                opened[folder] = self._open(folder)
+
+        kept = None if callable(token) else secret
+        try:
+            with self._switching:
+                state = self._registry.sign_in(url, identity, kept, moved=moved, prepare=open_first)
+                self._token_source = (state.folder, token) if callable(token) else None
+                self._follow_registry(opened)
+        finally:
+            for unused in opened.values():
+                unused.close()
         return identity.account
 
     def logout(self) -> None:
@@ -141,15 +157,15 @@ class Satchel:
 
     def status(self) -> Status:
         """The state of sync and of the backends. Uses no network."""
-        device = self._current()
+        account = self._current()
         binding = self._state.binding if self._state.signed_in else None
         return Status(
-            **asdict(device.syncer.status()),
+            **asdict(account.syncer.status()),
             server=binding.url if binding else None,
             account=binding.account if binding else None,
-            queued=len(device.engine.turns.queued()),
-            backends=list(device.router.backends),
-            backends_down=device.router.down(),
+            queued=len(account.engine.journal.queued()),
+            backends=list(account.router.backends),
+            backends_down=account.router.down(),
         )
 
     def local_models(self) -> dict[str, str]:
@@ -173,7 +189,7 @@ class Satchel:
             was_closed, self._closed = self._closed, True
         if not was_closed:
             atexit.unregister(self.close)
-            self._device.close()
+            self._account.close()
 
     def __enter__(self) -> Self:
         return self
@@ -181,7 +197,7 @@ class Satchel:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _current(self) -> Device:
+    def _current(self) -> Account:
         if self._closed:
             raise StoreError("This Satchel is closed. Open a new one.")
         # Another process may have signed in or out. Not blocking, since a switch that is under
@@ -191,28 +207,32 @@ class Satchel:
                 self._follow_registry()
             finally:
                 self._switching.release()
-        return self._device
+        return self._account
 
-    def _follow_registry(self) -> None:
-        self._version, self._state = self._registry.version(), self._registry.read()
-        if self._device.folder == self.home / self._state.folder:
-            self._device.connect(self._remote(self._state))
-        else:
-            former, self._device = self._device, self._open()
+    def _follow_registry(self, opened: dict[str, Account] | None = None) -> None:
+        """Nothing changes until the store is open, so a failure is met again by the next call."""
+        version, state = self._registry.version(), self._registry.read()
+        former, remote = self._account, self._remote(state)
+        if former.folder == self.home / state.folder:
+            self._version, self._state = version, state
+            return former.connect(remote)
+        account = (opened or {}).pop(state.folder, None) or self._open(state.folder)
+        self._account, self._state, self._version = account, state, version
+        try:
+            account.connect(remote)
+        finally:
             former.close()
 
-    def _open(self) -> Device:
-        return Device(
-            self.home / self._state.folder,
-            self._config,
-            self._prompts,
-            self._remote(self._state),
-            background=self._background,
-            on_change=self._changes.tell,
-            on_status=self._statuses.tell,
-        )
+    def _open(self, folder: str) -> Account:
+        settings = (self._config, self._prompts, self._materials, self._events)
+        return Account(self.home / folder, *settings, background=self._background)
 
-    def _remote(self, state: State) -> Remote | None:
+    def _cite(self, session_id: str, ids: Sequence[str]) -> list[Chunk]:
+        if session_id in self._materials:
+            return list(self._materials[session_id].resolve(ids))
+        return cited(self._current().library, session_id, ids) if ids else []
+
+    def _remote(self, state: SignIns) -> Remote | None:
         binding = state.binding
         if not (binding and state.signed_in):
             return None

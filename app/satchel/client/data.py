@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal, TextIO
 
-from satchel.transfer.reports import ExportReport, ImportReport
-from satchel.client.account import Device
 from satchel.base.errors import InvalidInput
+from satchel.store import Store
+from satchel.transfer.reports import ExportReport, ImportReport
 
 
 class Data:
-    def __init__(self, device: Callable[[], Device], home: Path) -> None:
-        self._device = device
+    def __init__(self, store: Callable[[], Store], home: Path) -> None:
+        self._store = store
         self._home = home
 
     def import_(
@@ -25,11 +25,11 @@ class Data:
         `progress` gets a file's name, the bytes read and its size. Raises `InvalidInput` only
         when nothing could be read; the report names whatever else was left out.
         """
-        from satchel.transfer.importing import Importer
+        from satchel.transfer.importer import Importer
 
         if not paths:
             raise InvalidInput("Name at least one file or folder to import.")
-        return Importer(self._device().store, progress).run([_path(each) for each in paths])
+        return Importer(self._store(), progress).run([_path(each) for each in paths])
 
     def export(
         self,
@@ -39,11 +39,11 @@ class Data:
         sessions: Iterable[str] | None = None,
     ) -> ExportReport:
         """Write one snapshot of everything, or of these sessions alone, to a path or a stream."""
-        from satchel.transfer import destination, exporting
+        from satchel.transfer import destination, exporter
 
         report = ExportReport()
-        with self._device().store.db.read() as conn:
-            pieces = exporting.pieces(conn, format, sessions, report)
+        with self._store().read() as conn:
+            pieces = exporter.pieces(conn, format, sessions, report)
             if isinstance(file, str | os.PathLike):
                 destination.write_file(_path(file), self._home, pieces)
             else:
@@ -54,7 +54,7 @@ class Data:
         """Copy the store in use to one file, while any process goes on writing to it."""
         from satchel.transfer import destination
 
-        db, target = self._device().store.db, _path(path)
+        db, target = self._store().db, _path(path)
         db.check()  # or a damaged store would replace the last good backup
         with destination.replacing(target, self._home) as temporary:
             db.copy_to(temporary)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from satchel.routing.backends import backend_error
 from satchel.base.errors import NotFound
 from satchel.base.places import models_dir
+from satchel.routing.backends import backend_error
 from satchel_models.errors import ModelError
 from satchel_models.files import DEFAULT, ModelEntry, ModelFiles
 

@@ -2,61 +2,79 @@
 
 import builtins
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields
 from typing import Any
 
-from satchel.chat import resuming
-from satchel.client.account import Device
-from satchel.search import check_query
-from satchel.store import messages, search, sessions
+from sqlalchemy import Connection
+
+from satchel.base.events import Events
 from satchel.base.limits import check_name
-from satchel.store.records import Change, Message, SessionInfo
-from satchel.base.events import Subscribers
+from satchel.chat import queries, sessions, transcripts
+from satchel.chat.index import MessageIndex
+from satchel.chat.records import Change, Message, SessionHeader
+from satchel.search import check_query
+from satchel.store import Store
+from satchel.tutor.lesson import subject_of
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SessionInfo(SessionHeader):
+    type: str  # "chat", a lesson's mode, or "validation"
+    topic: str | None
+    validation_target: str | None
 
 
 class Sessions:
-    def __init__(self, device: Callable[[], Device], changes: Subscribers[Change]) -> None:
-        self._device = device
-        self._changes = changes
+    def __init__(
+        self, store: Callable[[], Store], index: Callable[[], MessageIndex], events: Events
+    ) -> None:
+        self._store = store
+        self._index = index
+        self._events = events
 
     def list(self) -> builtins.list[SessionInfo]:
         """The most recently changed first."""
-        with self._device().store.db.read() as conn:
-            return sessions.listing(conn)
+        with self._store().read() as conn:
+            return [_info(conn, header) for header in queries.headers(conn)]
 
     def get(self, id: str) -> SessionInfo:
-        with self._device().store.db.read() as conn:
-            return sessions.get(conn, id)
+        with self._store().read() as conn:
+            return _info(conn, queries.header(conn, id))
 
     def load(self, id: str) -> builtins.list[dict[str, Any]]:
         """The active thread, as the dicts that were saved. Empty if there is no such session."""
-        check_name("session id", id)
-        with self._device().store.db.read() as conn:
-            thread = messages.stored_thread(conn, sessions.leaf_id(conn, id))
-        return [stored.plain for stored in thread]
+        with sessions.view(self._store(), check_name("session id", id)) as session:
+            return [stored.plain for stored in session.stored_thread(session.leaf_id)]
 
     def save(self, id: str, thread: Iterable[Mapping[str, Any]]) -> None:
         """Make this the active thread, writing only what is new. The old one stays a branch."""
         check_name("session id", id)
-        plains = resuming.checked(thread)
-        with self._device().store.edit(id) as writer:
-            writer.replace_thread(plains)
+        plains = transcripts.checked(thread)
+        with sessions.edit(self._store(), id) as session:
+            session.replace_thread(plains)
 
     def find(self, thread: Iterable[Mapping[str, Any]]) -> str | None:
         """The id of the session that this list of messages continues, for `Chat.answer`."""
-        plains = resuming.checked(thread)
-        with self._device().store.db.read() as conn:
-            return resuming.find_session(conn, plains)
+        plains = transcripts.checked(thread)
+        with self._store().read() as conn:
+            return transcripts.find_session(conn, plains)
 
     def clear(self, id: str) -> bool:
         """Delete a session on every device and the server. Returns whether it existed."""
-        return self._device().store.clear(check_name("session id", id))
+        return sessions.clear(self._store(), check_name("session id", id))
 
     def search(self, query: str, k: int = 10) -> builtins.list[Message]:
         """Messages of any session and branch, best first. The query is plain words."""
         check_query(query, k)
-        device = self._device()
-        return search.search(device.store.db, device.retriever, query, k)
+        return self._index().find(query, k)
 
     def subscribe(self, callback: Callable[[Change], object]) -> Callable[[], None]:
         """Hear of what this process writes or pulls. Returns the function that unsubscribes."""
-        return self._changes.add(callback)
+        return self._events.subscribe(Change, callback)
+
+
+def _info(conn: Connection, header: SessionHeader) -> SessionInfo:
+    topic, mode, target = subject_of(queries.SessionView(conn, header.id))
+    kind = "validation" if target else mode or ("explain" if topic else "chat")
+    known = {field.name: getattr(header, field.name) for field in fields(header)}
+    return SessionInfo(**known, type=kind, topic=topic, validation_target=target)

@@ -10,7 +10,7 @@ from satchel.base.http import listen, url_of
 _ACCEPT_SECONDS = 0.2  # closing a socket does not wake its `accept` on every system
 
 
-class Link:
+class Cable:
     """While it is cut no byte passes: open connections end, and new ones are dropped."""
 
     def __init__(self, target: tuple[str, int]) -> None:

@@ -1,10 +1,10 @@
 """The demo's server and devices take their backends from the user's own `config.toml`."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-from satchel.base.settings import PROXY, Config, LlamaSettings, ProviderSettings, Table
+from satchel.base.schema import Table
+from satchel.base.settings import PROXY, Config, LlamaSettings, ProviderSettings
 from satchel.server.settings import ServerConfig
 from satchel_models.remote.presets import lacks_key
 
@@ -12,14 +12,14 @@ LOCAL = "local"
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class DemoSettings:
     server: ServerConfig
     device: str  # the text of a `config.toml`
     local_model: str
     cloud_model: str | None  # None where the proxy runs on the local model
 
 
-def derive(config: Config, model: str | None) -> Settings:
+def derive(config: Config, model: str | None) -> DemoSettings:
     """The server gets the providers that have their key, and a local model to fall back on."""
     tables = {name: config.backend(name) for name in config.order if name != PROXY}
     local = next(
@@ -37,7 +37,7 @@ def derive(config: Config, model: str | None) -> Settings:
         backends={**cloud, "local model": local}, prompts=config.prompts, retrieval=config.retrieval
     )
     device = _table(f"backends.{LOCAL}", local) + _table("retrieval", config.retrieval)
-    return Settings(
+    return DemoSettings(
         server,
         device + _table("prompts", config.prompts),
         local.model,
@@ -45,8 +45,8 @@ def derive(config: Config, model: str | None) -> Settings:
     )
 
 
-def _table(name: str, table: Table | Mapping[str, str]) -> str:
-    values = table.model_dump(exclude_none=True) if isinstance(table, Table) else table
+def _table(name: str, table: Table) -> str:
+    values = table.model_dump(exclude_none=True, exclude_unset=True)
     # TOML reads JSON's strings, numbers and booleans alike.
     lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items())
     return f"[{name}]\n{''.join(lines)}"

@@ -10,12 +10,12 @@ from filelock import FileLock, Timeout
 
 from satchel.api.app import create_api
 from satchel.api.guard import Access
-from satchel.api.routing import Body, group
-from satchel.client.app import Satchel
-from satchel.demo.link import Link
-from satchel.demo.settings import Settings
+from satchel.api.routes import Body, group
 from satchel.base.errors import ConfigError
 from satchel.base.http import in_background, listen, url_of
+from satchel.client.app import Satchel
+from satchel.demo.link import Cable
+from satchel.demo.settings import DemoSettings
 from satchel.server.accounts import Accounts
 from satchel.server.app import create_app
 from satchel.server.database import open_database
@@ -29,13 +29,13 @@ class Switch(Body):
 
 
 @dataclass(frozen=True, slots=True)
-class State:
+class DemoState:
     link_up: bool
     cloud_model: str | None
 
 
 @contextmanager
-def staged(folder: Path, settings: Settings, access: Access) -> Iterator[FastAPI]:
+def staged(folder: Path, settings: DemoSettings, access: Access) -> Iterator[FastAPI]:
     """The first device's API and page, with the second's under `/second`. The folder is kept."""
     with ExitStack() as stack:
         stack.enter_context(_alone_in(folder))
@@ -45,7 +45,7 @@ def staged(folder: Path, settings: Settings, access: Access) -> Iterator[FastAPI
         listener = stack.enter_context(listen("127.0.0.1", 0))
         server = create_app(database, settings.server, folder / "server-cache")
         stack.enter_context(in_background(server, listener))
-        link = stack.enter_context(Link(listener.getsockname()))
+        link = stack.enter_context(Cable(listener.getsockname()))
 
         def device(name: str, url: str) -> Satchel:
             (folder / name).mkdir(exist_ok=True)
@@ -64,15 +64,15 @@ def staged(folder: Path, settings: Settings, access: Access) -> Iterator[FastAPI
         yield both
 
 
-def _switch(link: Link, first: Satchel, settings: Settings) -> APIRouter:
+def _switch(link: Cable, first: Satchel, settings: DemoSettings) -> APIRouter:
     routes = group("demo", "/page/demo")
 
     @routes.get("", include_in_schema=False)
-    def get_demo() -> State:
-        return State(link.up, settings.cloud_model)
+    def get_demo() -> DemoState:
+        return DemoState(link.up, settings.cloud_model)
 
     @routes.put("", include_in_schema=False)
-    def set_link(body: Switch) -> State:
+    def set_link(body: Switch) -> DemoState:
         link.set(up=body.link_up)
         first.sync.now()  # as an application would when the system reports a change of network
         return get_demo()

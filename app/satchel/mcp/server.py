@@ -10,8 +10,7 @@ from mcp.server.stdio import stdio_server
 
 from satchel.base.errors import InvalidInput, SatchelError
 from satchel.memory import formats, wording
-from satchel.memory.schemas import arguments_schema
-from satchel.memory.verbs import Verb, Verbs
+from satchel.memory.verbs import Verb, Verbs, arguments_schema
 
 PREFIX = "satchel_"
 

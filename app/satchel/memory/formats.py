@@ -7,9 +7,9 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
+from satchel.base.catalogue import Setting
 from satchel.memory import wording
 from satchel.memory.records import Listing, Recalled, Remembered, to_wire
-from satchel.memory.settings import Setting
 
 # Half an emoji has no UTF-8, and the others could drive a terminal or split a line.
 _ESCAPED = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -8,12 +8,13 @@ from typing import Any
 from sqlalchemy import Connection
 
 from satchel.base.errors import InvalidInput
-from satchel.memory import facts, inputs, inspection, times, transfer, wording
+from satchel.base.limits import check_text
+from satchel.base.times import to_millis
+from satchel.memory import exports, inputs, integrity, queries, wording
+from satchel.memory.inputs import Time
 from satchel.memory.recall import recall
 from satchel.memory.records import Fact, Recalled, Stats
-from satchel.memory.search import Searcher
-from satchel.memory.times import Time
-from satchel.base.limits import MAX_TEXT_CHARS
+from satchel.search import Searcher
 
 
 class Reader(ABC):
@@ -39,15 +40,15 @@ class Reader(ABC):
         `as_of` asks what was valid then, and `range` is `[from, to)` on the time of recording.
         `closed` adds revised facts and the losing sides of conflicts.
         """
-        text = "" if query is None else inputs.check_string("query", query, MAX_TEXT_CHARS)
+        text = "" if query is None else check_text("query", query)
         anchors = inputs.check_labels("entities", entities, inputs.MAX_ANCHORS)
         count = inputs.check_count("k", k, inputs.DEFAULT_K, inputs.MAX_K)
         budget = inputs.check_count(
             "token_budget", token_budget, inputs.DEFAULT_TOKEN_BUDGET, inputs.MAX_TOKEN_BUDGET
         )
-        which = facts.Filter(
+        which = queries.FactFilter(
             self.name,
-            times.now() if as_of is None else times.to_millis("as_of", as_of),
+            to_millis() if as_of is None else inputs.check_time("as_of", as_of),
             inputs.check_flag("closed", closed),
             inputs.check_labels("tags", tags, inputs.MAX_TAGS),
             None if range is None else _span(range),
@@ -59,29 +60,29 @@ class Reader(ABC):
     def show(self, id: int | str) -> Fact:
         """Raises `NotFound` for a fact that is missing or forgotten."""
         with self._reading() as (conn, _):
-            return facts.get(conn, self.name, id)
+            return queries.get(conn, self.name, id)
 
     def export(self, *, history: bool = False) -> list[dict[str, Any]]:
         """The open facts and edges as JSON values, or with `history` every version."""
         inputs.check_flag("history", history)
         with self._reading() as (conn, _):
-            return transfer.export(conn, self.name, history)
+            return exports.export(conn, self.name, history)
 
     def stats(self) -> Stats:
         with self._reading() as (conn, searcher):
-            return inspection.stats(conn, searcher, self.name)
+            return integrity.stats(conn, searcher, self.name)
 
     def verify(self) -> Stats:
         """Check text, metadata, indexes, vectors and graph. Raises `StoreError` on damage."""
         with self._reading() as (conn, searcher):
-            inspection.verify(conn, self.name)
-            return inspection.stats(conn, searcher, self.name)
+            integrity.verify(conn, self.name)
+            return integrity.stats(conn, searcher, self.name)
 
 
 def _span(span: object) -> tuple[int, int]:
     if not isinstance(span, list | tuple) or len(span) != 2:
         raise InvalidInput("range must be two times, [from, to].")
-    start, end = (times.to_millis("Each end of range", each) for each in span)
+    start, end = (inputs.check_time("Each end of range", each) for each in span)
     if start > end:
         raise InvalidInput("range ends before it starts. Give it as [from, to].")
     return start, end

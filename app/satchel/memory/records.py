@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from satchel.memory import times
+from satchel.base.times import to_millis
 
-State = Literal["open", "closed", "conflict", "forgotten"]
+FactState = Literal["open", "closed", "conflict", "forgotten"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,7 @@ class Fact:
     recorded_at: datetime
     valid_from: datetime
     valid_to: datetime | None
-    state: State  # "conflict": a revision that lost to one made at the same time elsewhere
+    state: FactState  # "conflict": a revision that lost to one made at the same time elsewhere
     revises: int | None
     conflicts: list[int]  # the other revisions in such a conflict
     local_only: bool
@@ -105,4 +105,4 @@ def to_wire(value: object) -> Any:
         return {field.name: to_wire(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, list):
         return [to_wire(each) for each in value]
-    return times.to_millis("time", value) if isinstance(value, datetime) else value
+    return to_millis(value) if isinstance(value, datetime) else value

@@ -13,10 +13,10 @@ from sqlalchemy.exc import DBAPIError
 from satchel.base.errors import NotFound, StoreError
 from satchel.memory import generations
 from satchel.memory.reader import Reader
-from satchel.memory.search import Searcher
+from satchel.search import Searcher
 
 
-class _Generation(NamedTuple):
+class _Pinned(NamedTuple):
     number: int
     file: Path
     pin: FileLock
@@ -52,16 +52,16 @@ class Snapshot(Reader):
             raise NotFound("No generation is published yet. Run: satchel memory checkpoint")
         return published.popitem()
 
-    def _open(self, number: int, file: Path) -> _Generation:
+    def _open(self, number: int, file: Path) -> _Pinned:
         uri = f"{file.resolve().as_uri()}?mode=ro&immutable=1"
         engine = create_engine(
             "sqlite://", poolclass=NullPool, creator=lambda: sqlite3.connect(uri, uri=True)
         )
         searcher = Searcher(self._like.embedder, self._like.graphs)
         with _translated(file):
-            return _Generation(number, file, generations.pin(file), engine, searcher)
+            return _Pinned(number, file, generations.pin(file), engine, searcher)
 
-    def _current(self) -> _Generation:
+    def _current(self) -> _Pinned:
         if not self._pinned.file.exists():
             self.refresh()
         return self._pinned

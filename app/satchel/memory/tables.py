@@ -16,7 +16,7 @@ class FactRow(Base, table=True):
         {"sqlite_autoincrement": True},  # so that a handle never comes to mean another fact
     )
 
-    number: int | None = Field(default=None, primary_key=True)
+    number: int = Field(primary_key=True)
     uid: str = Field(unique=True)  # also the scope of its ops
     db: str
     rank: str
@@ -54,7 +54,7 @@ class LinkRow(Base, table=True):
         Index("ix_memory_link_dst", "db", "dst_key"),
     )
 
-    number: int | None = Field(default=None, primary_key=True)
+    number: int = Field(primary_key=True)
     db: str
     rank: str
     local_only: bool

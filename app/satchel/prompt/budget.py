@@ -2,12 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
-from satchel.prompt.material import Chunk
 from satchel.prompt.layout import Contents, Turn, facts_text, lay_out, material_text
-from satchel.chat.reply import Context, Fitted
+from satchel.prompt.material import Chunk
 from satchel_models.backend import Counter, PromptMessage
 
 TRIM_TO = 0.55  # of the window: a big step, so that trims and the work they cause are rare
@@ -17,6 +16,28 @@ MAX_MATERIAL_TOKENS = 12_500
 MAX_FACT_TOKENS = 2000
 MAX_DEFAULT_REPLY_TOKENS = 4096
 MIN_REPLY_TOKENS = 16
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context:
+    """What a prompt held and what it lacked. All zero where no prompt was built."""
+
+    window: int = 0
+    prompt_tokens: int = 0  # cached ones included
+    cached_tokens: int = 0
+    dropped_messages: int = 0  # earlier messages of the thread that the prompt lacks
+    chunks: list[Chunk] = field(default_factory=list)
+    facts: list[Chunk] = field(default_factory=list)  # each with its `fN` handle as the source
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Fitted:
+    """What a turn keeps of its prompt, whether the device or the proxy built it."""
+
+    context: Context
+    citations: list[Chunk]
+    fact_ids: list[str]  # of those recalled for this question
+    trim_point: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,12 +1,15 @@
 """From settings to backends, and from their errors to Satchel's."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from satchel.base.settings import PROXY, Config, LlamaSettings
 from satchel.base.errors import BackendError, BackendErrorCode
 from satchel.base.places import models_dir
+from satchel.base.settings import PROXY, Config, LlamaSettings
 from satchel_models import errors
-from satchel_models.backend import Backend
+from satchel_models.backend import Backend, Caching
+from satchel_models.llama import LlamaBackend, erase_saved
+from satchel_sync import Remote
 
 KV_FOLDER = "kv"
 LEARNED_FOLDER = "learned"
@@ -31,7 +34,6 @@ def configured_backend(config: Config, name: str, cache_dir: Path) -> Backend:
     settings = config.backend(name)
     if isinstance(settings, LlamaSettings):
         from satchel_models.files import ModelFiles
-        from satchel_models.llama import LlamaBackend
 
         return LlamaBackend(
             settings.model,
@@ -57,6 +59,20 @@ def configured_backend(config: Config, name: str, cache_dir: Path) -> Backend:
         )
     except errors.ModelError as error:
         raise backend_error(error, name) from None
+
+
+def proxy_backend(remote: Remote, cache_dir: Path) -> Backend:
+    from satchel_models.remote import ProxyBackend
+
+    return ProxyBackend(remote.url, remote.token, learned_dir=cache_dir / LEARNED_FOLDER)
+
+
+def erase_cache(backends: Iterable[Backend], cache_dir: Path, scope: str) -> None:
+    """From memory and disk, also where it was saved under settings that are no longer in use."""
+    for backend in backends:
+        if isinstance(backend, Caching):
+            backend.forget(scope)
+    erase_saved(cache_dir / KV_FOLDER, scope)
 
 
 def backend_error(error: errors.ModelError, backend: str | None = None) -> BackendError:

@@ -4,11 +4,13 @@ import contextlib
 import hashlib
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from satchel.base.events import Events
 from satchel.base.workers import Worker
+from satchel.routing.overcounts import Overcounts
 from satchel_models.backend import Backend
 from satchel_models.errors import ModelError, Unavailable
 
@@ -19,6 +21,11 @@ GOOD_PROBES_TO_RETURN = 2
 CHEAP_FAILURE_SECONDS = 0.5  # a failure this quick may be risked again when nothing else is left
 SHARED_OUTAGE_SECONDS = 60.0
 SECOND_LOOK_SECONDS = 0.5  # what the first turn of a process gives an inherited outage to end
+
+
+@dataclass(frozen=True, slots=True)
+class BackendsChanged:
+    """An event: a backend returned or was added."""
 
 
 @dataclass
@@ -44,31 +51,23 @@ class Router:
         backends: Mapping[str, Backend],
         *,
         outage_dir: Path | None = None,
-        on_return: Callable[[], None] = lambda: None,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.backends = dict(backends)
+        self.overcounts = Overcounts()
         self._outage_dir = outage_dir
-        self._on_return = on_return
+        self.events = Events()
         self._clock = clock
         self._lock = threading.Lock()
         self._outages: dict[str, _Outage] = {}
         self._strikes: dict[str, int] = {}
         self._prober = Worker("prober", self.probe)
-        for name in self.backends:
-            if self._recently_marked(name):
-                self._outages[name] = _Outage(clock(), cheap=False, inherited=True)
-        self._looked = threading.Event()
-        if not self._outages:
-            self._looked.set()
-
-    def start(self) -> None:
-        """Begin to probe the outages inherited through `outage_dir`."""
-        if self.down():
-            self._prober.wake()
+        self._looked = threading.Event()  # clear while an inherited outage awaits its first probe
+        self._looked.set()
+        self._inherit(backends)
 
     def use(self, backends: Mapping[str, Backend]) -> None:
-        """Change the backends. Those that are new start with a clean record."""
+        """Change the backends, and start probing. One that is replaced gets a clean record."""
         with self._lock:
             former, self.backends = self.backends, dict(backends)
             changed = [name for name in former if backends.get(name) is not former[name]]
@@ -78,7 +77,10 @@ class Router:
         for name in changed:
             self._unmark(name)
             former[name].close()
-        self._on_return()
+        self._inherit(backends.keys() - former.keys())
+        if self.down():
+            self._prober.wake()
+        self.events.tell(BackendsChanged())
 
     def route(self, *, last_resort: bool = True) -> Iterator[tuple[str, Backend]]:
         """Backends that are up, by preference; then those that are down but cheap to try."""
@@ -147,6 +149,12 @@ class Router:
         for backend in self.backends.values():
             backend.close()
 
+    def _inherit(self, names: Iterable[str]) -> None:
+        for name in filter(self._recently_marked, names):
+            with self._lock:
+                self._outages[name] = _Outage(self._clock(), cheap=False, inherited=True)
+            self._looked.clear()
+
     def _reachable(self, name: str) -> bool:
         try:
             if backend := self.backends.get(name):
@@ -161,7 +169,7 @@ class Router:
             was_down = self._outages.pop(name, None) is not None
         if was_down:
             self._unmark(name)
-            self._on_return()
+            self.events.tell(BackendsChanged())
 
     def _marker(self, name: str) -> Path | None:
         return self._outage_dir and self._outage_dir / hashlib.sha256(name.encode()).hexdigest()

@@ -3,19 +3,29 @@
 Documents live in named collections, and a ranking depends on that collection's content alone.
 """
 
-from satchel.search.engine import Retriever, check_query
-from satchel.search.index import Document, add, keys, last_key, remove
 from satchel.search.indexer import Indexer
+from satchel.search.queries import (
+    TABLES,
+    Document,
+    add,
+    copy_vectors,
+    count_vectors,
+    last_key,
+    remove,
+)
 from satchel.search.ranking import Hit
+from satchel.search.searcher import Searcher, check_query
 
 __all__ = [
+    "TABLES",
     "Document",
     "Hit",
     "Indexer",
-    "Retriever",
+    "Searcher",
     "add",
     "check_query",
-    "keys",
+    "copy_vectors",
+    "count_vectors",
     "last_key",
     "remove",
 ]

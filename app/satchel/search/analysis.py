@@ -8,8 +8,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from satchel.search.irregular import BASE_FORMS
-from satchel.search.stopwords import STOP_WORDS
+from satchel.search.wordlists import BASE_FORMS, STOP_WORDS
 
 MAX_WORD_CHARS = 64
 MAX_QUERY_TERMS = 128

@@ -57,8 +57,7 @@ def match(terms: Sequence[Sequence[Posting]], totals: Totals) -> dict[str, Match
     covered = dict.fromkeys(found, 0.0)
     whole = 0.0
     for postings in terms:
-        # A word that the collection lacks weighs as its rarest: in a small one, more would swamp.
-        rarity = _rarity(max(len(postings), 1), totals.entries)
+        rarity = rarity_of(len(postings), totals.entries)
         whole += rarity
         # A term so common that it would be lent to every document could no longer tell them apart.
         lends = places and len(postings) * len(NEIGHBOURS) < totals.entries
@@ -102,7 +101,9 @@ def _relevant(match: Match | None, cosine: float | None, query_words: float) -> 
     return match is not None and match.coverage >= min(max(query_words**-0.5, 0.25), 0.5)
 
 
-def _rarity(holders: int, entries: int) -> float:
+def rarity_of(holders: int, entries: int) -> float:
+    """A word that the collection lacks weighs as its rarest: in a small one, more would swamp."""
+    holders = max(holders, 1)
     return math.log(1 + (entries - holders + 0.5) / (holders + 0.5))
 
 

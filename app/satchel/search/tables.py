@@ -16,7 +16,7 @@ class EntryRow(Base, table=True):
         {"sqlite_autoincrement": True},  # the indexer remembers the last number it saw
     )
 
-    number: int | None = Field(default=None, primary_key=True)  # its row in `search_fts`
+    number: int = Field(primary_key=True)  # its row in `search_fts`
     collection: str = Field(index=True)
     key: str
     thread: str | None
@@ -46,7 +46,7 @@ class VectorRow(Base, table=True):
         {"sqlite_autoincrement": True},  # so that the highest number tells of any addition
     )
 
-    number: int | None = Field(default=None, primary_key=True)
+    number: int = Field(primary_key=True)
     entry: int = Field(unique=True)
     collection: str
     model: str

@@ -7,10 +7,9 @@ import unicodedata
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Engine
-from sqlmodel import Session, col, select, update
 
 from satchel.base.errors import InvalidInput, NotFound
-from satchel.server.database import reading
+from satchel.server import queries
 from satchel.server.jwts import ACCOUNT_PREFIX, MAX_SUBJECT_LENGTH
 from satchel.server.tables import Token
 
@@ -46,22 +45,17 @@ class Accounts:
             device=device,
             created_at=datetime.now(UTC),
         )
-        with Session(self._engine) as session, session.begin():
-            session.add(row)
+        queries.add_token(self._engine, row)
         return token
 
     def owner(self, token: str) -> str | None:
         """The account that a token opens, or None if it is unknown or revoked."""
-        with reading(self._engine) as session:
-            row = session.exec(select(Token).where(Token.digest == _digest(token))).first()
+        row = next(iter(queries.tokens(self._engine, digest=_digest(token))), None)
         if row is None or row.revoked_at:
             return None
         now = datetime.now(UTC)
         if not row.last_used_at or now - row.last_used_at > LAST_USED_PRECISION:
-            with self._engine.begin() as connection:
-                connection.execute(
-                    update(Token).where(col(Token.id) == row.id).values(last_used_at=now)
-                )
+            queries.update_token(self._engine, row.id, last_used_at=now)
         return row.account
 
     def find(self, name: str) -> str:
@@ -70,28 +64,23 @@ class Accounts:
         if subject != name and 0 < len(subject) <= MAX_SUBJECT_LENGTH and subject.isprintable():
             return name
         account = unicodedata.normalize("NFC", name)
-        if _NAME.fullmatch(account):
-            with reading(self._engine) as session:
-                if session.exec(select(Token.id).where(Token.account == account)).first():
-                    return account
+        if _NAME.fullmatch(account) and self.tokens(account):
+            return account
         raise NotFound(
             f"The server has no account {name[:MAX_NAME_LENGTH]!r}. Check the spelling, or have it "
             "made with `satchel server add-user`. A JWT account is jwt:SUBJECT."
         )
 
     def tokens(self, account: str | None = None) -> list[Token]:
-        query = select(Token).order_by(col(Token.account), col(Token.created_at))
-        if account is not None:
-            query = query.where(Token.account == unicodedata.normalize("NFC", account))
-        with reading(self._engine) as session:
-            return list(session.exec(query))
+        match = {} if account is None else {"account": unicodedata.normalize("NFC", account)}
+        return queries.tokens(self._engine, **match)
 
     def revoke(self, token_id: str) -> None:
         """Takes effect on every replica with the device's next request."""
-        with Session(self._engine) as session, session.begin():
-            if (row := session.get(Token, token_id)) is None:
-                raise NotFound("No token has that id. `satchel server tokens` lists the ids.")
-            row.revoked_at = row.revoked_at or datetime.now(UTC)
+        if not (found := queries.tokens(self._engine, id=token_id)):
+            raise NotFound("No token has that id. `satchel server tokens` lists the ids.")
+        if not found[0].revoked_at:
+            queries.update_token(self._engine, token_id, revoked_at=datetime.now(UTC))
 
 
 def _digest(token: str) -> str:

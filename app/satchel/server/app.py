@@ -11,10 +11,9 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from sqlalchemy import exc
 
+from satchel.base.http import healthz
 from satchel.routing.backends import configured_backends
 from satchel.routing.router import Router
-from satchel.base.http import healthz
-from satchel.base.prompts import Prompts
 from satchel.server.accounts import Accounts
 from satchel.server.authentication import Authenticator
 from satchel.server.courses import Courses
@@ -50,7 +49,7 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
         sync_log = Log(engine)
         libraries = Libraries(sync_log, cache_dir, config.retrieval.embedder())
         stack.callback(libraries.close)
-        lessons = Lessons(upstreams, libraries, Prompts().replacing(config.prompts))
+        lessons = Lessons(upstreams, libraries, config.prompts)
         groups = [
             routes(sync_log, authenticate, Courses(engine).resolve),
             proxy_routes(upstreams, lessons, slots, authenticate),

@@ -9,8 +9,8 @@ from sqlalchemy import URL, Engine, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlmodel import Session
 
-from satchel.base.errors import ConfigError, StoreError
 from satchel.base.databases import migrate, sqlite_engine
+from satchel.base.errors import ConfigError, StoreError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _FORMS = "Use sqlite:///path/to/server.db or postgresql+psycopg://user:password@host/database."

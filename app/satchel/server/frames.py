@@ -73,9 +73,9 @@ class FrameStream(Response):
         try:
             self._work(lambda frame: put(wire.encode(frame)), stop)
         except ModelError as error:
-            put(wire.encode(wire.Failure.of(error)))
+            put(wire.encode(wire.FailureFrame.of(error)))
         except SQLAlchemyError as error:
             log.error("The database failed during a proxy call: %s", error)
-            put(wire.encode(wire.Failure.of(Unavailable("The server's database is failing."))))
+            put(wire.encode(wire.FailureFrame.of(Unavailable("The server's database is failing."))))
         finally:
             put(None)

@@ -11,10 +11,10 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection, Engine
-from sqlalchemy.dialects import postgresql, sqlite
 
+from satchel.server import queries
 from satchel.server.settings import Budgets
-from satchel.server.tables import Call, calls, spending
+from satchel.server.tables import Call
 from satchel_models.errors import BudgetSpent
 
 SHORTEST_USEFUL_REPLY = 16
@@ -37,7 +37,6 @@ class Tab:
 
     def __init__(self, engine: Engine, budgets: Budgets, account: str, scope: str | None) -> None:
         self._engine = engine
-        self._insert = postgresql.insert if engine.dialect.name == "postgresql" else sqlite.insert
         self._began = time.monotonic()
         self._charged = 0
         self._tightest = ""
@@ -59,7 +58,7 @@ class Tab:
         with self._engine.begin() as connection:
             allowed = max_tokens
             for bucket, budget in self._budgets.items():
-                spent = self._add(connection, bucket, 0) - self._charged
+                spent = queries.spend(connection, self._call.account, bucket, 0) - self._charged
                 if budget is not None and (left := budget - spent - prompt_tokens) < allowed:
                     allowed, self._tightest = left, bucket
             if allowed < min(max_tokens, SHORTEST_USEFUL_REPLY):
@@ -90,20 +89,5 @@ class Tab:
 
     def _record(self, connection: Connection, usage: Usage) -> None:
         for bucket in self._budgets:
-            self._add(connection, bucket, usage.total - self._charged)
-        row = self._call.model_dump() | asdict(usage)
-        connection.execute(
-            self._insert(calls).values(row).on_conflict_do_update(index_elements=["id"], set_=row)
-        )
-
-    def _add(self, connection: Connection, bucket: str, tokens: int) -> int:
-        """Add to a bucket, locking it until the transaction ends, and return its total."""
-        total: int = connection.execute(
-            self._insert(spending)
-            .values(account=self._call.account, bucket=bucket, tokens=tokens)
-            .on_conflict_do_update(
-                index_elements=["account", "bucket"], set_={"tokens": spending.c.tokens + tokens}
-            )
-            .returning(spending.c.tokens)
-        ).scalar_one()
-        return total
+            queries.spend(connection, self._call.account, bucket, usage.total - self._charged)
+        queries.save_call(connection, self._call.model_dump() | asdict(usage))

@@ -4,14 +4,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from threading import Event
 
-from satchel.prompt import budget
-from satchel.prompt.layout import with_material
 from satchel.base.prompts import Prompts
+from satchel.prompt import budget
+from satchel.prompt.layout import Contents, with_material
 from satchel.server.libraries import Libraries
 from satchel.server.upstreams import Emit, Final, Upstreams
 from satchel.tutor import wire
-from satchel.tutor.lesson import material_for, teach
-from satchel_models.backend import Backend
+from satchel.tutor.lesson import Lesson, material_for, teach
+from satchel_models.backend import Backend, Request
 from satchel_models.errors import Rejected
 from satchel_models.remote import proxy_wire
 
@@ -23,14 +23,14 @@ class Lessons:
         self._prompts = prompts
 
     def answer(self, account: str, asked: wire.LessonRequest, emit: Emit, stop: Event) -> None:
-        lesson = asked.lesson
+        lesson, given = asked.lesson.inward(Lesson), asked.contents.inward(Contents)
 
-        def report(report: wire.Report) -> None:
-            emit(proxy_wire.Report(fields=wire.as_json(report)))
+        def report(report: wire.LessonReport) -> None:
+            emit(proxy_wire.ReportFrame(fields=report.model_dump()))
 
-        def prepare(name: str, backend: Backend) -> proxy_wire.ChatRequest:
+        def prepare(name: str, backend: Backend) -> tuple[Request, int]:
             window = backend.window()
-            contents = asked.contents
+            contents = given
             if library:
                 contents = with_material(contents, material_for(contents, lesson, library, window))
             try:
@@ -43,15 +43,10 @@ class Lessons:
                     overcount=self._upstreams.overcounts.of(name, backend),
                 )
             except budget.TooLarge as error:
-                report(wire.TooLarge(tokens=error.tokens, window=error.window))
+                report(wire.OverWindow(tokens=error.tokens, window=error.window))
                 raise Final(Rejected("The input is larger than the window.")) from None
-            report(wire.Built(fitted=plan.fitted()))
-            return proxy_wire.ChatRequest.model_construct(
-                messages=plan.messages,
-                max_tokens=plan.max_tokens,
-                temperature=asked.temperature,
-                window=window,
-            )
+            report(wire.Built(fitted=wire.WireFitted.model_validate(plan.fitted())))
+            return Request(plan.messages, plan.max_tokens, asked.temperature), window
 
         with ExitStack() as stack:
             library = None

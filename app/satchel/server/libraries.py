@@ -10,10 +10,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from satchel.store.store import Store
-from satchel.tutor.topics import Library
-from satchel.tutor.topics.ops import KINDS
 from satchel.base.workers import Worker
+from satchel.search import Indexer, Searcher
+from satchel.store import Store
+from satchel.tutor.library import Library
+from satchel.tutor.topic_ops import TOPICS
 from satchel_models.embedder import Embedder
 from satchel_sync import wire
 from satchel_sync.server import Log
@@ -24,17 +25,20 @@ from satchel_sync.streams import OWN_STREAM
 IDLE_SECONDS = 600.0
 SWEEP_SECONDS = 10.0
 
+_KINDS = frozenset(kind.name for kind in TOPICS.kinds)
+
 
 class _Copy:
     """Takes topic ops and erasures alone, so no conversation is ever copied here."""
 
-    def __init__(self, parent: Path, embedder: Embedder | None) -> None:
-        self.folder = Path(tempfile.mkdtemp(dir=parent))
-        self.store = Store(self.folder / "topics.db")
-        self.library = Library(self.store, embedder)
+    def __init__(self, empty_store: Path, embedder: Embedder | None) -> None:
+        self.folder = Path(tempfile.mkdtemp(dir=empty_store.parent))
+        self.store = Store(shutil.copyfile(empty_store, self.folder / "topics.db"), [TOPICS])
+        self.library = Library(self.store, Searcher(embedder))
+        self.indexer = Indexer(self.store.db, embedder)
         self.cursors: dict[str, wire.Cursor] = {}
         self.lock = threading.Lock()
-        self.users = 0
+        self.users = 1
         self.used_at = time.monotonic()
 
     def catch_up(self, log: Log, account: str) -> bool:
@@ -54,11 +58,11 @@ class _Copy:
             if answer.diverged or not answer.page:
                 return not answer.diverged
             ops = [op for op in answer.page if not isinstance(op, int)]
-            with self.store.db.write() as conn:
-                wanted = [op for op in ops if op[1] in KINDS or op[4] is None]
+            with self.store.write() as conn:
+                wanted = [op for op in ops if op[1] in _KINDS or op[4] is None]
                 erased = self.store.replica.receive(conn, wanted, stream)
             if erased:
-                self.store.db.scrub()
+                self.store.scrub()
             self.cursors[stream] = answer.cursor
 
     def discard(self) -> None:
@@ -79,8 +83,10 @@ class Libraries:
             self._folder = Path(tempfile.mkdtemp(dir=self._root))
             self._alive = FileLock(self._folder / "alive.lock", thread_local=False)
             self._alive.acquire()
+        self._empty_store = self._folder / "empty.db"
+        Store(self._empty_store, []).close()  # migrated once, so that no request waits for that
         self._copies: dict[str, _Copy] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.Lock()  # guards `_copies` and their `users`, and no work on files
         self._sweeper = Worker("topic-sweeper", self._sweep)
 
     @contextmanager
@@ -105,17 +111,20 @@ class Libraries:
     @contextmanager
     def _borrowed(self, account: str) -> Iterator[_Copy]:
         with self._lock:
-            if account not in self._copies:
-                self._copies[account] = _Copy(self._folder, self._embedder)
-            copy = self._copies[account]
-            copy.users += 1
+            if copy := self._copies.get(account):
+                copy.users += 1
+        if copy is None:  # of two that are made at once, one serves a single call
+            copy = _Copy(self._empty_store, self._embedder)
+            with self._lock:
+                self._copies.setdefault(account, copy)
         try:
             yield copy
         finally:
             with self._lock:
                 copy.users -= 1
-                if not copy.users and self._copies.get(account) is not copy:
-                    copy.discard()
+                abandoned = not copy.users and self._copies.get(account) is not copy
+            if abandoned:
+                copy.discard()
 
     def _catch_up(self, account: str, copy: _Copy) -> bool:
         if copy.catch_up(self._log, account):
@@ -134,7 +143,7 @@ class Libraries:
                 if time.monotonic() - copy.used_at > IDLE_SECONDS:
                     self._retire(account, copy)
                 elif self._catch_up(account, copy):
-                    copy.library.embed_pending()
+                    copy.indexer.catch_up()
         return SWEEP_SECONDS if self._copies else None
 
 

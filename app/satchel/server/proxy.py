@@ -16,6 +16,7 @@ from satchel.server.lessons import Lessons
 from satchel.server.limits import CallSlots
 from satchel.server.upstreams import Emit, Upstreams
 from satchel.tutor import wire as lesson_wire
+from satchel_models.backend import Request as Prompted
 from satchel_models.remote import proxy_wire as wire
 from satchel_sync.server.bodies import read_body
 
@@ -54,7 +55,13 @@ def proxy_routes(
 
         def work(emit: Emit, stop: Event) -> None:
             with slots.hold(account):
-                upstreams.chat(account, asked.scope, lambda *_: asked, emit, stop)
+                upstreams.chat(
+                    account,
+                    asked.scope,
+                    lambda *_: (asked.inward(Prompted), asked.window),
+                    emit,
+                    stop,
+                )
 
         return FrameStream(nonce, work)
 
@@ -83,7 +90,7 @@ class _RefusingInFrames(APIRoute):
                 return await handle(request)
             except HTTPException as error:
                 headers = error.headers or {}
-                failure = wire.Failure(
+                failure = wire.FailureFrame(
                     nonce=request.query_params.get("nonce", "")[:MAX_NONCE_LENGTH],
                     kind=_FAILURE_KINDS.get(error.status_code, "rejected"),
                     message=error.detail,

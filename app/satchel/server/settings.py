@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from satchel.base.settings import PROXY, Config, ProxySettings, Table, load_config
 from satchel.base.errors import ConfigError
+from satchel.base.schema import Table
+from satchel.base.settings import PROXY, Config, ProxySettings, load_config
 
 Positive = Annotated[int, Field(ge=1)]
 Name = Annotated[str, Field(min_length=1)]

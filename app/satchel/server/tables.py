@@ -7,11 +7,11 @@ from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
 
-class _Table(SQLModel, registry=registry()):
+class _ServerTable(SQLModel, registry=registry()):
     """A registry of its own keeps these tables apart from the host application's."""
 
 
-class Token(_Table, table=True):
+class Token(_ServerTable, table=True):
     """One device's key to an account. An account is a name that has had a token."""
 
     __tablename__ = "tokens"
@@ -25,7 +25,7 @@ class Token(_Table, table=True):
     revoked_at: datetime | None = None
 
 
-class Spending(_Table, table=True):
+class Spending(_ServerTable, table=True):
     """Tokens spent or reserved under one budget. Every call locks the rows that it charges."""
 
     __tablename__ = "proxy_spending"
@@ -35,7 +35,7 @@ class Spending(_Table, table=True):
     tokens: int = Field(sa_type=BigInteger)
 
 
-class Call(_Table, table=True):
+class Call(_ServerTable, table=True):
     """The audit row of one proxy call: counts, never text."""
 
     __tablename__ = "proxy_calls"
@@ -53,6 +53,5 @@ class Call(_Table, table=True):
     milliseconds: int | None = None
 
 
-metadata = _Table.metadata
-spending = metadata.tables["proxy_spending"]
+metadata = _ServerTable.metadata
 calls = metadata.tables["proxy_calls"]

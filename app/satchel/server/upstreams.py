@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from sqlalchemy import Engine
 
-from satchel.chat.overcount import Overcounts
 from satchel.routing.router import Router
 from satchel.server import metrics
 from satchel.server.ledger import Tab, Usage
@@ -29,7 +28,8 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Emit = Callable[[wire.Frame], None]
-Prepare = Callable[[str, Backend], wire.ChatRequest]  # the request for one upstream
+# The request for one upstream, and the window that its prompt was fitted to, if that is known.
+Prepare = Callable[[str, Backend], tuple[Request, int | None]]
 
 
 class Final(Exception):
@@ -41,7 +41,7 @@ class Final(Exception):
 
 class Upstreams:
     def __init__(self, router: Router, engine: Engine, budgets: Budgets) -> None:
-        self.overcounts = Overcounts()
+        self.overcounts = router.overcounts
         self._router = router
         self._engine = engine
         self._budgets = budgets
@@ -64,18 +64,19 @@ class Upstreams:
         outcome = "error"
 
         def attempt(name: str, backend: Backend) -> wire.Done | None:
-            asked = prepare(name, backend)
-            if done := call.answer(asked, name, backend):
-                self.overcounts.learn(name, backend, asked.messages, done.finish)
-                self._router.succeeded(name)
-            return done
+            asked, fitted_to = prepare(name, backend)
+            if not (finish := call.answer(asked, fitted_to, name, backend)):
+                return None
+            self.overcounts.learn(name, backend, asked.messages, finish)
+            self._router.succeeded(name)
+            return wire.Done(finish=wire.WireFinish.model_validate(finish), window=backend.window())
 
         try:
             # Once the device has shown some text, another upstream's cannot follow it.
             done = self._with_failover(attempt, may_go_on=lambda: not call.said)
             outcome = done.finish.reason if done else "disconnected"
         except ModelError as error:
-            outcome = wire.Failure.of(error).kind
+            outcome = wire.FailureFrame.of(error).kind
             raise
         finally:
             call.tab.settle(outcome, call.usage)
@@ -115,12 +116,14 @@ class _Call:
         self._emit = emit
         self._stop = stop
 
-    def answer(self, asked: wire.ChatRequest, name: str, backend: Backend) -> wire.Done | None:
+    def answer(
+        self, asked: Request, fitted_to: int | None, name: str, backend: Backend
+    ) -> Finish | None:
         """One upstream's attempt. None means that the device hung up."""
         window = backend.window()
         prompt_tokens = backend.count(asked.messages)
         # Some upstreams truncate in silence, so a prompt fitted to a larger one goes back.
-        fitted = asked.window is not None and asked.window <= window
+        fitted = fitted_to is not None and fitted_to <= window
         if not fitted and prompt_tokens + asked.max_tokens > window:
             detail = f"the prompt needs about {prompt_tokens} tokens and the window is {window}"
             raise Final(ContextOverflow(detail, window=window, prompt_tokens=prompt_tokens))
@@ -133,7 +136,7 @@ class _Call:
         finish = self._stream(backend, request, prompt_tokens)
         if finish and finish.reason == "length" and allowed < asked.max_tokens:
             raise Final(self.tab.spent())
-        return wire.Done(finish=finish, window=backend.window()) if finish else None
+        return finish
 
     def _stream(self, backend: Backend, request: Request, prompt_tokens: int) -> Finish | None:
         finish = None

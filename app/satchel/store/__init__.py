@@ -1,1 +1,17 @@
-"""The local SQLite store of sessions and messages."""
+"""The device's SQLite store: transactions, ops, events and migrations. It knows no chat."""
+
+from satchel.store.erasures import Erasure
+from satchel.store.ops import Applier, NewOp, OpKind, ParsedOp
+from satchel.store.store import OutboxGrew, RowsChanged, Store, Transaction
+
+__all__ = [
+    "Applier",
+    "Erasure",
+    "NewOp",
+    "OpKind",
+    "OutboxGrew",
+    "ParsedOp",
+    "RowsChanged",
+    "Store",
+    "Transaction",
+]

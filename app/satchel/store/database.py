@@ -1,20 +1,19 @@
 """Transactions on the device's SQLite file, and the one place that translates their errors."""
 
-import logging
 import math
 import sqlite3
-from collections.abc import Callable, Iterator
+import threading
+import time
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from filelock import lock_descriptor, unlock_descriptor
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from satchel.base.databases import BUSY_SECONDS, migrate, sqlite_engine
 from satchel.base.errors import StoreError
-from satchel.base.databases import migrate, sqlite_engine
-from satchel.store.write_lock import WriteLock
-
-log = logging.getLogger(__name__)
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 QUICK_REBUILD_BYTES = 32 << 20  # a larger store is rebuilt once, on closing, not at each erasure
@@ -35,11 +34,10 @@ class Database:
         self.path = path
         self._engine = sqlite_engine(path)
         self._readers = self._engine.execution_options(read_only=True)
-        self._after_commit: list[Callable[[], None]] = []
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             migrate(self._engine, MIGRATIONS)
-            self._lock = WriteLock(path)
+            self._lock = _WriteLock(path)
             self._writer = self._engine.connect()
         except BaseException as error:
             self._engine.dispose()
@@ -61,8 +59,6 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """One transaction, on disk when the block ends."""
         with self._exclusive():
-            self._after_commit = []
-            callbacks = self._after_commit
             try:
                 with self._writer.begin():
                     yield self._writer
@@ -71,16 +67,6 @@ class Database:
                 self._writer.close()
                 self._writer = self._engine.connect()
                 raise
-        for callback in callbacks:
-            try:
-                callback()
-            except Exception:
-                log.exception("A callback failed after its transaction was stored")
-
-    def after_commit(self, callback: Callable[[], None]) -> None:
-        """From inside `write`: run this once the transaction is stored and the lock is free."""
-        if callback not in self._after_commit:
-            self._after_commit.append(callback)
 
     def copy_to(self, empty_file: Path) -> None:
         """Write one snapshot, with no trace of what was deleted. Writers are not held up."""
@@ -140,6 +126,51 @@ class Database:
         return StoreError(f"Cannot {attempt or f'use the store {self.path}'}: {cause}. {fix}")
 
 
-def note_erasure(conn: Connection) -> None:
+def note_rebuild(conn: Connection) -> None:
     """Make a rebuild due, durably. `secure_delete` misses the copies left by moving rows."""
     conn.exec_driver_sql("PRAGMA user_version = 1")
+
+
+class _WriteLock:
+    """One writer at a time, across threads and processes.
+
+    SQLite's own lock leaves checkpoints out, and up to 3.51.2 one can race with a write. The file
+    stays open, since opening it for each write would cost a third of a small transaction.
+    """
+
+    def __init__(self, database: Path) -> None:
+        self._database = database
+        self._threads = threading.Lock()
+        self._file = Path(f"{database}.write-lock").open("ab")  # noqa: SIM115
+
+    @property
+    def closed(self) -> bool:
+        return self._file.closed
+
+    def __enter__(self) -> None:
+        self._threads.acquire()
+        try:
+            self.check_open()
+            deadline = time.monotonic() + BUSY_SECONDS
+            while not lock_descriptor(self._file.fileno(), blocking=False):
+                if time.monotonic() > deadline:
+                    raise StoreError(f"Another program is holding {self._database}. Close it.")
+                time.sleep(0.001)
+        except BaseException:
+            self._threads.release()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            unlock_descriptor(self._file.fileno())
+        finally:
+            self._threads.release()
+
+    def check_open(self) -> None:
+        if self.closed:
+            raise StoreError("This store is closed. Open a new Satchel to use it.")
+
+    def close(self) -> None:
+        """Wait for this process's writer, and let no other start."""
+        with self._threads:
+            self._file.close()

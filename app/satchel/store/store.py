@@ -1,99 +1,180 @@
-"""One account's store on this device: the database, its replica, and the way to write to both."""
+"""One account's store on this device, and the one way to change it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import json
+import logging
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection
 
-from satchel.memory.merge import MemoryMerger
-from satchel.store import sessions
-from satchel.store.appliers import Appliers
-from satchel.store.database import Database
-from satchel.base.limits import encode_change
-from satchel.store.merge import Merger
-from satchel.store.records import Change
-from satchel.store.writer import Writer
-from satchel.tutor.attempts import AttemptMerger
-from satchel.tutor.courses.merge import CourseMerger
-from satchel.tutor.topics.merge import TopicMerger
-from satchel_sync import Replica
+from satchel.base.events import Events
+from satchel.store import queries
+from satchel.store.database import Database, note_rebuild
+from satchel.store.erasures import Erasures
+from satchel.store.ops import Applier, NewOp, OpKind, P, ParsedOp, encode
+from satchel_sync import OWN_STREAM, Op, Replica, new_id
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class OutboxGrew:
+    """An event: there is something new to sync."""
+
+
+@dataclass(frozen=True, slots=True)
+class RowsChanged:
+    """An event: ops were applied or erased, whether own or pulled."""
 
 
 class Transaction:
-    """Own changes to anything but a session. They are applied just as pulled ones are."""
+    """Own and pulled ops go through the same appliers, so every device ends with the same rows."""
 
-    def __init__(self, conn: Connection, replica: Replica, applier: Appliers) -> None:
-        self.conn = conn
-        self.erased = False
+    def __init__(self, conn: Connection, replica: Replica, appliers: Sequence[Applier]) -> None:
+        self.events: dict[Hashable, None] = {}
+        self.must_scrub = False
+        self.has_erasures = False
+        self._conn = conn
         self._replica = replica
-        self._applier = applier
+        self._appliers = appliers
+        self._unapplied: dict[OpKind[Any], list[ParsedOp[Any]]] = {}
 
-    def record(self, kind: str, scope: str, bodies: Sequence[Mapping[str, Any]]) -> None:
-        ops = [self._replica.record(self.conn, kind, scope, encode_change(b)) for b in bodies]
-        self._applier.apply(self.conn, ops)
+    @property
+    def conn(self) -> Connection:
+        """Shows all that was recorded. Until it is asked for, ops gather into cheaper batches."""
+        self.flush()
+        return self._conn
 
-    def erase(self, scopes: Sequence[str]) -> None:
-        if scopes:
-            self._replica.erase(self.conn, scopes)
-            self.erased = True
+    def record(self, op: NewOp[P]) -> str:
+        """Store a change together with its place in the outbox, and return its id."""
+        text = encode(op.payload)
+        if op.local_only:
+            id, counter = new_id(), self._replica.tick(self._conn)
+        else:
+            kept = self._replica.record(self._conn, op.kind.name, op.scope, text, op.stream)
+            id, counter = kept.id, kept.counter
+            self.announce(OutboxGrew())
+        if op.stream == OWN_STREAM:
+            # Read back from the text, so that this device stores just what the others will.
+            self.apply(op.kind, ParsedOp(id, op.scope, counter, json.loads(text), op.local_only))
+        return id
+
+    def erase(
+        self, scopes: Sequence[str], *, local_only: bool = False, stream: str = OWN_STREAM
+    ) -> None:
+        """Erase all that came from these scopes: here and, unless local-only, everywhere."""
+        if not scopes:
+            return
+        self.must_scrub = True
+        if local_only:
+            self.remove_rows(self._appliers, scopes)
+        else:
+            self._replica.erase(self.conn, scopes, stream)
+            self.announce(OutboxGrew())
+
+    def announce(self, event: Hashable) -> None:
+        """Tell the store's subscribers, once, after the commit and with no lock held."""
+        self.events[event] = None
+
+    def erase_copies(self, kind: str, key: str = "") -> None:
+        """Record an `Erasure`, for whoever keeps copies of this kind outside the database."""
+        queries.add_erasure(self.conn, kind, key)
+        self.has_erasures = True
+
+    def apply(self, kind: OpKind[P], op: ParsedOp[P]) -> None:
+        self._unapplied.setdefault(kind, []).append(op)
+
+    def flush(self) -> None:
+        batches, self._unapplied = self._unapplied, {}
+        for kind, ops in batches.items():
+            kind.apply(self, ops)
+            self.announce(RowsChanged())
+
+    def remove_rows(self, appliers: Sequence[Applier], scopes: Sequence[str]) -> None:
+        """A tombstone names no kind, so it goes to every applier."""
+        before = queries.rows_changed(self.conn)
+        for applier in appliers:
+            applier.erase(self, scopes)
+        if queries.rows_changed(self._conn) != before:
+            note_rebuild(self._conn)
+            self.announce(RowsChanged())
 
 
 class Store:
-    """All callbacks but `on_write` hear of own and pulled changes alike, once they are on disk."""
+    """Knows no kind of op but those of `appliers`. Others are kept until a version knows them."""
 
-    def __init__(
-        self,
-        path: Path,
-        *,
-        on_write: Callable[[], None] = lambda: None,
-        on_change: Callable[[Change], None] = lambda change: None,
-        on_erase: Callable[[Sequence[str]], None] = lambda scopes: None,
-        on_index: Callable[[], None] = lambda: None,
-        on_forget: Callable[[], None] = lambda: None,
-        on_withdraw: Callable[[], None] = lambda: None,
-    ) -> None:
+    writing: Transaction  # the one in progress, which only the thread that opened it may use
+
+    def __init__(self, path: Path, appliers: Sequence[Applier]) -> None:
         self.db = Database(path)
-        self._on_write = on_write
-        self._merger = Merger(self.db, on_change, on_erase)
-        topics = TopicMerger(self.db, on_index, on_withdraw)
-        self.applier = Appliers(
-            self._merger,
-            topics,
-            AttemptMerger(),
-            MemoryMerger(self.db, on_index, on_forget),
-        )
-        self.replica = Replica(self.db, self.applier, lambda course: CourseMerger(topics, course))
-
-    @contextmanager
-    def edit(self, session_id: str, *, local_only: bool = False) -> Iterator[Writer]:
-        """One transaction on one session."""
-        with self.db.write() as conn:
-            yield Writer(conn, self.replica, self._merger, session_id, local_only)
-        self._on_write()
+        self.read = self.db.read
+        self.scrub = self.db.scrub
+        self.events = Events()
+        self.erasures = Erasures(self.db, self.events)
+        self._appliers = appliers
+        self.replica = Replica(self, _Stream(self, appliers), self._shared_stream)
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
+        """On disk when the block ends. Subscribers then hear of it, on this thread."""
         with self.db.write() as conn:
-            transaction = Transaction(conn, self.replica, self.applier)
+            self.writing = transaction = Transaction(conn, self.replica, self._appliers)
             yield transaction
-        if transaction.erased:
-            self.db.scrub()
-        self._on_write()
+            transaction.flush()
+        if transaction.has_erasures:
+            self.erasures.catch_up()
+        for event in transaction.events:
+            self.events.tell(event)
+        if transaction.must_scrub:
+            self.scrub()
 
-    def clear(self, session_id: str) -> bool:
-        """Erase the generations that this device has seen, here and everywhere."""
-        with self.db.write() as conn:
-            seen = sessions.generations(conn, session_id)
-            if private := [each.scope for each in seen if each.local_only]:
-                self.applier.erase(conn, private)
-            if shared := [each.scope for each in seen if not each.local_only]:
-                self.replica.erase(conn, shared)
-        if seen:
-            self.db.scrub()
-            self._on_write()
-        return bool(seen)
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction for rows that are no ops: this device's notes, and the replica's own."""
+        with self.transaction() as transaction:
+            yield transaction.conn
 
     def close(self) -> None:
         self.db.close()
+
+    def _shared_stream(self, stream: str) -> "_Stream":
+        return _Stream(self, [each for each in self._appliers if each.namespace], stream)
+
+
+class _Stream:
+    """What the replica hands a stream's pulled ops and tombstones to."""
+
+    def __init__(self, store: Store, appliers: Sequence[Applier], shared: str = "") -> None:
+        self._store = store
+        self._appliers = [
+            (each, each.namespace(shared) if shared and each.namespace else None)
+            for each in appliers
+        ]
+        self._kinds = {
+            kind.name: (kind, key) for each, key in self._appliers for kind in each.kinds
+        }
+        self.kinds = frozenset(self._kinds)
+
+    def apply(self, conn: Connection, ops: Sequence[Op]) -> None:
+        transaction = self._store.writing
+        for op in ops:
+            kind, key = self._kinds[op.kind]
+            try:
+                payload = kind.adapter.validate_python(json.loads(op.payload))
+            except (ValueError, RecursionError):
+                log.warning("Skipped the damaged op %s of kind %s", op.id, op.kind)
+                continue
+            id, scope = _within(key, op.id), _within(key, op.scope)
+            transaction.apply(kind, ParsedOp(id, scope, op.counter, payload, False, True, key))
+        transaction.flush()
+
+    def erase(self, conn: Connection, scopes: Sequence[str]) -> None:
+        for applier, key in self._appliers:
+            self._store.writing.remove_rows([applier], [_within(key, each) for each in scopes])
+
+
+def _within(namespace: str | None, name: str) -> str:
+    return f"{namespace} {name}" if namespace else name  # no id or scope of any stream has a space

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from satchel.base.errors import InvalidInput
-from satchel.store.changes import ReplyDetails
-from satchel.store.records import Status
+from satchel.chat.ops import ReplyDetails
+from satchel.chat.records import MessageStatus
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +16,7 @@ class Entry:
     parent: str | None
     plain: dict[str, Any]  # empty where the source does not show it
     created_at: datetime | None
-    status: Status = "complete"
+    status: MessageStatus = "complete"
     reply: ReplyDetails | None = None
 
 

@@ -11,14 +11,14 @@ from functools import partial
 from pathlib import Path
 
 import satchel_sync
-from satchel.routing.backends import configured_backend
-from satchel.base.settings import PROXY, Config, LlamaSettings, load_config
-from satchel.transfer.reports import Check, Finding
+from satchel.base import tokens
+from satchel.base.accounts import Registry, SignIns
 from satchel.base.errors import SatchelError
 from satchel.base.places import home_dir, models_dir
-from satchel.base import tokens
-from satchel.base.accounts import Registry, State
-from satchel.store.store import Store
+from satchel.base.settings import PROXY, Config, LlamaSettings, load_config
+from satchel.routing.backends import configured_backend
+from satchel.store import Store
+from satchel.transfer.reports import Check, Finding
 from satchel_models.errors import ModelError
 from satchel_models.files import ModelFiles
 
@@ -34,7 +34,7 @@ def diagnose(home: str | os.PathLike[str] | None = None) -> list[Finding]:
     try:
         state = Registry(folder).read()
     except SatchelError as error:
-        state = State()
+        state = SignIns()
         findings.append(_failure("store", error))
     findings += _check_store(folder / state.folder)
     token = tokens.fetch(folder, state.token_place) if state.token_place else None
@@ -75,9 +75,9 @@ def _check_store(folder: Path) -> Iterator[Finding]:
         yield Finding("store", "ok", f"There is no {path} yet; the first command makes it.")
         return
     try:
-        with closing(Store(path)) as store:
+        with closing(Store(path, appliers=[])) as store:
             store.db.check()
-            syncer = satchel_sync.Syncer(store.replica, folder / "sync.lock", background=False)
+            syncer = satchel_sync.Syncer(store.replica, folder / "sync.lock")
             with closing(syncer):
                 outbox = syncer.status()
     except SatchelError as error:
@@ -124,7 +124,9 @@ def _check_model(model: str) -> Finding:
     return Finding("models", "warning", message, f"Run: satchel models pull {model}")
 
 
-def _check_backends(config: Config, folder: Path, state: State, token: str | None) -> list[Finding]:
+def _check_backends(
+    config: Config, folder: Path, state: SignIns, token: str | None
+) -> list[Finding]:
     url = state.binding.url if state.binding and token else None
     names = [name for name in config.order if name != PROXY or url]
     if not names:
@@ -156,7 +158,7 @@ def _check_backend(
     return Finding("backends", "ok", f"{name}: answers.")
 
 
-def _check_server(state: State, token: str | None) -> Finding:
+def _check_server(state: SignIns, token: str | None) -> Finding:
     binding = state.binding
     if not (binding and state.signed_in):
         return Finding("server", "ok", "Not signed in, so everything stays on this device.")

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
-from satchel.transfer import files
 from satchel.base.errors import InvalidInput
+from satchel.transfer import files
 
 MAX_RECORD_CHARS = 256_000_000
 CHUNK_BYTES = 1 << 20

@@ -12,11 +12,12 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from sqlalchemy import Connection
 
-from satchel.chat.fields import PIN
-from satchel.transfer.reports import ExportReport
 from satchel.base.text import without_controls
-from satchel.store import messages, sessions
-from satchel.store.records import Message, SessionInfo
+from satchel.chat.queries import SessionView
+from satchel.chat.records import Message, SessionHeader
+from satchel.chat.sessions import PIN
+from satchel.transfer.reports import ExportReport
+from satchel.tutor.lesson import subject_of
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>#&~|$]")
 _PROSE = {"blockquote", "paragraph", "inline", "text", "softbreak"}
@@ -32,20 +33,23 @@ class _Parser(MarkdownIt):
 _PARSER = _Parser().enable(["strikethrough", "table"])
 
 
-def pieces(conn: Connection, chosen: Sequence[SessionInfo], report: ExportReport) -> Iterator[str]:
+def pieces(
+    conn: Connection, chosen: Sequence[SessionHeader], report: ExportReport
+) -> Iterator[str]:
     for info in chosen:
-        thread = messages.thread(conn, sessions.leaf_id(conn, info.id))
-        elsewhere = len(messages.tree(conn, info.id)) - len(thread)
+        session = SessionView(conn, info.id)
+        thread, topic = session.thread(session.leaf_id), subject_of(session).topic
+        elsewhere = len(session.tree()) - len(thread)
         report.sessions += 1
         report.messages += len(thread)
         about = _line(
             f"Session {info.id}",
             _time(info.started_at),
-            info.topic and f"topic {info.topic}",
+            topic and f"topic {topic}",
             f"{elsewhere} more on other branches" if elsewhere else None,
         )
         yield f"# {_line(info.title)}\n\n{about}\n\n"
-        for name, text in sessions.fields(conn, info.id, PIN).items():
+        for name, text in session.fields(PIN).items():
             yield f"## {_line('Pinned', name)}\n\n{_block(str(text), formatted=False)}\n\n"
         yield from map(_message, thread)
 

@@ -3,25 +3,21 @@
 from collections.abc import Sequence
 from typing import Any, NotRequired
 
-from pydantic import ConfigDict, TypeAdapter, with_config
-from sqlalchemy import Connection, delete, func
-from sqlalchemy.dialects.sqlite import insert
-from sqlmodel import Field, Session, col, select
+from pydantic import ConfigDict, with_config
+from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
-from satchel.store.changes import Id, Micros, Text, readable
-from satchel.base.limits import encode_change
-from satchel.store.records import from_micros, to_micros
-from satchel.store.tables import AnyText, Base
+from satchel.base.times import from_micros, to_micros
+from satchel.store import Applier, NewOp, ParsedOp, Transaction
+from satchel.store.ops import Id, Micros, Text
+from satchel.tutor import queries
 from satchel.tutor.mastery import Attempt, Verdict
-from satchel_sync import Op, Replica, new_id
-
-KIND = "attempt/1"
-APPLICATION = "application"
+from satchel.tutor.tables import AttemptRow
+from satchel_sync import new_id
 
 
 @with_config(ConfigDict(strict=True))
-class AttemptBody(TypedDict):
+class AttemptPayload(TypedDict):
     topic: Text
     step: Text
     verdict: Verdict
@@ -31,61 +27,27 @@ class AttemptBody(TypedDict):
     overrides: NotRequired[Id]
 
 
-_BODIES = {KIND: TypeAdapter(AttemptBody)}
+def _add(transaction: Transaction, ops: Sequence[ParsedOp[AttemptPayload]]) -> None:
+    queries.add(transaction.conn, AttemptRow, *map(_row, ops))
 
 
-class AttemptRow(Base, table=True):
-    __tablename__ = "attempt"
-
-    id: str = Field(primary_key=True)
-    scope: str
-    counter: int
-    topic: str = Field(index=True, sa_type=AnyText)
-    step: str = Field(sa_type=AnyText)
-    verdict: str
-    grader: str = Field(sa_type=AnyText)
-    created_at: int
-    message_id: str | None
-    overrides: str | None
-    local_only: bool
+def _erase(transaction: Transaction, scopes: Sequence[str]) -> None:
+    queries.delete_scopes(transaction.conn, AttemptRow, scopes)
 
 
-class AttemptMerger:
-    """The `Applier` of the attempt table."""
-
-    kinds = frozenset({KIND})
-
-    def apply(self, conn: Connection, ops: Sequence[Op]) -> None:
-        for op, body in readable(ops, _BODIES):
-            _store(conn, op, body, local_only=False)
-
-    def erase(self, conn: Connection, scopes: Sequence[str]) -> None:
-        conn.execute(delete(AttemptRow).where(col(AttemptRow.scope).in_(scopes)))
+ATTEMPTS = Applier(_erase)
+ATTEMPT = ATTEMPTS.declare("attempt/1", AttemptPayload, _add)
 
 
-def record(conn: Connection, replica: Replica, body: AttemptBody, *, local_only: bool) -> str:
+def record(transaction: Transaction, payload: AttemptPayload, *, local_only: bool) -> str:
     """Each has a scope of its own and no text of the answer, so progress outlives its session."""
-    body = {"at": to_micros(), **body}
-    payload = encode_change(body)
-    if local_only:
-        counter = conn.scalar(select(func.max(AttemptRow.counter))) or 0
-        op = Op(new_id(), KIND, new_id(), counter + 1, payload)
-    else:
-        op = replica.record(conn, KIND, new_id(), payload)
-    _store(conn, op, body, local_only=local_only)
-    return op.id
-
-
-def rows(conn: Connection, topic: str) -> list[AttemptRow]:
-    """Attempts and overrides alike, oldest first."""
-    query = select(AttemptRow).where(AttemptRow.topic == topic)
-    with Session(conn) as session:
-        return list(session.exec(query.order_by(col(AttemptRow.counter), AttemptRow.id)))
+    dated: AttemptPayload = {"at": to_micros(), **payload}
+    return transaction.record(NewOp(ATTEMPT, new_id(), dated, local_only))
 
 
 def of_topic(conn: Connection, topic: str, *, local_only_too: bool = True) -> list[Attempt]:
     """Oldest first, each with the verdict of its latest override."""
-    held = rows(conn, topic)
+    held = queries.attempt_rows(conn, topic)
     overrides = {row.overrides: row for row in held if row.overrides}
     return [
         _attempt(row, overrides.get(row.id, row))
@@ -95,13 +57,8 @@ def of_topic(conn: Connection, topic: str, *, local_only_too: bool = True) -> li
 
 
 def find(conn: Connection, attempt_id: str) -> Attempt | None:
-    topic = conn.scalar(select(AttemptRow.topic).where(AttemptRow.id == attempt_id))
-    made = [] if topic is None else of_topic(conn, topic)
-    return next((attempt for attempt in made if attempt.id == attempt_id), None)
-
-
-def topics(conn: Connection) -> list[str]:
-    return list(conn.scalars(select(AttemptRow.topic).distinct()))
+    topics = queries.attempted_topics(conn, id=attempt_id)
+    return next((a for topic in topics for a in of_topic(conn, topic) if a.id == attempt_id), None)
 
 
 def _attempt(row: AttemptRow, final: AttemptRow) -> Attempt:
@@ -119,8 +76,9 @@ def _attempt(row: AttemptRow, final: AttemptRow) -> Attempt:
     )
 
 
-def _store(conn: Connection, op: Op, body: AttemptBody, *, local_only: bool) -> None:
-    row = {
+def _row(op: ParsedOp[AttemptPayload]) -> dict[str, Any]:
+    body = op.payload
+    return {
         "id": op.id,
         "scope": op.scope,
         "counter": op.counter,
@@ -131,6 +89,5 @@ def _store(conn: Connection, op: Op, body: AttemptBody, *, local_only: bool) -> 
         "created_at": body.get("at", 0),
         "message_id": body.get("message"),
         "overrides": body.get("overrides"),
-        "local_only": local_only,
+        "local_only": op.local_only,
     }
-    conn.execute(insert(AttemptRow).on_conflict_do_nothing(), row)

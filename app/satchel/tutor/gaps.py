@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection
-
-from satchel.store import sessions
-from satchel.store.writer import Writer
+from satchel.chat.queries import SessionView
+from satchel.chat.sessions import SessionEditor
 
 OPENER = "[PREREQUISITE_GAP:"
 MAX_CONCEPT_CHARS = 120
@@ -19,7 +17,6 @@ class GapFilter:
     """Gives the same text however it is split, holding back only what may yet be a tag."""
 
     def __init__(self) -> None:
-        self.raw = ""
         self._found: list[str] = []
         self._held = ""  # an opener so far, or an opener and its concept so far
         self._space = ""  # waits too, so that a tag leaves no double or trailing space
@@ -31,7 +28,6 @@ class GapFilter:
         return merge(self._found)[:MAX_GAPS_IN_A_REPLY]
 
     def feed(self, text: str) -> str:
-        self.raw += text
         return "".join(map(self._take, text))
 
     def finish(self, *, whole: bool) -> str:
@@ -89,17 +85,17 @@ def merge(concepts: Iterable[str]) -> list[str]:
     return list(merged.values())
 
 
-def of_session(conn: Connection, session_id: str) -> list[str]:
+def of_session(session: SessionView) -> list[str]:
     found = []
-    for value in sessions.fields(conn, session_id, _FIELD).values():
+    for value in session.fields(_FIELD).values():
         match value:
             case [int(order), str(concept)]:
                 found.append((order, concept))
     return merge(concept for _, concept in sorted(found))
 
 
-def remember(writer: Writer, concepts: Iterable[str]) -> None:
+def remember(session: SessionEditor, concepts: Iterable[str]) -> None:
     """A field for each concept, so that those found on two devices add up."""
-    known = of_session(writer.conn, writer.session_id)
+    known = of_session(session)
     for order, concept in list(enumerate(merge([*known, *concepts])))[len(known) :]:
-        writer.set_field(_FIELD + concept.casefold()[:MAX_CONCEPT_CHARS], [order, concept])
+        session.set_field(_FIELD + concept.casefold()[:MAX_CONCEPT_CHARS], [order, concept])

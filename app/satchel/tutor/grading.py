@@ -4,9 +4,10 @@ import json
 from dataclasses import dataclass, replace
 from threading import Event
 
-from satchel.chat.completion import complete
+from satchel.chat.reply import Grade
 from satchel.prompt.layout import tagged
-from satchel.tutor.mastery import SCORES, Verdict
+from satchel.routing.completion import complete
+from satchel.tutor.mastery import SCORES
 from satchel_models.backend import Backend, PromptMessage, Request
 
 MAX_VERDICT_TOKENS = 160
@@ -23,14 +24,6 @@ class Exam:
     answer: str
     question: str = ""
     reference: str = ""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Grade:
-    verdict: Verdict
-    feedback: str
-    grader: str = ""  # the backend and its model
-    attempt_id: str = ""  # for `progress.override`
 
 
 def grade(exam: Exam, instructions: str, backend: Backend, scope: str, stop: Event) -> Grade | None:

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -74,8 +73,14 @@ class ProxyBackend:
         raise self._ended_early()
 
     def _ask(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
-        body = asdict(request) | {"window": self._told and self._gauge.window(self._told)}
-        del body["grammar"]
+        # Its limits are left to the server, whose refusal lets the turn fail over.
+        body = wire.ChatRequest.model_construct(
+            messages=[wire.WireMessage.model_validate(each) for each in request.messages],
+            max_tokens=request.max_tokens,
+            temperature=request.temperature,
+            scope=request.scope,
+            window=self._told and self._gauge.window(self._told),
+        ).model_dump()
         with closing(self._pieces(wire.CHAT_PATH, body, stop)) as pieces:
             for piece in pieces:
                 if isinstance(piece, Finish):
@@ -94,7 +99,7 @@ class ProxyBackend:
                     yield Report(frame.fields)
                 elif isinstance(frame, wire.Done):
                     self._told = frame.window
-                    yield frame.finish
+                    yield frame.finish.inward(Finish)
                     return
         raise self._ended_early()
 

@@ -7,11 +7,13 @@ Readers skip frames of unknown types, so that later servers can add some.
 """
 
 import json
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from satchel_models.backend import Finish, Piece, PromptMessage, Reasoning, Text
+from satchel_models.backend import Piece, Reasoning, Text
 from satchel_models.errors import (
     BudgetSpent,
     ContextOverflow,
@@ -31,8 +33,41 @@ MAX_REPLY_TOKENS = 1_000_000
 MAX_SCOPE_LENGTH = 512
 
 
-class ChatRequest(BaseModel):
-    messages: list[PromptMessage] = Field(min_length=1, max_length=MAX_MESSAGES)
+T = TypeVar("T")
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+class WireModel(BaseModel, from_attributes=True):
+    """Filled by name from one of Satchel's own classes, which can so change without changing it."""
+
+    def inward(self, own: type[T]) -> T:
+        made: T = _adapter(own).validate_python(self.model_dump())
+        return made
+
+
+class WireToolCall(WireModel):
+    id: str
+    name: str
+    arguments: str
+
+
+class WireMessage(WireModel):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    tool_calls: tuple[WireToolCall, ...] = ()
+    tool_call_id: str | None = None
+
+
+class WireFinish(WireModel):
+    reason: Literal["stop", "length"]
+    prompt_tokens: int | None = None
+    cached_tokens: int | None = None
+    completion_tokens: int | None = None
+    model: str | None = None
+
+
+class ChatRequest(WireModel):
+    messages: list[WireMessage] = Field(min_length=1, max_length=MAX_MESSAGES)
     max_tokens: int = Field(ge=1, le=MAX_REPLY_TOKENS)
     temperature: float | None = Field(default=None, ge=0, le=2)
     scope: str | None = Field(default=None, max_length=MAX_SCOPE_LENGTH)
@@ -72,7 +107,7 @@ class ReportFrame(BaseModel):
 
 class Done(BaseModel):
     type: Literal["done"] = "done"
-    finish: Finish
+    finish: WireFinish
     window: int = Field(gt=0)  # of the upstream that answered
 
 

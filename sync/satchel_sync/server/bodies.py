@@ -7,11 +7,11 @@ from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
 from satchel_sync import wire
-from satchel_sync.wire import Message
+from satchel_sync.wire import Envelope
 
 _SMALL_BYTES = 512  # gzip gains nothing below this
 
-_Request = TypeVar("_Request", bound=Message)
+_Request = TypeVar("_Request", bound=Envelope)
 
 
 async def read_body(request: Request, limit: int) -> bytes:
@@ -49,7 +49,7 @@ def parse(request: Request, body: bytes, expected: type[_Request], limit: int) -
         raise HTTPException(400, f"Cannot unzip the request: {error}.") from None
 
 
-def answer(request: Request, message: Message, status: int = 200) -> Response:
+def answer(request: Request, message: Envelope, status: int = 200) -> Response:
     body = wire.encode(message)
     headers = {"Cache-Control": "no-store"}
     if len(body) > _SMALL_BYTES and "gzip" in request.headers.get("Accept-Encoding", ""):
@@ -58,7 +58,7 @@ def answer(request: Request, message: Message, status: int = 200) -> Response:
     return Response(body, status, headers, "application/json")
 
 
-def describe(expected: type[Message]) -> dict[str, Any]:
+def describe(expected: type[Envelope]) -> dict[str, Any]:
     """OpenAPI for a body that FastAPI does not see, because it would not unzip it."""
     schema = expected.model_json_schema()
     for name, definition in schema.pop("$defs", {}).items():

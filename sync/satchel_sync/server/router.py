@@ -29,11 +29,13 @@ def routes(
     watch = Watch(log)
     signed_in = Depends(authenticate)
 
-    @router.post(wire.WHOAMI_PATH, response_model=wire.Whoami, openapi_extra=describe(wire.Message))
+    @router.post(
+        wire.WHOAMI_PATH, response_model=wire.Whoami, openapi_extra=describe(wire.Envelope)
+    )
     async def whoami(http: Request, account: Annotated[str, signed_in]) -> Response:
         """Name the token's account and this server's database."""
         body = await read_body(http, _SMALL_REQUEST_BYTES)
-        request = parse(http, body, wire.Message, _SMALL_REQUEST_BYTES)
+        request = parse(http, body, wire.Envelope, _SMALL_REQUEST_BYTES)
         server_id = await run_in_threadpool(log.server_id)
         return answer(http, wire.Whoami(nonce=request.nonce, account=account, server_id=server_id))
 
@@ -133,5 +135,5 @@ def _wrong_account(http: Request, request: wire.AccountRequest) -> Response:
     return _refusal(http, request, 403, detail)
 
 
-def _refusal(http: Request, request: wire.Message, status: int, detail: str) -> Response:
+def _refusal(http: Request, request: wire.Envelope, status: int, detail: str) -> Response:
     return answer(http, wire.Refusal(nonce=request.nonce, detail=detail), status)

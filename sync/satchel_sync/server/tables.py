@@ -5,11 +5,11 @@ from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
 
-class _Table(SQLModel, registry=registry()):
+class _LogTable(SQLModel, registry=registry()):
     """A registry of its own keeps these tables apart from the host application's."""
 
 
-class ServerRow(_Table, table=True):
+class ServerRow(_LogTable, table=True):
     """One row, written on first use, that tells this database from every other."""
 
     __tablename__ = "sync_server"
@@ -18,7 +18,7 @@ class ServerRow(_Table, table=True):
     server_id: str
 
 
-class StreamRow(_Table, table=True):
+class StreamRow(_LogTable, table=True):
     """Where a stream ends. Every writer locks this row, so sequences commit in order."""
 
     __tablename__ = "sync_streams"
@@ -28,7 +28,7 @@ class StreamRow(_Table, table=True):
     chain: str
 
 
-class LogRow(_Table, table=True):
+class LogRow(_LogTable, table=True):
     __tablename__ = "sync_log"
     __table_args__ = (
         Index("sync_log_id", "stream", "id", unique=True),
@@ -46,14 +46,14 @@ class LogRow(_Table, table=True):
     payload: str | None = Field(sa_type=Text)
 
 
-class ErasedRow(_Table, table=True):
+class ErasedScopeRow(_LogTable, table=True):
     __tablename__ = "sync_erased_scopes"
 
     stream: str = Field(primary_key=True)
     scope: str = Field(primary_key=True)
 
 
-class SharerRow(_Table, table=True):
+class SharerRow(_LogTable, table=True):
     """An account that may write shared streams."""
 
     __tablename__ = "sync_sharers"
@@ -61,7 +61,7 @@ class SharerRow(_Table, table=True):
     account: str = Field(primary_key=True)
 
 
-class GrantRow(_Table, table=True):
+class GrantRow(_LogTable, table=True):
     """A revoked grant stays, because a device erases nothing for a mere absence."""
 
     __tablename__ = "sync_grants"
@@ -72,7 +72,7 @@ class GrantRow(_Table, table=True):
     since: int = Field(sa_type=BigInteger)
 
 
-metadata = _Table.metadata
+metadata = _LogTable.metadata
 server = metadata.tables["sync_server"]
 streams = metadata.tables["sync_streams"]
 log = metadata.tables["sync_log"]

@@ -10,10 +10,10 @@ from satchel.api.app import create_api
 from satchel.api.guard import Access
 from satchel.base.http import in_background, listen, url_of
 from satchel_models.files import ModelFiles
+from tests.api.page.test_page import ask, button, replies
 from tests.support.homes import cloud, configure
 from tests.support.hub import MockHub
 from tests.support.sidecar import TOKEN, serving
-from tests.api.page.test_page import ask, button, replies
 
 
 def held(page, pattern):

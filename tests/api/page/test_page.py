@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 from playwright.sync_api import expect
 
 from satchel import Satchel
-from satchel.tutor import progress
+from satchel.client import progress
+from tests.api.page.test_markdown import HOSTILE
 from tests.support.homes import cloud, configure
 from tests.support.sidecar import TOKEN, serving
-from tests.api.page.test_rendering import HOSTILE
 
 
 def ask(page, text):

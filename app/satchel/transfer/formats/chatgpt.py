@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from satchel.base.errors import InvalidInput
+from satchel.chat.ops import ReplyDetails
 from satchel.transfer.conversation import Conversation, Entry, visible_tree
 from satchel.transfer.formats import values
 from satchel.transfer.formats.values import as_dict, as_list, as_text, as_time
-from satchel.base.errors import InvalidInput
-from satchel.store.changes import ReplyDetails
 
 _HIDING_FLAGS = (
     "is_visually_hidden_from_conversation",

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from satchel.base.errors import InvalidInput
+from satchel.chat.ops import ReplyDetails
 from satchel.transfer.conversation import Conversation, Entry, visible_tree
 from satchel.transfer.formats import values
 from satchel.transfer.formats.values import as_dict, as_list, as_text, as_time
-from satchel.base.errors import InvalidInput
-from satchel.store.changes import ReplyDetails
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
 _PARENT = "parent_message_uuid"

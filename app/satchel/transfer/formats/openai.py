@@ -5,11 +5,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from satchel.base.errors import InvalidInput
 from satchel.transfer.conversation import Conversation, Entry
 from satchel.transfer.formats import values
 from satchel.transfer.formats.values import as_dict, as_list, as_text, as_time
 from satchel.transfer.json_stream import Record
-from satchel.base.errors import InvalidInput
 
 MAX_LOOSE_MESSAGES = 1_000_000
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from satchel.base.limits import MAX_NAME_CHARS
-from satchel.store.sessions import TITLE
+from satchel.chat.queries import TITLE
 
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 _LATEST_SECONDS = 1e11  # the year 5138; a larger number counts smaller units

@@ -8,19 +8,19 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy import Connection
 
+from satchel.base.errors import InvalidInput
+from satchel.chat.records import SessionHeader
+from satchel.store import Store
 from satchel.transfer.conversation import Conversation
 from satchel.transfer.native import memory, progress, session, topic
 from satchel.transfer.reports import ExportReport, ImportReport
-from satchel.base.errors import InvalidInput
-from satchel.store.records import SessionInfo
-from satchel.store.store import Store
 
 FORMAT = "satchel"
 VERSION = 1
 
 
 def lines(
-    conn: Connection, sessions: Sequence[SessionInfo], report: ExportReport, *, everything: bool
+    conn: Connection, sessions: Sequence[SessionHeader], report: ExportReport, *, everything: bool
 ) -> Iterator[str]:
     yield _line("header", {"format": FORMAT, "version": VERSION})
     if everything:

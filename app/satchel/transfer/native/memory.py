@@ -5,11 +5,12 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from satchel.transfer.native.shape import Shape
 from satchel.base.errors import InvalidInput
-from satchel.memory import changes, editing, facts, inputs, transfer, workspace
+from satchel.memory import exports, inputs, queries
+from satchel.memory.editor import edit
 from satchel.memory.records import Listing, to_wire
-from satchel.store.store import Store
+from satchel.store import Store
+from satchel.transfer.native.shape import Shape
 
 
 class MemoryRecord(Shape):
@@ -22,9 +23,9 @@ class MemoryRecord(Shape):
 
 
 def dump(conn: Connection) -> Iterator[MemoryRecord]:
-    for listing in workspace.listings(conn):
-        records = transfer.export(conn, listing.db, True)
-        uids = {fact.id: fact.uid for fact in facts.history(conn, listing.db)}
+    for listing in queries.listings(conn):
+        records = exports.export(conn, listing.db, True)
+        uids = {fact.id: fact.uid for fact in queries.history(conn, listing.db)}
         if records or _is_described(listing):
             yield MemoryRecord(
                 name=listing.db,
@@ -39,24 +40,23 @@ def dump(conn: Connection) -> Iterator[MemoryRecord]:
 def load(store: Store, value: Mapping[str, Any], fact_ids: dict[str, str]) -> int:
     """Returns how many facts are new, and notes in `fact_ids` what each is called here."""
     record = MemoryRecord.model_validate(value)
-    db = inputs.check_db(record.name)
-    listing = changes.check_listing(record.description, record.tags, record.owner)
+    db = inputs.check_db("db", record.name)
+    listing = inputs.check_listing(record.description, record.tags, record.owner)
     try:
-        checked = transfer.read([*record.facts, *record.edges])
+        checked = exports.read([*record.facts, *record.edges])
     except InvalidInput as error:  # the rest of the file is still imported
         raise InvalidInput(str(error).removesuffix(" Nothing was imported.")) from None
-    with editing.edit(store, db) as editor:
-        described = [each.db for each in workspace.listings(editor.conn) if _is_described(each)]
+    with edit(store, db) as editor:
+        described = [each.db for each in queries.listings(editor.conn) if _is_described(each)]
         if any(listing.values()) and db not in described:
             editor.describe(listing)
-        added = transfer.load(editor, checked).facts
-        editor.flush()
+        added = exports.load(editor, checked).facts
         held = {
             (fact.text, fact.entity, to_wire(fact.valid_from)): fact.uid
-            for fact in facts.history(editor.conn, db)
+            for fact in queries.history(editor.conn, db)
         }
     for given, each in zip(record.facts, checked, strict=False):
-        if isinstance(each, transfer.FactRecord) and (
+        if isinstance(each, exports.FactRecord) and (
             uid := held.get((each.draft.text, each.draft.entity, each.draft.valid_from))
         ):
             fact_ids[str(given.get("uid"))] = uid

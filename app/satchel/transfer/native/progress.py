@@ -7,14 +7,15 @@ from typing import Any
 from pydantic import StrictBool
 from sqlalchemy import Connection
 
+from satchel.base.times import from_micros, to_micros
+from satchel.chat.queries import SessionView, find_message
+from satchel.store import Store
+from satchel.store.ops import Count, Name, Text
 from satchel.transfer.native.shape import Shape, Time
-from satchel.store import messages
-from satchel.store.changes import Count, Name, Text
-from satchel.store.records import from_micros, to_micros
-from satchel.store.store import Store
-from satchel.tutor import attempts
-from satchel.tutor.attempts import AttemptBody, AttemptRow
+from satchel.tutor import attempts, queries
+from satchel.tutor.attempts import AttemptPayload
 from satchel.tutor.mastery import Verdict
+from satchel.tutor.tables import AttemptRow
 
 
 class Answer(Shape):
@@ -44,8 +45,8 @@ class ProgressRecord(Shape):
 
 
 def dump(conn: Connection) -> Iterator[ProgressRecord]:
-    for topic in sorted(attempts.topics(conn)):
-        rows = attempts.rows(conn, topic)
+    for topic in sorted(queries.attempted_topics(conn)):
+        rows = queries.attempt_rows(conn, topic)
         overrides = defaultdict(list)
         for row in rows:
             overrides[row.overrides].append(Grading(**_grading(row)))
@@ -67,16 +68,15 @@ def load(store: Store, value: Mapping[str, Any]) -> int:
     """Returns how many attempts are new."""
     record = ProgressRecord.model_validate(value)
     with store.transaction() as transaction:
-        conn = transaction.conn
         held = defaultdict(list)
-        for row in attempts.rows(conn, record.topic):
+        for row in queries.attempt_rows(transaction.conn, record.topic):
             held[row.step, row.verdict, row.created_at, row.overrides].append(row.id)
 
         def keep(attempt: AttemptRecord, grading: Grading, original: str | None) -> str:
             at = to_micros(grading.created_at)
             if same := held[attempt.step, grading.verdict, at, original]:
                 return same.pop(0)
-            body = AttemptBody(
+            body = AttemptPayload(
                 topic=record.topic,
                 step=attempt.step,
                 verdict=grading.verdict,
@@ -85,16 +85,16 @@ def load(store: Store, value: Mapping[str, Any]) -> int:
             )
             if original:
                 body["overrides"] = original
-            elif message_id := _message_id(conn, attempt.answer):
+            elif message_id := _message_id(transaction.conn, attempt.answer):
                 body["message"] = message_id
-            return attempts.record(conn, store.replica, body, local_only=attempt.local_only)
+            return attempts.record(transaction, body, local_only=attempt.local_only)
 
-        before = len(attempts.of_topic(conn, record.topic))
+        before = len(attempts.of_topic(transaction.conn, record.topic))
         for attempt in record.attempts:
             original = keep(attempt, attempt, None)
             for override in attempt.overrides:
                 keep(attempt, override, original)
-        return len(attempts.of_topic(conn, record.topic)) - before
+        return len(attempts.of_topic(transaction.conn, record.topic)) - before
 
 
 def _grading(row: AttemptRow) -> dict[str, Any]:
@@ -102,7 +102,7 @@ def _grading(row: AttemptRow) -> dict[str, Any]:
 
 
 def _answer(conn: Connection, message_id: str | None) -> Answer | None:
-    for found in messages.where(conn, "m.id = ?", message_id):
+    if found := find_message(conn, message_id):
         return Answer(session=found.session_id, depth=found.depth, created_at=found.created_at)
     return None
 
@@ -110,6 +110,5 @@ def _answer(conn: Connection, message_id: str | None) -> Answer | None:
 def _message_id(conn: Connection, answer: Answer | None) -> str | None:
     if answer is None:
         return None
-    place = (answer.session, answer.depth, to_micros(answer.created_at))
-    found = messages.where(conn, "m.session_id = ? AND m.depth = ? AND m.created_at = ?", *place)
-    return found[0].id if found else None
+    found = SessionView(conn, answer.session).messages_at(answer.depth)
+    return next((each.id for each in found if each.created_at == answer.created_at), None)

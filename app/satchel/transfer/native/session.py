@@ -6,12 +6,13 @@ from typing import Any, Literal
 from pydantic import StrictBool
 from sqlalchemy import Connection
 
+from satchel.base.errors import InvalidInput
+from satchel.chat.ops import ReplyDetails
+from satchel.chat.queries import SessionView
+from satchel.chat.records import SessionHeader, Stored
+from satchel.store.ops import Id, Name
 from satchel.transfer.conversation import Conversation, Entry, parents_first
 from satchel.transfer.native.shape import Shape, Time
-from satchel.base.errors import InvalidInput
-from satchel.store import messages, sessions
-from satchel.store.changes import Id, Name, ReplyDetails
-from satchel.store.records import SessionInfo
 
 
 class MessageRecord(Shape):
@@ -33,15 +34,16 @@ class SessionRecord(Shape):
     messages: list[MessageRecord]
 
 
-def dump(conn: Connection, info: SessionInfo) -> SessionRecord:
+def dump(conn: Connection, info: SessionHeader) -> SessionRecord:
+    session = SessionView(conn, info.id)
     return SessionRecord(
         id=info.id,
         started_at=info.started_at,
         updated_at=info.updated_at,
         local_only=info.local_only,
-        fields=sessions.fields(conn, info.id),
-        leaf=sessions.leaf_id(conn, info.id),
-        messages=[_message_record(each) for each in messages.stored_tree(conn, info.id)],
+        fields=session.fields(),
+        leaf=session.leaf_id,
+        messages=[_message_record(each) for each in session.stored_tree()],
     )
 
 
@@ -62,7 +64,7 @@ def read(value: Mapping[str, Any], fact_ids: Mapping[str, str]) -> Conversation:
     )
 
 
-def _message_record(stored: messages.Stored) -> MessageRecord:
+def _message_record(stored: Stored) -> MessageRecord:
     message = stored.message
     details = {key: getattr(message, key) for key in ReplyDetails.__annotations__}
     reply: Any = {key: value for key, value in details.items() if value or value == 0}

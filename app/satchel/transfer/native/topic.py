@@ -6,13 +6,14 @@ from typing import Annotated, Any
 from pydantic import Field
 from sqlalchemy import Connection
 
-from satchel.transfer.native.shape import Shape
-from satchel.store.changes import Count, Id, Name
-from satchel.store.store import Store
-from satchel.tutor.courses import names
 from satchel.documents import Passage
-from satchel.tutor.topics import ops, reading
-from satchel.tutor.topics.editing import Editor
+from satchel.store import Store
+from satchel.store.ops import Count, Id, Name
+from satchel.transfer.native.shape import Shape
+from satchel.tutor import queries
+from satchel.tutor import topic_ops as ops
+from satchel.tutor.editor import TopicEditor
+from satchel.tutor.library import find_topic, topic_names
 
 
 class PassageRecord(Shape):
@@ -36,9 +37,12 @@ class TopicRecord(Shape):
 
 def dump(conn: Connection) -> Iterator[TopicRecord]:
     """Not the courses that it is enrolled in, which are their teachers'."""
-    for name in names.listed(conn):
-        if not names.look_up(conn, name).teacher and (topic := reading.topic(conn, name)):
-            sources = [_source(*each) for each in reading.sources(conn, name)]
+    for name in topic_names(conn):
+        if (topic := find_topic(conn, name)) and not topic.teacher:
+            sources = [
+                _source(row.name, row.origin, text)
+                for row, text in queries.source_texts(conn, name)
+            ]
             yield TopicRecord(name=name, title=topic.title, rubric=[*topic.rubric], sources=sources)
 
 
@@ -46,18 +50,18 @@ def load(store: Store, value: Mapping[str, Any]) -> bool:
     """Add the parts that the topic lacks, and say whether there were any."""
     record = TopicRecord.model_validate(value)
     with store.transaction() as transaction:
-        editor = Editor(transaction, record.name)
-        before = reading.topic(transaction.conn, record.name)
+        editor = TopicEditor(transaction, record.name)
+        before = find_topic(transaction.conn, record.name)
         for source in record.sources:
             if not editor.held(source.name):
                 passages = [Passage(each.text, each.page, each.heading) for each in source.passages]
                 editor.put(source.name, source.origin, passages)
         if record.rubric and not (before and before.rubric):
             editor.describe(ops.RUBRIC, record.rubric)
-        now = reading.topic(transaction.conn, record.name)
+        now = find_topic(transaction.conn, record.name)
         if now is None or now.title == record.name != record.title:
             editor.describe(ops.TITLE, record.title)
-        return reading.topic(transaction.conn, record.name) != before
+        return find_topic(transaction.conn, record.name) != before
 
 
 def _source(name: str, origin: str | None, passages: list[Passage]) -> SourceRecord:

@@ -1,13 +1,13 @@
 """Create tokens, the proxy's spending and its audit."""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic.operations import Operations
 
 revision = "0001"
 down_revision = None
 
 
-def upgrade() -> None:
+def upgrade(op: Operations) -> None:
     op.create_table(
         "tokens",
         sa.Column("id", sa.String, primary_key=True),

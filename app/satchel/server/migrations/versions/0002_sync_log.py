@@ -1,13 +1,13 @@
 """Create the sync log."""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic.operations import Operations
 
 revision = "0002"
 down_revision = "0001"
 
 
-def upgrade() -> None:
+def upgrade(op: Operations) -> None:
     op.create_table(
         "sync_server",
         sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),

@@ -1,13 +1,13 @@
 """Create replication's tables: ops, parked ops, erased scopes, cursors, member and health."""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic.operations import Operations
 
 revision = "0001"
 down_revision = None
 
 
-def upgrade() -> None:
+def upgrade(op: Operations) -> None:
     op.create_table(
         "sync_ops",
         sa.Column("position", sa.Integer, primary_key=True),

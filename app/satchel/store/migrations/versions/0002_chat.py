@@ -1,13 +1,13 @@
 """Sessions, messages, fields, staged turns and trim points."""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic.operations import Operations
 
 revision = "0002"
 down_revision = "0001"
 
 
-def upgrade() -> None:
+def upgrade(op: Operations) -> None:
     op.create_table(
         "session",
         sa.Column("scope", sa.String, primary_key=True),

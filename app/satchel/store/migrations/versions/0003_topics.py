@@ -1,18 +1,18 @@
 """The search engine and topics."""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic.operations import Operations
 
 revision = "0003"
 down_revision = "0002"
 
 
-def upgrade() -> None:
-    _create_search()
-    _create_topics()
+def upgrade(op: Operations) -> None:
+    _create_search(op)
+    _create_topics(op)
 
 
-def _create_search() -> None:
+def _create_search(op: Operations) -> None:
     op.create_table(
         "search_entry",
         sa.Column("number", sa.Integer, primary_key=True),
@@ -52,7 +52,7 @@ def _create_search() -> None:
     op.execute("CREATE VIRTUAL TABLE search_fts_postings USING fts5vocab(search_fts, instance)")
 
 
-def _create_topics() -> None:
+def _create_topics(op: Operations) -> None:
     op.create_table(
         "topic_part",
         sa.Column("scope", sa.String, primary_key=True),

@@ -1,13 +1,13 @@
 """Graded attempts."""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic.operations import Operations
 
 revision = "0004"
 down_revision = "0003"
 
 
-def upgrade() -> None:
+def upgrade(op: Operations) -> None:
     op.create_table(
         "attempt",
         sa.Column("id", sa.String, primary_key=True),

@@ -1,15 +1,15 @@
 """Long-term memory."""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic.operations import Operations
 
 revision = "0005"
 down_revision = "0004"
 
 
-def upgrade() -> None:
-    _create_facts()
-    _create_links()
+def upgrade(op: Operations) -> None:
+    _create_facts(op)
+    _create_links(op)
     op.create_table(
         "memory_listing",
         sa.Column("db", sa.String, primary_key=True),
@@ -22,7 +22,7 @@ def upgrade() -> None:
     op.execute("INSERT INTO memory_identity VALUES (lower(hex(randomblob(16))))")
 
 
-def _create_facts() -> None:
+def _create_facts(op: Operations) -> None:
     op.create_table(
         "memory_fact",
         sa.Column("number", sa.Integer, primary_key=True),
@@ -62,7 +62,7 @@ def _create_facts() -> None:
     )
 
 
-def _create_links() -> None:
+def _create_links(op: Operations) -> None:
     op.create_table(
         "memory_link",
         sa.Column("number", sa.Integer, primary_key=True),

@@ -1,13 +1,13 @@
 """Idempotency keys."""
 
 import sqlalchemy as sa
-from alembic import op
+from alembic.operations import Operations
 
 revision = "0006"
 down_revision = "0005"
 
 
-def upgrade() -> None:
+def upgrade(op: Operations) -> None:
     op.create_table(
         "receipt",
         sa.Column("digest", sa.String, primary_key=True),

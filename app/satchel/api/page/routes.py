@@ -1,0 +1,55 @@
+"""Serves the page. Its own routes are no part of the public API."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Response
+from pydantic import Field
+
+from satchel.api.errors import HttpRefusal
+from satchel.api.page.markdown import render
+from satchel.api.routes import Body, Text, group
+
+routes = group("page")
+
+MAX_TEXTS = 200
+
+# Named here, since Windows takes media types from a registry that other programs rewrite.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_STATIC = Path(__file__).with_name("static")
+_ASSETS = {f"/static/{f.name}": f for f in _STATIC.iterdir() if f.suffix in _MEDIA_TYPES}
+
+
+class Texts(Body):
+    texts: Annotated[list[Text], Field(max_length=MAX_TEXTS)]
+
+
+def is_asset(path: str) -> bool:
+    return path == "/" or path in _ASSETS
+
+
+@routes.get("/", include_in_schema=False)
+def get_page() -> Response:
+    return get_asset("index.html")
+
+
+@routes.get("/static/{name}", include_in_schema=False)
+def get_asset(name: str) -> Response:
+    if file := _ASSETS.get(f"/static/{name}"):
+        return Response(file.read_bytes(), media_type=_MEDIA_TYPES[file.suffix])
+    raise HttpRefusal(404, "not_found", "The page has no such file.")
+
+
+@routes.post("/page/render", include_in_schema=False)
+def render_texts(body: Texts) -> list[str]:
+    return [render(text) for text in body.texts]
+
+
+@routes.get("/page/demo", include_in_schema=False)
+def get_demo() -> None:
+    """`satchel demo` answers this instead."""

@@ -1,0 +1,85 @@
+"""A request that repeats an idempotency key follows the first one's turn, and stores nothing."""
+
+import hashlib
+from collections.abc import Callable
+
+from satchel.base.errors import InvalidInput
+from satchel.base.limits import check_name
+from satchel.chat import queries
+from satchel.chat.queries import SessionView
+from satchel.chat.records import Message, Node
+from satchel.chat.reply import Event, Reply
+from satchel.chat.sessions import SessionEditor
+from satchel.chat.stream import Draft, ReplyStream
+from satchel.chat.tables import ReceiptRow
+from satchel.prompt.budget import Context
+from satchel.prompt.material import Chunk
+
+
+class Receipt:
+    """`text` is that of the question, where the request brings one."""
+
+    def __init__(self, session_id: str, key: str, text: str | None) -> None:
+        self._key = check_name("idempotency key", key)
+        self._digest = hashlib.sha256(f"{session_id}\0{key}".encode()).hexdigest()
+        self._text = text
+
+    def earlier(self, session: SessionView) -> Message | None:
+        """The question that this key has already asked."""
+        found = session.message(queries.receipt(session.conn, self._digest))
+        if found and self._text not in (None, found.content):
+            raise InvalidInput(
+                f"The idempotency key {self._key!r} was used for another message. Use a new key."
+            )
+        return found
+
+    def once(self, session: SessionEditor, question: Callable[[SessionEditor], Node]) -> Node:
+        """The question to answer: a new one, or the earlier one if every backend refused it."""
+        if earlier := self.earlier(session):
+            _refuse_if_settled(session, earlier)
+            return session.known_node(earlier.id)
+        node = question(session)
+        queries.save_receipt(session.conn, ReceiptRow(digest=self._digest, message_id=node.id))
+        return node
+
+
+class Repeated(Exception):
+    """Ends the staging of a turn that has had its outcome."""
+
+    def __init__(self, question: Message, answer: Message | None) -> None:
+        self.question = question
+        self.answer = answer
+
+
+def _refuse_if_settled(session: SessionView, question: Message) -> None:
+    if queries.turns(session.conn, question_id=question.id):  # queued, or being answered
+        raise Repeated(question, None)
+    following = [m for m in session.messages_at(question.depth + 1) if m.parent_id == question.id]
+    if following:
+        replies = (m for m in reversed(following) if m.role == "assistant")
+        raise Repeated(question, next(replies, None))
+
+
+def replay(repeated: Repeated, cite: Callable[[Message], list[Chunk]]) -> ReplyStream:
+    """The events of a finished turn, as far as the store knows them."""
+    session_id, answer = repeated.question.session_id, repeated.answer
+    draft = Draft()
+    if answer is None:
+        draft.finish(Reply(session_id=session_id, status="queued"))
+        return ReplyStream(draft, repeated.question.id)
+    draft.emit(Event("backend", backend=answer.backend))
+    draft.emit(Event("token", answer.content, answer.backend))
+    draft.finish(
+        Reply(
+            session_id=session_id,
+            status=answer.status,
+            id=answer.id,
+            text=answer.content,
+            reasoning=answer.reasoning,
+            backend=answer.backend,
+            completion_tokens=answer.completion_tokens,
+            citations=cite(answer),
+            context=Context(prompt_tokens=answer.prompt_tokens or 0),
+        )
+    )
+    return ReplyStream(draft, repeated.question.id)

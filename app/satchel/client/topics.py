@@ -1,0 +1,191 @@
+"""`app.topics`: adding, describing, searching, publishing and removing course material."""
+
+import builtins
+import difflib
+import os
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import satchel.tutor
+from satchel.base.errors import InvalidInput, NotFound
+from satchel.base.limits import check_name, check_text
+from satchel.documents import Passage, UnreadableFile, find_files, read_file, split_text
+from satchel.prompt.material import Chunk
+from satchel.search import check_query
+from satchel.tutor.courses import Publisher
+from satchel.tutor.editor import TopicEditor, name_counts
+from satchel.tutor.library import Library
+from satchel.tutor.records import AddReport, Course, RefusedFile, Topic
+from satchel.tutor.topic_ops import MAX_STEP_CHARS, MAX_STEPS, RUBRIC, TITLE
+
+_SAMPLE = Path(satchel.tutor.__file__).with_name("sample_course")
+
+
+class Topics:
+    def __init__(self, library: Callable[[], Library], publisher: Callable[[], Publisher]) -> None:
+        self._library = library
+        self._publisher = publisher
+
+    def add(
+        self,
+        topic: str,
+        *paths: str | os.PathLike[str],
+        password: str | None = None,
+        encoding: str | None = None,
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> AddReport:
+        """Add files and folders. Raises `UnreadableFile` only if no file at all could be read.
+
+        Before each file, `progress` gets its path, the number of files done and the total.
+        """
+        check_name("topic", topic)
+        if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise InvalidInput("Give the paths of files or folders, each as its own argument.")
+        if not (files := find_files(paths)):
+            raise InvalidInput(
+                f"{', '.join(map(str, paths))} holds no text, Markdown, HTML, PDF, DOCX or EPUB."
+            )
+        report, errors, batch = AddReport(), [], name_counts(files)
+        for done, file in enumerate(files):
+            if progress:
+                progress(str(file), done, len(files))
+            try:
+                passages = read_file(file, password=password, encoding=encoding)
+            except UnreadableFile as error:
+                errors.append(error)
+                report.refused.append(RefusedFile(str(file), error.reason, str(error)))
+                continue
+            with self._edit(topic) as editor:
+                name, outcome = editor.put_file(file, passages, batch)
+            getattr(report, outcome).append(name)
+        if len(errors) == len(files):
+            for other in errors[1:]:
+                errors[0].add_note(str(other))
+            raise errors[0]
+        return report
+
+    def add_text(self, topic: str, text: str, source: str = "text") -> AddReport:
+        """Add plain text or Markdown, in place of any source of that name."""
+        check_name("topic", topic)
+        check_name("source", source)
+        if not (passages := split_text(check_text("text", text))):
+            raise InvalidInput("The text is blank. To take a source out, use remove.")
+        return self._put(topic, source, passages)
+
+    def add_bytes(
+        self,
+        topic: str,
+        data: bytes,
+        source: str,
+        *,
+        password: str | None = None,
+        encoding: str | None = None,
+    ) -> AddReport:
+        """Add a file's content, in place of any source of that name. Its ending is the format."""
+        check_name("topic", topic)
+        check_name("source", source)
+        if not isinstance(data, bytes):
+            raise InvalidInput(f"The data must be bytes, not {type(data).__name__}.")
+        passages = read_file(source, data=data, password=password, encoding=encoding)
+        return self._put(topic, source, passages)
+
+    def add_sample(self, topic: str) -> AddReport:
+        """Add the course that ships with Satchel, with its title and rubric."""
+        report = self.add(topic, _SAMPLE)
+        course = tomllib.loads((_SAMPLE / "course.toml").read_text(encoding="utf-8"))
+        self.describe(topic, title=course["title"], rubric=course["rubric"])
+        return report
+
+    def describe(
+        self, topic: str, *, title: str | None = None, rubric: Sequence[str] | None = None
+    ) -> Topic:
+        """Set the title, the ordered rubric steps, or both. Creates the topic if need be."""
+        before = self._library().find(check_name("topic", topic))
+        title = None if title is None else check_name("title", title)
+        steps = None if rubric is None else _check_rubric(rubric)
+        with self._edit(topic) as editor:
+            if title is not None and not (before and before.title == title):
+                editor.describe(TITLE, title)
+            if steps is not None and not (before and before.rubric == steps):
+                editor.describe(RUBRIC, steps)
+        return self.get(topic)
+
+    def remove(self, topic: str, source: str | None = None) -> bool:
+        """Erase one source, or the whole topic, everywhere. Returns whether it existed."""
+        check_name("topic", topic)
+        source = None if source is None else check_name("source", source)
+        with self._edit(topic) as editor:
+            return editor.remove(source)
+
+    def list(self) -> builtins.list[Topic]:
+        library = self._library()
+        return [found for name in library.names() if (found := library.find(name))]
+
+    def get(self, topic: str) -> Topic:
+        library = self._library()
+        if found := library.find(check_name("topic", topic)):
+            return found
+        nearest = difflib.get_close_matches(topic, library.names(), n=1)
+        fix = f"Did you mean {nearest[0]!r}?" if nearest else "Make it with `satchel topics add`."
+        raise NotFound(f"There is no topic {topic!r}. {fix}")
+
+    def chunks(self, topic: str) -> builtins.list[Chunk]:
+        """All of a topic's text, in reading order."""
+        return self._library().chunks(self.get(topic).name)
+
+    def search(self, topic: str, query: str, k: int = 8) -> builtins.list[Chunk]:
+        """The best chunks first. The query is plain words."""
+        check_query(query, k)
+        found = self._library().search(check_name("topic", topic), query, k)
+        if not found:
+            self.get(topic)  # a mistyped name should not look like a search without a match
+        return [chunk for chunk, _ in found]
+
+    def publish(self, topic: str) -> Course:
+        """Give the topic, as it now is, to its learners. Offline, it waits in the outbox."""
+        return self._publisher().publish(topic)
+
+    def unpublish(self, topic: str) -> bool:
+        """Erase the course everywhere, and keep the topic. Returns whether it was published."""
+        return self._publisher().unpublish(topic)
+
+    def published(self) -> builtins.list[Course]:
+        return self._publisher().published()
+
+    def enrol(self, topic: str, *accounts: str) -> builtins.list[str]:
+        """Give accounts a published topic, and return all its learners. Needs the server."""
+        return self._publisher().change_learners(topic, enrol=accounts)
+
+    def unenrol(self, topic: str, *accounts: str) -> builtins.list[str]:
+        """Take the course off these accounts' devices, and return the learners who are left."""
+        return self._publisher().change_learners(topic, unenrol=accounts)
+
+    def learners(self, topic: str) -> builtins.list[str]:
+        return self._publisher().change_learners(topic)
+
+    @contextmanager
+    def _edit(self, topic: str) -> Iterator[TopicEditor]:
+        with self._library().store.transaction() as transaction:
+            yield TopicEditor(transaction, topic)
+
+    def _put(self, topic: str, source: str, passages: Sequence[Passage]) -> AddReport:
+        report = AddReport()
+        with self._edit(topic) as editor:
+            getattr(report, editor.put(source, None, passages)).append(source)
+        return report
+
+
+def _check_rubric(rubric: Sequence[str]) -> tuple[str, ...]:
+    if isinstance(rubric, str) or not isinstance(rubric, Sequence) or len(rubric) > MAX_STEPS:
+        raise InvalidInput(f"The rubric must be a list of at most {MAX_STEPS} steps.")
+    steps = tuple(" ".join(check_text("rubric step", step).split()) for step in rubric)
+    for number, step in enumerate(steps, 1):
+        if not 0 < len(step) <= MAX_STEP_CHARS or step.encode(errors="replace").decode() != step:
+            raise InvalidInput(
+                f"Rubric step {number} must be 1 to {MAX_STEP_CHARS:,} valid characters."
+            )
+        if step in steps[: number - 1]:
+            raise InvalidInput(f"Rubric step {number} repeats an earlier one. Reword or drop it.")
+    return steps

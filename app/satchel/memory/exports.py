@@ -1,0 +1,152 @@
+"""Export and import. The records are a superset of those of plugmem's JSONL export."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection
+
+from satchel.base.errors import InvalidInput
+from satchel.memory import inputs, json_records, queries
+from satchel.memory.editor import MemoryEditor
+from satchel.memory.records import Imported, to_wire
+
+_DERIVED = ("uid", "conflicts", "score")
+_LIKE_SECONDS = range(10**9, 10**10)  # 2001 to 2286; as milliseconds, early 1970
+
+
+@dataclass(frozen=True, slots=True)
+class FactRecord:
+    draft: inputs.NewFact
+    id: int | str | None  # in the file
+    revises: int | str | None
+    recorded_at: int | None
+    valid_to: int | None
+    local_only: bool
+
+
+@dataclass(frozen=True, slots=True)
+class EdgeRecord:
+    edge: tuple[str, str, str]
+    provenance: int | str | None
+    valid_from: int | None
+    valid_to: int | None
+    local_only: bool
+
+
+def export(conn: Connection, db: str, history: bool) -> list[dict[str, Any]]:
+    held = [fact for fact in queries.history(conn, db) if history or fact.state == "open"]
+    # On import, the last side of a conflict becomes the current one.
+    held.sort(key=lambda fact: fact.state == "open" and bool(fact.conflicts) and history)
+    edges = [edge for edge in queries.edges(conn, db) if history or edge.valid_to is None]
+    return [
+        {"kind": kind} | {key: value for key, value in to_wire(each).items() if key not in _DERIVED}
+        for kind, group in (("fact", held), ("edge", edges))
+        for each in group
+    ]
+
+
+def read(data: object) -> list[FactRecord | EdgeRecord]:
+    placed: Iterable[tuple[str, object]]
+    if isinstance(data, str | bytes):
+        placed = json_records.parse(data)
+    else:
+        listed = inputs.check_list("data", data, inputs.MAX_BATCH)
+        placed = ((f"record {place}", each) for place, each in enumerate(listed, 1))
+    records = []
+    for place, value in placed:
+        try:
+            records.append(_record(value))
+        except InvalidInput as error:
+            raise InvalidInput(f"data, {place}: {error} Nothing was imported.") from None
+    return records
+
+
+def load(editor: MemoryEditor, records: Sequence[FactRecord | EdgeRecord]) -> Imported:
+    """What the memory already holds is skipped, so that importing twice does no harm."""
+    uids: dict[object, str] = {}
+    added = _load_facts(editor, [each for each in records if isinstance(each, FactRecord)], uids)
+    linked = _load_edges(editor, [each for each in records if isinstance(each, EdgeRecord)], uids)
+    return Imported(added, linked, len(records) - added - linked)
+
+
+def _load_facts(
+    editor: MemoryEditor, records: Sequence[FactRecord], uids: dict[object, str]
+) -> int:
+    held: dict[tuple[object, ...], list[str]] = {}
+    for fact in queries.history(editor.conn, editor.db):
+        for start in (None, to_wire(fact.valid_from)):
+            held.setdefault((fact.text, fact.entity, start), []).append(fact.uid)
+    added = 0
+    for record in records:
+        draft = record.draft
+        if same := held.get((draft.text, draft.entity, draft.valid_from)):
+            uid = same.pop()
+        else:
+            revises = uids.get(record.revises)
+            uid = editor.add(
+                draft, record.local_only, revises=revises, recorded_at=record.recorded_at
+            )
+            if record.valid_to is not None:
+                editor.close(uid, record.valid_to, record.local_only)
+            if revises:  # it may have come with an earlier export, while it was still open
+                editor.close_if_open(revises, draft.valid_from)
+            added += 1
+        if record.id is not None:
+            uids[record.id] = uid
+    return added
+
+
+def _load_edges(
+    editor: MemoryEditor, records: Sequence[EdgeRecord], uids: Mapping[object, str]
+) -> int:
+    held = Counter(
+        ((edge.src, edge.rel, edge.dst), to_wire(edge.valid_from))
+        for edge in queries.edges(editor.conn, editor.db)
+    )
+    added = 0
+    for record in records:
+        if held[record.edge, record.valid_from]:
+            held[record.edge, record.valid_from] -= 1
+            continue
+        fact = uids.get(record.provenance)
+        if editor.link(*record.edge, record.local_only, at=record.valid_from, fact=fact):
+            added += 1
+            if record.valid_to is not None:
+                editor.unlink(*record.edge, at=record.valid_to)
+    return added
+
+
+def _record(value: object) -> FactRecord | EdgeRecord:
+    if not isinstance(value, Mapping):
+        raise InvalidInput('A record must be an object such as {"text": "..."}.')
+    get = value.get
+
+    def time(field: str) -> int | None:
+        return None if get(field) is None else inputs.check_time(field, get(field))
+
+    def id(field: str) -> int | str | None:
+        if isinstance(found := get(field), float) and found.is_integer():
+            return int(found)
+        if not isinstance(found, int | str | None):
+            raise InvalidInput(f"{field} must be a whole number or a string.")
+        return found
+
+    local_only = inputs.check_flag("local_only", get("local_only", False))
+    if get("kind") == "edge":
+        edge = inputs.check_edge(get("src"), get("rel"), get("dst"))
+        return EdgeRecord(edge, id("provenance"), time("valid_from"), time("valid_to"), local_only)
+    if get("kind", "fact") != "fact":
+        raise InvalidInput('kind must be "fact" or "edge".')
+    if "text" not in value:
+        raise InvalidInput("text is missing.")
+    recorded_at, valid_from = time("recorded_at"), time("valid_from")
+    if recorded_at is not None and recorded_at in _LIKE_SECONDS:
+        raise InvalidInput(
+            f"recorded_at {recorded_at} looks like seconds. Give every time in milliseconds."
+        )
+    start = recorded_at if valid_from is None else valid_from
+    given = {field: get(field) for field in ("text", "entity", "tags", "links", "metadata")}
+    draft = inputs.new_fact(**given, valid_from=start)
+    return FactRecord(draft, id("id"), id("revises"), recorded_at, time("valid_to"), local_only)

@@ -1,0 +1,93 @@
+"""Changing one topic inside a transaction. Whatever is superseded is erased everywhere."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from satchel.base.limits import CONTROL, MAX_NAME_CHARS
+from satchel.documents import Passage
+from satchel.store import NewOp, OpKind, Transaction
+from satchel.tutor import queries
+from satchel.tutor.library import check_own
+from satchel.tutor.records import digest, fingerprint
+from satchel.tutor.tables import SourceRow
+from satchel.tutor.topic_ops import SOURCE, source_payloads
+from satchel_sync import new_id
+
+Outcome = Literal["added", "replaced", "unchanged"]
+
+
+class TopicEditor:
+    def __init__(self, transaction: Transaction, topic: str) -> None:
+        check_own(transaction.conn, topic)
+        self._transaction = transaction
+        self._topic = topic
+
+    def held(self, source: str) -> SourceRow | None:
+        return queries.source(self._transaction.conn, self._topic, source)
+
+    def put(self, source: str, origin: str | None, passages: Sequence[Passage]) -> Outcome:
+        held = self.held(source)
+        if held and held.digest == digest(passages):
+            return "unchanged"
+        superseded = queries.version_scopes(
+            self._transaction.conn, topic=self._topic, source=source
+        )
+        scope = new_id()
+        for payload in source_payloads(self._topic, source, origin, passages):
+            self._transaction.record(NewOp(SOURCE, scope, payload))
+        self._transaction.erase(superseded)
+        return "replaced" if held else "added"
+
+    def put_file(
+        self, file: Path, passages: Sequence[Passage], batch: Counter[str]
+    ) -> tuple[str, Outcome]:
+        """Under the name that it or a copy of it has, or else the shortest that is its alone."""
+        origin, content, names = _origin(file), digest(passages), _names(file)
+        held = {name: self.held(name) for name in [*names, f"{names[0][-200:]} ({origin})"]}
+        alone = [name for name in held if batch[name] <= 1]
+        known = [name for name, each in held.items() if each and each.origin == origin]
+        copied = [name for name in alone if (each := held[name]) and each.digest == content]
+        free = [name for name in alone if held[name] is None]
+        chosen = [*known, *copied, *free, *reversed(held)][0]
+        return chosen, self.put(chosen, origin, passages)
+
+    def describe(self, kind: OpKind[Any], value: object) -> None:
+        conn = self._transaction.conn
+        superseded = queries.description_scopes(conn, topic=self._topic, key=kind.name)
+        self._transaction.record(NewOp(kind, new_id(), {"topic": self._topic, "value": value}))
+        self._transaction.erase(superseded)
+
+    def remove(self, source: str | None) -> bool:
+        """Erase one source, or the whole topic. Returns whether there was anything."""
+        conn, mine = self._transaction.conn, {"topic": self._topic}
+        if source is None:
+            scopes = queries.version_scopes(conn, **mine) + queries.description_scopes(conn, **mine)
+        else:
+            scopes = queries.version_scopes(conn, **mine, source=source)
+        self._transaction.erase(scopes)
+        return bool(scopes)
+
+
+def name_counts(files: Iterable[Path]) -> Counter[str]:
+    """How many of these files each name would fit."""
+    return Counter(name for file in files for name in _names(file))
+
+
+def _origin(file: Path) -> str:
+    """A hash of the path, from the user's folder if it is inside, so that it fits other devices."""
+    path, home = _absolute(file), Path(os.path.expanduser("~"))  # noqa: PTH111 (never raises)
+    return fingerprint((path.relative_to(home) if path.is_relative_to(home) else path).as_posix())
+
+
+def _names(file: Path) -> list[str]:
+    """What a file could be called as a source: its name, with more and more of its folders."""
+    parts = _absolute(file).parts[1:] or ("/",)
+    paths = ("/".join(parts[-depth:]) for depth in range(1, len(parts) + 1))
+    return list(dict.fromkeys(CONTROL.sub("\ufffd", path)[-MAX_NAME_CHARS:] for path in paths))
+
+
+def _absolute(file: Path) -> Path:
+    return Path(os.path.realpath(file.parent)) / file.name

@@ -1,0 +1,72 @@
+"""The tutor's tables. `topic_source` is derived: the version of each source that is in force."""
+
+from sqlalchemy import Index
+from sqlmodel import Field
+
+from satchel.store.tables import AnyText, Base
+
+
+class PartRow(Base, table=True):
+    """One op of one version of a source. The version is its scope."""
+
+    __tablename__ = "topic_part"
+    __table_args__ = (Index("ix_topic_part_source", "topic", "source"),)
+
+    scope: str = Field(primary_key=True)
+    part: int = Field(primary_key=True)
+    parts: int
+    topic: str
+    source: str
+    origin: str | None
+    rank: str
+
+
+class PassageRow(Base, table=True):
+    __tablename__ = "topic_passage"
+
+    scope: str = Field(primary_key=True)
+    part: int = Field(primary_key=True)
+    position: int = Field(primary_key=True)
+    id: str = Field(index=True)
+    text: str
+    page: int | None
+    heading: str
+
+
+class SourceRow(Base, table=True):
+    __tablename__ = "topic_source"
+
+    topic: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    scope: str = Field(index=True)
+    origin: str | None
+    digest: str
+    chunks: int
+
+
+class DescriptionRow(Base, table=True):
+    """One value that a title or rubric was given. The highest rank wins."""
+
+    __tablename__ = "topic_field"
+
+    rank: str = Field(primary_key=True)
+    scope: str = Field(index=True)
+    topic: str = Field(index=True)
+    key: str
+    value: str  # JSON
+
+
+class AttemptRow(Base, table=True):
+    __tablename__ = "attempt"
+
+    id: str = Field(primary_key=True)
+    scope: str
+    counter: int
+    topic: str = Field(index=True, sa_type=AnyText)
+    step: str = Field(sa_type=AnyText)
+    verdict: str
+    grader: str = Field(sa_type=AnyText)
+    created_at: int
+    message_id: str | None
+    overrides: str | None
+    local_only: bool

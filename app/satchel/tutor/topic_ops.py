@@ -1,0 +1,173 @@
+"""The kinds of op that a topic makes. Each names its topic and needs no op of another scope.
+
+Of the complete versions of a source, the one with the highest rank is in force. One that lost to a
+concurrent change stays hidden until the source is next replaced or removed.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated, Any, NotRequired
+
+from pydantic import AfterValidator, ConfigDict, Field, with_config
+from sqlalchemy import Connection
+from typing_extensions import TypedDict
+
+from satchel import search
+from satchel.chat.ops import withdraw
+from satchel.documents import Passage
+from satchel.store import Applier, ParsedOp, Transaction
+from satchel.store.ops import Count, Id, Name
+from satchel.tutor import queries
+from satchel.tutor.records import chunk_id, digest, fingerprint
+from satchel.tutor.tables import DescriptionRow, PartRow, PassageRow, SourceRow
+
+PART_BYTES = 256 << 10  # small enough to cross a poor link in one go
+MAX_STEPS = 200
+MAX_STEP_CHARS = 1000
+
+
+def _storable(text: str) -> str:
+    text.encode()  # half an emoji raises a ValueError
+    return text
+
+
+Text = Annotated[str, AfterValidator(_storable)]
+
+
+class PassagePayload(TypedDict):
+    text: Text
+    page: NotRequired[Count]
+    heading: NotRequired[Text]
+
+
+@with_config(ConfigDict(strict=True))
+class TopicPayload(TypedDict):
+    topic: Name
+
+
+class SourcePayload(TopicPayload):
+    """Part `part` of `parts` of one version, which counts only once they are all there."""
+
+    source: Name
+    origin: Id | None  # tells files of one name apart
+    part: Count
+    parts: Count
+    passages: list[PassagePayload]
+
+
+class TitlePayload(TopicPayload):
+    value: Name
+
+
+class RubricPayload(TopicPayload):
+    value: Annotated[list[Text], Field(max_length=MAX_STEPS)]
+
+
+def collection(topic: str) -> str:
+    return f"topic:{topic}"
+
+
+def course_key(stream: str) -> str:
+    """What the tables call a course. No topic of the learner's can have such a name."""
+    return f"course:{fingerprint(stream)}"
+
+
+def source_payloads(
+    topic: str, source: str, origin: str | None, passages: Sequence[Passage]
+) -> list[SourcePayload]:
+    groups = list(_grouped(passages))
+    return [
+        SourcePayload(
+            topic=topic, source=source, origin=origin, parts=len(groups), part=part, passages=group
+        )
+        for part, group in enumerate(groups)
+    ]
+
+
+def _add_parts(transaction: Transaction, ops: Sequence[ParsedOp[SourcePayload]]) -> None:
+    conn = transaction.conn
+    for op in ops:
+        name, place = op.payload["source"], {"scope": op.scope, "part": op.payload["part"]}
+        if queries.add(
+            conn, PartRow, {**op.payload, **place, "topic": _topic(op), "rank": op.rank}
+        ):
+            passages = (Passage(**each) for each in op.payload["passages"])
+            rows = (
+                {**place, **asdict(passage), "position": position, "id": chunk_id(name, passage)}
+                for position, passage in enumerate(passages)
+            )
+            queries.add(conn, PassageRow, *rows)
+    _settle(conn, [(_topic(op), op.payload["source"]) for op in ops])
+
+
+def _describe(kind: str, transaction: Transaction, ops: Sequence[ParsedOp[Any]]) -> None:
+    for op in ops:
+        row = {"rank": op.rank, "scope": op.scope, "topic": _topic(op), "key": kind}
+        queries.add(
+            transaction.conn, DescriptionRow, row | {"value": json.dumps(op.payload["value"])}
+        )
+
+
+def _erase(transaction: Transaction, scopes: Sequence[str]) -> None:
+    conn = transaction.conn
+    if touched := queries.sources_in(conn, scopes):
+        withdraw(transaction, "chunk_ids", queries.chunk_ids_only_in(conn, scopes))
+        queries.delete_scopes(conn, PartRow, scopes)
+        _settle(conn, touched)  # a version that had lost may be in force now
+        queries.delete_scopes(conn, PassageRow, scopes)
+    queries.delete_scopes(conn, DescriptionRow, scopes)
+
+
+TOPICS = Applier(_erase, namespace=course_key)
+SOURCE = TOPICS.declare("topic-source/1", SourcePayload, _add_parts)
+TITLE = TOPICS.declare("topic-title/1", TitlePayload, partial(_describe, "topic-title/1"))
+RUBRIC = TOPICS.declare("topic-rubric/1", RubricPayload, partial(_describe, "topic-rubric/1"))
+
+
+def _topic(op: ParsedOp[Any]) -> str:
+    """A course's stream reaches that course's topic alone, whatever its ops say."""
+    return op.namespace or str(op.payload["topic"])
+
+
+def _settle(conn: Connection, sources: Iterable[tuple[str, str]]) -> None:
+    """Put the right version of each source in force. Unchanged chunks keep their vectors."""
+    stale: dict[str, set[str]] = {}
+    for topic, name in dict.fromkeys(sources):
+        former = held.scope if (held := queries.source(conn, topic, name)) else None
+        scope, origin = queries.winning_version(conn, topic, name)
+        if scope == former:
+            continue
+        before, after = dict(queries.passages(conn, former)), queries.passages(conn, scope)
+        chunks = dict(after)
+        queries.delete_source(conn, topic, name)
+        if scope:
+            content = digest(passage for _, passage in after)
+            row = {"topic": topic, "name": name, "scope": scope, "origin": origin}
+            queries.add(conn, SourceRow, {**row, "digest": content, "chunks": len(chunks)})
+        fresh = (_document(id, each) for id, each in chunks.items() if id not in before)
+        search.add(conn, collection(topic), fresh)
+        stale.setdefault(topic, set()).update(before.keys() - chunks.keys())
+    for topic, ids in stale.items():
+        search.remove(conn, collection(topic), ids)
+
+
+def _document(id: str, passage: Passage) -> search.Document:
+    text = f"{passage.heading}\n{passage.text}" if passage.heading else passage.text
+    return search.Document(id, text)
+
+
+def _grouped(passages: Sequence[Passage]) -> Iterator[list[PassagePayload]]:
+    group: list[PassagePayload] = []
+    size = 0
+    for passage in passages:
+        where = {"page": passage.page, "heading": passage.heading}
+        body: Any = {"text": passage.text} | {key: value for key, value in where.items() if value}
+        cost = len(json.dumps(body))
+        if group and size + cost > PART_BYTES:
+            yield group
+            group, size = [], 0
+        group.append(body)
+        size += cost
+    yield group
