@@ -113,7 +113,7 @@ def test_pasted_spaces_and_colour_codes_do_not_hide_a_heading():
 def test_importing_the_package_loads_no_parser():
     code = "import sys, satchel.documents; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"lxml", "pypdfium2", "charset_normalizer"} & set(loaded)
+    assert not {"lxml", "pypdfium2", "chardet"} & set(loaded)
 
 
 def test_the_sample_course_has_a_rubric_and_lessons_with_headings():
