@@ -64,7 +64,7 @@ def epub(chapters: Mapping[str, str], extras: Mapping[str, str] | None = None) -
     )
 
 
-class Text(NamedTuple):
+class PdfText(NamedTuple):
     """A string on a PDF page. Character 1 is the fi ligature."""
 
     text: str
@@ -73,12 +73,12 @@ class Text(NamedTuple):
     size: float = 10
 
 
-def lines(*texts: str, top: float = 650, x: float = 72) -> list[Text]:
-    return [Text(text, top - 12 * index, x) for index, text in enumerate(texts)]
+def lines(*texts: str, top: float = 650, x: float = 72) -> list[PdfText]:
+    return [PdfText(text, top - 12 * index, x) for index, text in enumerate(texts)]
 
 
 def pdf(
-    *pages: Sequence[Text],
+    *pages: Sequence[PdfText],
     outline: Sequence[tuple[str, int]] = (),
     password: str | None = None,
     scanned: bool = False,

@@ -2,11 +2,14 @@
 
 import os
 import random
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 from satchel.base.errors import InvalidInput
-from satchel.documents import UnreadableFile, archive, find_files, read_file, reading
+from satchel.documents import FORMAT_NAMES, UnreadableFile, find_files, formats, read_file
+from satchel.documents.readers import archive
 from tests.documents.makers import docx, epub, joined, lines, paragraph, pdf, read, zipped
 
 LESSON = (
@@ -83,19 +86,36 @@ def test_only_the_right_password_opens_a_locked_pdf_and_none_harms_an_open_one(t
     assert joined(read(tmp_path / "b.pdf", pdf(lines("Open.")), password="key")) == "Open."
 
 
-@pytest.mark.parametrize(
-    ("module", "limit", "name"),
-    [
-        (reading, "MAX_TEXT_BYTES", "a.txt"),
-        (archive, "MAX_UNZIPPED_BYTES", "a.docx"),
-        (archive, "MAX_MARKUP_BYTES", "a.docx"),
-    ],
-)
-def test_a_file_over_a_limit_is_refused(tmp_path, monkeypatch, module, limit, name):
-    monkeypatch.setattr(module, limit, 5000)
-    text = "a" * 6000
+@pytest.mark.parametrize("limit", ["MAX_UNZIPPED_BYTES", "MAX_MARKUP_BYTES"])
+def test_a_file_that_unzips_to_over_a_limit_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(archive, limit, 5000)
     with pytest.raises(UnreadableFile, match="over the limit"):
-        read(tmp_path / name, text if name == "a.txt" else docx(paragraph(text)))
+        read(tmp_path / "a.docx", docx(paragraph("a" * 6000)))
+
+
+def test_each_format_has_its_own_size_limit():
+    data = b"a" * ((20 << 20) + 1)
+    with pytest.raises(UnreadableFile, match="over the limit of 20 MiB"):
+        read_file("a.txt", data=data)
+    with pytest.raises(UnreadableFile, match="not a PDF"):
+        read_file("a.pdf", data=data)
+
+
+def test_one_row_is_enough_for_a_format_to_be_found_and_read(tmp_path, monkeypatch):
+    row = formats.FileFormat("log", (".log",), "text", 100)
+    monkeypatch.setattr(formats, "FORMATS", (*formats.FORMATS, row))
+    (tmp_path / "a.LOG").write_text("It rained.")
+    assert [joined(read_file(path)) for path in find_files([tmp_path])] == ["It rained."]
+
+
+@pytest.mark.parametrize("kind", formats.FORMATS, ids=lambda kind: kind.name)
+def test_every_format_is_named_in_messages_and_has_a_reader(kind):
+    assert kind.name in FORMAT_NAMES
+    with pytest.raises(UnreadableFile, match=f"Save it as .*{kind.suffixes[0]}"):
+        read_file("a.unknown", data=b"a")
+    for suffix in kind.suffixes:
+        assert formats.format_of(Path(f"a{suffix}")) is kind
+    assert callable(import_module(f"satchel.documents.readers.{kind.reader}").read)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from satchel.documents import Passage
-from tests.documents.makers import Text, docx, epub, joined, lines, paragraph, pdf, read, run
+from tests.documents.makers import PdfText, docx, epub, joined, lines, paragraph, pdf, read, run
 
 X, TWO = "<mi>x</mi>", "<mn>2</mn>"
 
@@ -124,7 +124,7 @@ def test_pdf_words_are_mended_but_compounds_keep_their_hyphen(tmp_path):
 
 
 def test_pdf_superscripts_stay_raised(tmp_path):
-    page = [Text("The area is x", 600), Text("2", 604, 130.5, 7), Text("here.", 600, 138)]
+    page = [PdfText("The area is x", 600), PdfText("2", 604, 130.5, 7), PdfText("here.", 600, 138)]
     assert joined(read(tmp_path / "a.pdf", pdf(page))) == "The area is x² here."
 
 
@@ -138,7 +138,7 @@ def test_a_pdf_sentence_runs_on_across_columns_and_pages(tmp_path):
 
 def test_running_headers_and_page_numbers_are_left_out(tmp_path):
     pages = [
-        [Text(f"Physics notes {n}", 760), *lines("The same body."), Text(f"- {n} -", 30)]
+        [PdfText(f"Physics notes {n}", 760), *lines("The same body."), PdfText(f"- {n} -", 30)]
         for n in (1, 2, 3)
     ]
     assert read(tmp_path / "a.pdf", pdf(*pages)) == [
@@ -148,7 +148,7 @@ def test_running_headers_and_page_numbers_are_left_out(tmp_path):
 
 def test_a_header_that_changes_with_the_chapter_goes_but_a_numbered_title_stays(tmp_path):
     def first_words(*heads):
-        pages = [[Text(head, 760), *lines("Body.")] for head in heads]
+        pages = [[PdfText(head, 760), *lines("Body.")] for head in heads]
         return [passage.text.split()[0] for passage in read(tmp_path / "a.pdf", pdf(*pages))]
 
     assert first_words("On heat 11", "12 On light", "On sound 13") == ["Body."] * 3
@@ -165,7 +165,11 @@ def test_pdf_headings_come_from_the_outline(tmp_path):
 
 
 def test_without_an_outline_large_type_is_a_heading(tmp_path):
-    page = [Text("Heat", 700, size=20), Text("Flow", 670, size=14), *lines("From hot to cold.")]
+    page = [
+        PdfText("Heat", 700, size=20),
+        PdfText("Flow", 670, size=14),
+        *lines("From hot to cold."),
+    ]
     assert [passage.heading for passage in read(tmp_path / "a.pdf", pdf(page))] == ["Heat > Flow"]
 
 

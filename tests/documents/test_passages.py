@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 
 import satchel.tutor
 from satchel.documents import Passage, find_files, read_file, split_text
-from satchel.documents.blocks import Block
+from satchel.documents.blocks import LARGEST, SMALL, TARGET, Block, size
 from satchel.documents.passages import pack
-from satchel.documents.sizes import LARGEST, SMALL, TARGET, size
 from tests.documents.makers import joined, read
 
 SENTENCE = "A net force changes the velocity of a body. "

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from satchel.documents import UnreadableFile, read_file
-from satchel.documents.sizes import LARGEST, size
+from satchel.documents.blocks import LARGEST, size
 from tests.documents.makers import joined
 
 if not os.environ.get("SATCHEL_SAMPLE_DATA"):

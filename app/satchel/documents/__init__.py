@@ -1,11 +1,19 @@
 """Course files in, passages out. Pure functions that know no database.
 
-Each format's reader yields blocks, and `passages` packs them.
+`formats` names a file's reader, the reader yields blocks, and `passages` packs them.
 """
 
-from satchel.documents.finding import find_files
+from satchel.documents.files import find_files, read_file, split_text
+from satchel.documents.formats import FORMAT_NAMES, MAX_FILE_BYTES
 from satchel.documents.passages import Passage
-from satchel.documents.reading import read_file, split_text
 from satchel.documents.refusals import UnreadableFile
 
-__all__ = ["Passage", "UnreadableFile", "find_files", "read_file", "split_text"]
+__all__ = [
+    "FORMAT_NAMES",
+    "MAX_FILE_BYTES",
+    "Passage",
+    "UnreadableFile",
+    "find_files",
+    "read_file",
+    "split_text",
+]

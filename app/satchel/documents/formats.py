@@ -1,23 +1,65 @@
-"""Which format a file is in."""
+"""The formats that can be read. A new one is a row here and a module in `readers`."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import Literal
 
-Format = Literal["text", "markdown", "html", "pdf", "docx", "epub"]
+from satchel.base.text import COMMON, DECLARABLE, NotText, Undecodable, decode
+from satchel.documents.blocks import Block, clean
+from satchel.documents.refusals import MIB, FileFault
 
-_BY_SUFFIX: dict[str, Format] = {
-    ".txt": "text",
-    ".text": "text",
-    ".md": "markdown",
-    ".markdown": "markdown",
-    ".html": "html",
-    ".htm": "html",
-    ".xhtml": "html",
-    ".pdf": "pdf",
-    ".docx": "docx",
-    ".epub": "epub",
-}
+MAX_TEXT_BYTES = 20 * MIB
 
 
-def format_of(path: Path) -> Format | None:
-    return _BY_SUFFIX.get(path.suffix.lower())
+@dataclass(frozen=True, slots=True)
+class CourseFile:
+    """What a reader is given: the bytes, and what the user said of them."""
+
+    data: bytes
+    password: str | None = None
+    encoding: str | None = None
+
+    def text(self, *, markup: bool = False) -> str:
+        try:
+            return clean(decode(self.data, self.encoding, among=DECLARABLE if markup else COMMON))
+        except Undecodable as error:
+            raise FileFault(
+                "damaged" if isinstance(error, NotText) else "encoding",
+                f"{error}. Save the file as UTF-8, or name its encoding with --encoding.",
+            ) from None
+
+
+@dataclass(frozen=True, slots=True)
+class FileFormat:
+    name: str
+    suffixes: tuple[str, ...]  # the usual one first
+    reader: str  # a module in `readers` with `read(file)`, imported when first needed
+    max_bytes: int
+
+    def read(self, file: CourseFile) -> Iterable[Block]:
+        blocks: Iterable[Block] = import_module(f"{__package__}.readers.{self.reader}").read(file)
+        return blocks
+
+
+FORMATS = (
+    FileFormat("text", (".txt", ".text"), "text", MAX_TEXT_BYTES),
+    FileFormat("Markdown", (".md", ".markdown"), "markdown", MAX_TEXT_BYTES),
+    FileFormat("HTML", (".html", ".htm", ".xhtml"), "html", MAX_TEXT_BYTES),
+    FileFormat("PDF", (".pdf",), "pdf", 200 * MIB),
+    FileFormat("DOCX", (".docx",), "docx", 200 * MIB),
+    FileFormat("EPUB", (".epub",), "epub", 200 * MIB),
+)
+
+
+def format_of(path: Path) -> FileFormat | None:
+    return next((each for each in FORMATS if path.suffix.lower() in each.suffixes), None)
+
+
+def _any_of(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} or {words[-1]}"
+
+
+FORMAT_NAMES = _any_of([each.name for each in FORMATS])
+FORMAT_SUFFIXES = _any_of([each.suffixes[0] for each in FORMATS])
+MAX_FILE_BYTES = max(each.max_bytes for each in FORMATS)

@@ -1,4 +1,4 @@
-"""Why a file is not read, and the limits on what is."""
+"""Why a file is not read."""
 
 from pathlib import Path
 from typing import Literal
@@ -6,13 +6,6 @@ from typing import Literal
 from satchel.base.errors import InvalidInput
 
 MIB = 1 << 20
-MAX_FILE_BYTES = 200 * MIB
-MAX_TEXT_BYTES = 20 * MIB
-MAX_UNZIPPED_BYTES = 400 * MIB
-MAX_MARKUP_BYTES = 50 * MIB
-MAX_MEMBERS = 20_000
-MAX_PAGES = 5_000
-MAX_FILES = 10_000
 
 Reason = Literal[
     "inaccessible",
@@ -40,7 +33,7 @@ class UnreadableFile(InvalidInput):
         return f"{self.path}: {self.args[2]}"
 
 
-class Refusal(Exception):
+class FileFault(Exception):
     """Raised by readers, which see bytes and no path; `read_file` adds the name."""
 
     def __init__(self, reason: Reason, advice: str) -> None:
@@ -48,9 +41,9 @@ class Refusal(Exception):
         self.reason = reason
 
 
-def damaged(cause: str) -> Refusal:
-    return Refusal("damaged", f"the file is damaged ({cause}). Export or download it again.")
+def damaged(cause: str) -> FileFault:
+    return FileFault("damaged", f"the file is damaged ({cause}). Export or download it again.")
 
 
-def too_large(limit: str) -> Refusal:
-    return Refusal("too_large", f"over the limit of {limit}. Split it into smaller files.")
+def too_large(limit: str) -> FileFault:
+    return FileFault("too_large", f"over the limit of {limit}. Split it into smaller files.")

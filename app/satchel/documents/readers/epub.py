@@ -4,18 +4,18 @@ import posixpath
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from satchel.documents.archive import Archive
 from satchel.documents.blocks import Block
-from satchel.documents.decoding import decode
-from satchel.documents.html import html_blocks
-from satchel.documents.refusals import Refusal, damaged
-from satchel.documents.trees import Element
+from satchel.documents.formats import CourseFile
+from satchel.documents.readers.archive import Archive
+from satchel.documents.readers.html import html_blocks
+from satchel.documents.readers.trees import Element
+from satchel.documents.refusals import FileFault, damaged
 
 _ENCRYPTION = "META-INF/encryption.xml"
 
 
-def epub_blocks(data: bytes) -> Iterator[Block]:
-    book = Archive(data)
+def read(file: CourseFile) -> Iterator[Block]:
+    book = Archive(file.data)
     rootfile = book.xml("META-INF/container.xml").find(".//{*}rootfile")
     if rootfile is None:
         raise damaged("it names no package")
@@ -23,10 +23,10 @@ def epub_blocks(data: bytes) -> Iterator[Block]:
     package = book.xml(package_path)
     chapters = list(_chapters(package, package_path))
     if not _encrypted(book).isdisjoint(chapters):
-        raise Refusal("protected", "the book is locked by DRM. Use a copy without it.")
+        raise FileFault("protected", "the book is locked by DRM. Use a copy without it.")
     titles = _titles(book, package, package_path)
     for chapter in chapters:
-        blocks = html_blocks(decode(book.read(chapter), markup=True))
+        blocks = html_blocks(CourseFile(book.read(chapter)).text(markup=True))
         if blocks and chapter in titles and not any(block.level for block in blocks):
             if blocks[0].text.casefold() == titles[chapter].casefold():
                 titles[chapter] = blocks.pop(0).text
@@ -52,7 +52,7 @@ def _titles(book: Archive, package: Element, package_path: str) -> dict[str, str
             continue
         try:
             contents = book.xml(path)
-        except Refusal:
+        except FileFault:
             continue  # the chapters can be read without it
         links = [(a.get("href"), a) for a in contents.iterfind(".//{*}nav[1]//{*}a")]
         for point in contents.iterfind(".//{*}navPoint/{*}content"):

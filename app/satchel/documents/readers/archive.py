@@ -3,16 +3,12 @@
 import io
 import zipfile
 
-from satchel.documents.refusals import (
-    MAX_MARKUP_BYTES,
-    MAX_MEMBERS,
-    MAX_UNZIPPED_BYTES,
-    MIB,
-    Refusal,
-    damaged,
-    too_large,
-)
-from satchel.documents.trees import Element, parse_xml
+from satchel.documents.readers.trees import Element, parse_xml
+from satchel.documents.refusals import MIB, FileFault, damaged, too_large
+
+MAX_MEMBERS = 20_000
+MAX_UNZIPPED_BYTES = 400 * MIB
+MAX_MARKUP_BYTES = 50 * MIB
 
 
 class Archive:
@@ -37,7 +33,7 @@ class Archive:
         if (member := self._members.get(name.lower())) is None:
             raise damaged(f"its part {name[:100]!r} is missing")
         if member.flag_bits & 1:
-            raise Refusal("protected", "the file is encrypted. Save a copy without a password.")
+            raise FileFault("protected", "the file is encrypted. Save a copy without a password.")
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise damaged("its compression is not the format's")  # and has no bound on memory
         self._allowance -= member.file_size

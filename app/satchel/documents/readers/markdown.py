@@ -8,9 +8,9 @@ from markdown_it.common.html_blocks import block_names
 from markdown_it.rules_core import StateCore
 
 from satchel.documents.blocks import Block
-from satchel.documents.html import html_blocks
-from satchel.documents.mathml import mathml_text
-from satchel.documents.trees import parse_html
+from satchel.documents.formats import CourseFile
+from satchel.documents.readers.html import html_blocks, mathml_text
+from satchel.documents.readers.trees import parse_html
 
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+) *\n(?=[\w-]+ *[:=])(.*?)\n\1 *(?:\n|\Z)", re.DOTALL)
 _TITLE = re.compile(r"^title *[:=] *[\"']?(.+?)[\"']?$", re.MULTILINE)
@@ -38,6 +38,10 @@ _INLINE_TAGS = (
     "script small source span strong style sub sup svg path tt u var video wbr"
 )
 _TAGS = {*block_names, *_INLINE_TAGS.split()}
+
+
+def read(file: CourseFile) -> list[Block]:
+    return markdown_blocks(file.text())
 
 
 def markdown_blocks(text: str) -> list[Block]:

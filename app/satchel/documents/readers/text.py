@@ -4,11 +4,16 @@ import re
 from collections.abc import Iterator
 
 from satchel.documents.blocks import Block
+from satchel.documents.formats import CourseFile
 
 _UNDERLINED = re.compile(r"([^\n]+)\n(={3,}|-{3,})(?:\n|\Z)")
 
 
-def plain_blocks(text: str) -> Iterator[Block]:
+def read(file: CourseFile) -> Iterator[Block]:
+    return text_blocks(file.text())
+
+
+def text_blocks(text: str) -> Iterator[Block]:
     text = "\n".join(line.rstrip() for line in text.split("\n"))
     for paragraph in re.split(r"\n\n+", text.strip("\n")):
         if heading := _UNDERLINED.match(paragraph):

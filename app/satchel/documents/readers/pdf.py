@@ -1,11 +1,11 @@
-"""A PDF page's characters as lines, with their place, their size and their superscripts."""
+"""PDF: its outline, and its characters as lines with their place, size and superscripts."""
 
 import ctypes
 import math
+import threading
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import closing
 from itertools import groupby, pairwise
 from statistics import median_high
 from typing import NamedTuple
@@ -13,24 +13,82 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from satchel.documents import notation
+from satchel.documents.blocks import Block
+from satchel.documents.formats import MAX_TEXT_BYTES, CourseFile
+from satchel.documents.readers import notation
+from satchel.documents.readers.layout import Bookmark, Line, page_blocks
+from satchel.documents.refusals import FileFault, damaged, too_large
 
+MAX_PAGES = 5_000
+
+_PDFIUM = threading.Lock()  # PDFium is not thread-safe, even across documents
+_STAMP = 80  # characters: a scanner's mark or a page number, laid over the picture of a page
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _BREAK_HYPHENS = "\x02\ufffe"  # PDFium's marks for a hyphen that ends a line
 _MARGIN = 0.12  # of the page's height
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
-    text: str
-    page: int
-    left: float = 0
-    right: float = 0
-    baseline: float = 0  # upward from the foot of the page
-    size: float = 0
-    in_margin: bool = False
-    tabular: bool = False
-    level: int = 0  # of a heading
+def read(file: CourseFile) -> Iterator[Block]:
+    with _PDFIUM, closing(_open(file.data, file.password)) as document:
+        if len(document) > MAX_PAGES:
+            raise too_large(f"{MAX_PAGES:,} pages")
+        pages = _pages(document)
+        outline = list(_outline(document))
+    return page_blocks(pages, outline)
+
+
+def _open(data: bytes, password: str | None) -> pdfium.PdfDocument:
+    try:
+        return pdfium.PdfDocument(data, password=password)
+    except pdfium.PdfiumError as error:
+        if error.err_code == raw.FPDF_ERR_SECURITY:
+            raise FileFault(
+                "protected", "the PDF is locked by DRM. Use a copy without it."
+            ) from None
+        if error.err_code != raw.FPDF_ERR_PASSWORD:
+            raise damaged("it is cut short, or not a PDF") from None
+    if not password:
+        raise FileFault("locked", "the PDF is locked: password required. Give it with --password.")
+    try:
+        return pdfium.PdfDocument(data)  # the password may be meant for another file of the batch
+    except pdfium.PdfiumError:
+        raise FileFault(
+            "wrong_password", "wrong password. Check the value of --password."
+        ) from None
+
+
+def _pages(document: pdfium.PdfDocument) -> list[list[Line]]:
+    pages, characters, readable = [], 0, False
+    for index in range(len(document)):
+        with closing(document[index]) as page, closing(page.get_textpage()) as text:
+            characters += text.count_chars()
+            if characters > MAX_TEXT_BYTES:
+                raise too_large(f"{MAX_TEXT_BYTES:,} characters")
+            pages.append(lines := _lines(text, index + 1, page.get_bbox()))
+            length = sum(len(line.text) for line in lines)
+            readable = readable or length > _STAMP or (length > 0 and not _is_picture(page))
+    if not readable:
+        raise FileFault(
+            "scan",
+            "no text layer; OCR needed. The PDF looks like a scan: run it through an OCR tool "
+            "such as ocrmypdf and add the result.",
+        )
+    return pages
+
+
+def _is_picture(page: pdfium.PdfPage) -> bool:
+    for image in page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE]):
+        left, bottom, right, top = image.get_bounds()
+        if (right - left) * (top - bottom) > 0.8 * page.get_width() * page.get_height():
+            return True
+    return False
+
+
+def _outline(document: pdfium.PdfDocument) -> Iterator[Bookmark]:
+    for entry in document.get_toc():
+        target = entry.get_dest()
+        if target and (index := target.get_index()) is not None:
+            yield Bookmark(" ".join(entry.get_title().split()), entry.level + 1, index + 1)
 
 
 class _Glyph(NamedTuple):
@@ -41,7 +99,7 @@ class _Glyph(NamedTuple):
     after: str  # the white space before it
 
 
-def read_lines(
+def _lines(
     text: pdfium.PdfTextPage, page: int, box: tuple[float, float, float, float]
 ) -> list[Line]:
     """In the order that they were drawn, which typesetters make the reading order."""
@@ -52,13 +110,6 @@ def read_lines(
         else:
             rows.append([glyph])
     return [_line(row, page, box[1], box[3]) for row in rows]
-
-
-def body_size(lines: Iterable[Line]) -> float:
-    characters: Counter[float] = Counter()
-    for line in lines:
-        characters[line.size] += len(line.text)
-    return max(characters, key=characters.__getitem__, default=0)
 
 
 def _glyphs(text: pdfium.PdfTextPage) -> Iterator[_Glyph]:
