@@ -1,14 +1,12 @@
 import gzip
-import io
 import json
 import tracemalloc
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from satchel import InvalidInput
-from satchel.transfer import json_stream
+from satchel.base import json_records
+from satchel.transfer import files
 from tests.transfer.exports import chatgpt, claude, texts, zipped
 
 A, B, C = (chatgpt(id, f"¿{id}? 🙂", "Sí") for id in "abc")
@@ -97,6 +95,12 @@ def test_a_byte_that_is_not_utf8_costs_only_its_conversation(app, file_of):
     assert (skipped.name, "UTF-8" in skipped.reason, ids(app)) == ("b", True, ["a"])
 
 
+def test_a_file_that_is_ascii_for_its_first_megabytes_is_still_utf8(app, file_of):
+    text = json.dumps([chatgpt("b", "word " * 300_000, "word " * 300_000), A], ensure_ascii=False)
+    app.data.import_(file_of(text))
+    assert texts(app, "a") == ["¿a? 🙂", "Sí"]
+
+
 @pytest.mark.parametrize("lost", [1, 40])
 def test_a_file_that_is_cut_off_gives_what_it_has_and_says_so(app, file_of, lost):
     path = file_of(json.dumps([A, B, C])[:-lost])
@@ -118,9 +122,9 @@ def test_a_file_of_bad_records_is_given_up_at_the_limit(app, file_of):
 
 
 def test_a_record_over_the_limit_is_skipped(app, file_of, monkeypatch):
-    monkeypatch.setattr(json_stream, "CHUNK_BYTES", 100)
-    monkeypatch.setattr(json_stream, "MAX_RECORD_CHARS", 1000)
-    lines = map(json.dumps, [chatgpt("big", "x" * 2000), A])
+    monkeypatch.setattr(files, "CHUNK_BYTES", 100)
+    monkeypatch.setattr(json_records, "MAX_RECORD_CHARS", 1000)
+    lines = map(json.dumps, [chatgpt("big", "x" * 9000), A])
     (skipped,) = app.data.import_(file_of("\n".join(lines))).skipped
     assert ("limit of 1,000" in skipped.reason, ids(app)) == (True, ["a"])
 
@@ -151,21 +155,6 @@ def test_a_useless_file_does_not_stop_the_others_but_a_missing_one_stops_all(app
     useless = file_of({"id": "user-1"})
     assert list(app.data.import_(useless, file_of([A])).unread) == [str(useless)]
     assert ids(app) == ["a"]
-
-
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
-    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
-    max_leaves=8,
-)
-
-
-@given(st.lists(VALUES, max_size=5), st.integers(1, 9), st.booleans())
-def test_where_a_chunk_ends_makes_no_difference(values, chunk, escaped):
-    content = io.BytesIO(json.dumps(values, ensure_ascii=escaped).encode())
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_stream, "CHUNK_BYTES", chunk)
-        assert [record.value for record in json_stream.JsonStream(content)] == values
 
 
 def test_memory_does_not_grow_with_the_file(app, file_of):

@@ -13,7 +13,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from satchel.base.errors import InvalidInput
+from satchel.base.json_records import BrokenJson, JsonRecord, JsonRecords
+from satchel.base.text import decode_stream
 
+CHUNK_BYTES = 1 << 20
 MAX_ZIP_DEPTH = 2  # an account's whole archive may hold the chats as a ZIP of their own
 
 _WANTED = re.compile(r"\.(json|jsonl|ndjson|zip)$", re.IGNORECASE)
@@ -28,11 +31,25 @@ _NOT_JSON = {
 Opener = Callable[[], IO[bytes]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class File:
     name: str
     size: int  # in bytes; 0 for a pipe
     content: IO[bytes]
+    bytes_read: int = 0
+
+    def records(self) -> Iterator[JsonRecord]:
+        try:
+            with _explained():
+                yield from JsonRecords(decode_stream(self._chunks()))
+        except BrokenJson as error:
+            fix = "Download or export it again; importing twice does no harm."
+            raise InvalidInput(f"{error}. {fix}") from None
+
+    def _chunks(self) -> Iterator[bytes]:
+        while chunk := self.content.read(CHUNK_BYTES):
+            self.bytes_read += len(chunk)
+            yield chunk
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +73,7 @@ def within(path: Path) -> Iterator[File | Unreadable]:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def _explained() -> Iterator[None]:
     """Around reading, whose errors depend on what the file is packed in."""
     try:
         yield
@@ -85,7 +102,7 @@ def _is_wanted(name: str) -> bool:
 
 def _unpack(name: str, size: int, opener: Opener, depth: int) -> Iterator[File | Unreadable]:
     try:
-        with explained(), opener() as content:
+        with _explained(), opener() as content:
             buffered: Any = content
             start = buffered.peek(16)
             if start.startswith(b"PK"):

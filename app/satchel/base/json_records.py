@@ -1,22 +1,19 @@
 """The records of a JSON or JSONL file of any size, one in memory at a time.
 
-This drives the standard decoder over a sliding window. An event parser such as ijson changes half
-an emoji, gives up the whole file at a `NaN`, and cannot go on after a bad line.
+The standard decoder parses each, over a sliding window. The streaming parsers (ijson, json-stream)
+change or refuse half an emoji, or stop at a `NaN`, and none goes on after a bad line.
 """
 
-import codecs
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO
 
 from satchel.base.errors import InvalidInput
 from satchel.transfer import files
 
 MAX_RECORD_CHARS = 256_000_000
-CHUNK_BYTES = 1 << 20
 
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")  # joined files bring byte-order marks, and DOS its Ctrl-Z
 _LINE_WITH_RECORD = re.compile(r"\n[\[{]")
@@ -25,7 +22,7 @@ _LONGEST_TOKEN = len(r"\ud83d\ude00")
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class JsonRecord:
     """A value at the top of the file, or an item of a list there."""
 
     place: str
@@ -34,18 +31,22 @@ class Record:
     flaw: str | None = None  # why it must be left out
 
 
-class JsonStream:
-    """Raises `InvalidInput` at damage after which no record can be found."""
+class BrokenJson(InvalidInput):
+    """The message is the cause: the caller knows the file and the fix."""
 
-    def __init__(self, content: IO[bytes]) -> None:
-        self.bytes_read = 0
-        self._chunks = self._decode(content)
+
+class JsonRecords:
+    """Raises `BrokenJson` at damage after which no record can be found."""
+
+    def __init__(self, chunks: Iterable[str]) -> None:
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        self._chunks = filter(None, map(newlines.decode, chunks))
         self._decoder = json.JSONDecoder()
         self._text = ""
         self._at = 0
         self._line = 1
 
-    def __iter__(self) -> Iterator[Record]:
+    def __iter__(self) -> Iterator[JsonRecord]:
         lists, item, list_line = 0, None, 0
         while char := self._next_char():
             if char == "[" and item is None:
@@ -59,15 +60,15 @@ class JsonStream:
                 place = f"line {self._line}" + (f", item {item}" if item else "")
                 inside = lists if item else None
                 try:
-                    yield Record(place, inside, *self._value())
-                except _Damage as damage:
+                    yield JsonRecord(place, inside, *self._value())
+                except BrokenJson as damage:
                     line_of_its_own = self._line == list_line
                     if not self._find_next_line() and item and (lists == 1 or not line_of_its_own):
-                        raise _broken_off(f"At {place}, {damage}") from None
+                        raise BrokenJson(f"At {place}, {damage}") from None
                     item = None if line_of_its_own else item
-                    yield Record(place, inside, flaw=str(damage))
+                    yield JsonRecord(place, inside, flaw=str(damage))
         if item is not None:
-            raise _broken_off(f"It is cut off after item {item}")
+            raise BrokenJson(f"It is cut off after item {item}")
 
     def _value(self) -> tuple[object, str | None]:
         while True:
@@ -76,11 +77,11 @@ class JsonStream:
             except json.JSONDecodeError as error:
                 near_end = error.pos + _LONGEST_TOKEN >= len(self._text)
                 if not (near_end or error.msg.startswith("Unterminated")):
-                    raise _Damage(f"it is not JSON ({error.msg.removesuffix(' at')})") from None
+                    raise BrokenJson(f"it is not JSON ({error.msg.removesuffix(' at')})") from None
                 if not self._read_more():
-                    raise _Damage("it is cut off, or not JSON") from None
+                    raise BrokenJson("it is cut off, or not JSON") from None
             except (ValueError, RecursionError):
-                raise _Damage("it is nested too deep, or has too long a number") from None
+                raise BrokenJson("it is nested too deep, or has too long a number") from None
             else:
                 # A number at the window's end might go on.
                 if end + _LONGEST_TOKEN < len(self._text) or not self._read_more():
@@ -113,7 +114,7 @@ class JsonStream:
         """Double what is in hand, so that a long record is parsed only a few times."""
         held = len(self._text) - self._at
         if held > MAX_RECORD_CHARS:
-            raise _Damage(f"it is over the limit of {MAX_RECORD_CHARS:,} characters")
+            raise BrokenJson(f"it is over the limit of {MAX_RECORD_CHARS:,} characters")
         fresh, wanted = [], min(held, MAX_RECORD_CHARS - held)
         while wanted >= 0 and (chunk := next(self._chunks, "")):
             fresh.append(chunk)
@@ -121,26 +122,3 @@ class JsonStream:
         if fresh:
             self._text, self._at = "".join([self._text[self._at :], *fresh]), 0
         return bool(fresh)
-
-    def _decode(self, content: IO[bytes]) -> Iterator[str]:
-        with files.explained():
-            raw = content.read(4) + content.read(CHUNK_BYTES)
-            encoding = json.detect_encoding(raw)
-            # A bad byte is carried along, so that it costs only the record that holds it.
-            errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-            characters = codecs.getincrementaldecoder(encoding)(errors)
-            decoder = io.IncrementalNewlineDecoder(characters, translate=True)
-            while raw:
-                self.bytes_read += len(raw)
-                if text := decoder.decode(raw):
-                    yield text
-                raw = content.read(CHUNK_BYTES)
-            yield decoder.decode(b"", final=True)
-
-
-class _Damage(Exception):
-    """The record at hand cannot be parsed."""
-
-
-def _broken_off(cause: str) -> InvalidInput:
-    return InvalidInput(f"{cause}. Download or export it again; importing twice does no harm.")
