@@ -18,6 +18,7 @@ def test_lines_lists_and_joined_files_give_the_same_records(layout, encoding):
     [
         ('{"text": "a"}\n{oops}\n{"text": "b"}', "line 2: it is not JSON"),
         ('[{"text": "a"},\n {oops}]', "line 2, item 2, it is .*not JSON"),
+        ('{"text": "a"}\n{"text": "b",}', r"line 2: .*not JSON \((Expecting prop|Illegal trail)"),
         ('[{"text": "a"}', "cut off after item 1"),
         ('{"text": "a"}\n{"text": "café noir"}'.encode("cp1252"), "line 2: it is not UTF-8"),
     ],

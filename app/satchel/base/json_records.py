@@ -75,11 +75,12 @@ class JsonRecords:
             try:
                 value, end = self._decoder.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
+                cause = f"not JSON ({error.msg.removesuffix(' at')})"
                 near_end = error.pos + _LONGEST_TOKEN >= len(self._text)
                 if not (near_end or error.msg.startswith("Unterminated")):
-                    raise BrokenJson(f"it is not JSON ({error.msg.removesuffix(' at')})") from None
+                    raise BrokenJson(f"it is {cause}") from None
                 if not self._read_more():
-                    raise BrokenJson("it is cut off, or not JSON") from None
+                    raise BrokenJson(f"it is cut off, or {cause}") from None
             except (ValueError, RecursionError):
                 raise BrokenJson("it is nested too deep, or has too long a number") from None
             else:
