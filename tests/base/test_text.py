@@ -63,6 +63,7 @@ def test_the_encoding_is_detected(encoding, text):
         "BMI is mass ÷ height².",
         "ID3 grows a decision tree.",
         "x = a+AOk-b, and ~{<:Ky~}",
+        "It\xa0flo\0ws 👨\u200d🎨",
         "\x1b[32mgreen\x1b[0m",
         '<meta charset="windows-1251">сила',
         "plain words\n" * 300_000 + "é",

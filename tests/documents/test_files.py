@@ -31,6 +31,21 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, name, line_end, en
     assert read(tmp_path / name, saved) == read(tmp_path / name, LESSON)
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.html"])
+@pytest.mark.parametrize(
+    ("saved", "text"),
+    [
+        ("Proč se těleso pohybuje?".encode("cp1250"), "Proč se těleso pohybuje?"),
+        (b"BMI is a ratio.", "BMI is a ratio."),
+        (b"It \x1b[32mflows\x1b[0m.\x1a", "It flows."),
+        ("It\xa0flo\0ws 👨\u200d🎨".encode(), "It flows 👨\u200d🎨"),
+    ],
+    ids=["czech", "like a picture", "from a terminal", "pasted"],
+)
+def test_a_short_note_gives_the_words_that_were_written(tmp_path, name, saved, text):
+    assert joined(read(tmp_path / name, saved)) == text
+
+
 def test_maths_around_chinese_text_does_not_hide_its_encoding(tmp_path):
     lesson = "设$f(x) = \\frac{a}{b}$为函数，则$x_1$的*导数*是$y$。\n" * 9
     assert read(tmp_path / "a.md", lesson.encode("gb18030")) == read(tmp_path / "a.md", lesson)

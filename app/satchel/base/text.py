@@ -93,6 +93,8 @@ def _encoding(data: bytes, among: Sequence[str]) -> str:
         ignore_threshold=True,
         max_bytes=len(data) + 1,
         include_encodings=among,
+        # In a short text, one stray NUL would pass for UTF-16.
+        exclude_encodings=("utf-16-le", "utf-16-be") if data.count(0) == 1 else None,
         no_match_encoding="utf-8",
         compat_names=False,
     )
