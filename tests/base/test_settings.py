@@ -36,6 +36,8 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
         ("[SYNC]\n[retreival]", "did you mean 'sync'.*did you mean 'retrieval'"),
         (TEXT + 'base_url = "C:\\Users\\me"', "line 4.*single quotes"),
         (TEXT + "base_url = “x”", "line 4.*curly quotes"),
+        (TEXT + "threads\xa0= 2", "line 4.*no-break space"),
+        (f"```toml\n{TEXT}```", "line 1.*backticks"),
         ("[chat\n", "not valid TOML.*line 1"),
         (TEXT.encode("cp1252"), "line 3: not UTF-8"),
     ],

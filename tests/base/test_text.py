@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from satchel.base.errors import InvalidInput
 from satchel.base.text import (
-    COMMON,
     DECLARABLE,
     NotText,
     Undecodable,
@@ -109,11 +108,10 @@ def test_a_close_call_is_refused_with_the_right_encoding_among_the_candidates(te
 @pytest.mark.parametrize(
     "data",
     [
-        f"{CZECH}\n".encode() + b"caf\xe9\n" + RUSSIAN.encode(),
         "One\n".encode("utf-8-sig") + POLISH.encode("cp1250"),
         f"One\n{RUSSIAN[:-1]}".encode()[:-1],
     ],
-    ids=["joined", "marked", "cut"],
+    ids=["marked", "cut"],
 )
 def test_utf8_with_a_bad_byte_is_refused_by_line_rather_than_garbled(data):
     with pytest.raises(Undecodable, match="line 2: not UTF-8"):
@@ -141,11 +139,11 @@ def test_a_stream_may_be_cut_inside_a_character(encoding):
     assert "".join(decode_stream(bytes([byte]) for byte in text.encode(encoding))) == text
 
 
-def test_a_small_file_must_be_unicode_unless_more_is_allowed(tmp_path):
+def test_a_small_file_is_read_in_its_own_encoding_unless_one_is_required(tmp_path):
     (path := tmp_path / "notes.txt").write_bytes(f"One\r\n{POLISH}\r".encode("cp1250"))
     with pytest.raises(InvalidInput, match=r"notes\.txt: line 2: not UTF-8\. Save it as UTF-8"):
-        read_text(path)
-    assert read_text(path, among=COMMON) == f"One\n{POLISH}\n"
+        read_text(path, "utf-8")
+    assert read_text(path) == f"One\n{POLISH}\n"
 
 
 def test_a_small_file_that_is_missing_or_too_large_is_named(tmp_path):

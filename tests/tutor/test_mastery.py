@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from satchel.tutor.grading import read_verdict
+from satchel.tutor.exam import read_verdict
 from satchel.tutor.mastery import MASTERED, Attempt, due_dates, mastery
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

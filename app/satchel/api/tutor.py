@@ -8,7 +8,7 @@ from pydantic import AwareDatetime
 from satchel.api.routes import FILE_BODY, App, Body, Name, Segment, Text, group
 from satchel.base.errors import NotFound
 from satchel.client.progress import StepProgress, TopicProgress
-from satchel.documents.refusals import MAX_FILE_BYTES
+from satchel.documents import MAX_FILE_BYTES
 from satchel.prompt.material import Chunk
 from satchel.tutor.mastery import Attempt, Verdict
 from satchel.tutor.records import AddReport, Course, Topic

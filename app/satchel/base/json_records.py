@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from satchel.base.errors import InvalidInput
-from satchel.transfer import files
 
 MAX_RECORD_CHARS = 256_000_000
 

@@ -128,7 +128,7 @@ def load_config(path: Path, schema: type[C]) -> C: ...
 def load_config(path: Path, schema: type[Config] = Config) -> Config:
     """Read a config file. One that does not exist gives the defaults."""
     try:
-        text = read_text(path) if os.path.lexists(path) else ""
+        text = read_text(path, "utf-8") if os.path.lexists(path) else ""
         return schema.model_validate(tomllib.loads(text))
     except InvalidInput as error:
         raise ConfigError(str(error)) from None
@@ -147,4 +147,8 @@ def _syntax_fix(text: str, error: tomllib.TOMLDecodeError) -> str:
         return "Put a Windows path in single quotes, which keep its backslashes."
     if re.search("[\u2018\u2019\u201c\u201d]", line):
         return "Replace the curly quotes with straight ones."
+    if "\xa0" in line:
+        return "Replace the no-break space with an ordinary one."
+    if line.startswith("```"):
+        return "Remove the lines of backticks, which came along with a copied example."
     return "Correct that line."

@@ -38,10 +38,8 @@ class NotText(Undecodable):
 
 def decode(data: bytes, encoding: str | None = None, *, among: Sequence[str] = COMMON) -> str:
     """`encoding` may be meant for a whole folder, so a file's own byte-order mark outranks it."""
-    if data.startswith(_MARKS):
-        encoding = _encoding(data, UNICODE)
-    elif not encoding:
-        encoding = _encoding(data, UNICODE if _is_spoilt_utf8(data) else among)
+    if (marked := data.startswith(_MARKS)) or not encoding:
+        encoding = _encoding(data, UNICODE if marked else among)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -66,7 +64,7 @@ def decode_stream(chunks: Iterable[bytes]) -> Iterator[str]:
     return codecs.iterdecode(chain([head], chunks), encoding, errors)
 
 
-def read_text(path: Path, *, among: Sequence[str] = UNICODE) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
     """A small file, with its line ends as newlines."""
     try:
         with path.open("rb") as file:
@@ -76,7 +74,7 @@ def read_text(path: Path, *, among: Sequence[str] = UNICODE) -> str:
     if len(data) > MAX_BYTES:
         raise InvalidInput(f"{path} is over the limit of 1 MiB. Use a smaller file.")
     try:
-        return re.sub("\r\n?", "\n", decode(data, among=among))
+        return re.sub("\r\n?", "\n", decode(data, encoding))
     except Undecodable as error:
         raise InvalidInput(f"{path}: {error}. Save it as UTF-8 text.") from None
 
@@ -86,7 +84,7 @@ def without_controls(text: str) -> str:
 
 
 def _encoding(data: bytes, among: Sequence[str]) -> str:
-    import chardet  # slow to load
+    import chardet  # takes a quarter of a second to load
 
     guesses = chardet.detect_all(
         data,
@@ -98,20 +96,9 @@ def _encoding(data: bytes, among: Sequence[str]) -> str:
         no_match_encoding="utf-8",
         compat_names=False,
     )
-    # It names none for text that starts like a picture or a song, as "BMI" and "ID3" do.
-    names = [guess["encoding"] or "utf-8" for guess in guesses]
-    # Its `prefer_superset` would do this, but also read ISO 8859-2 as Windows-1250, wrongly.
-    names = ["cp1252" if name == "iso8859-1" else name for name in names]
     best = guesses[0]["confidence"]
-    close = names[: sum(guess["confidence"] >= 0.9 * best for guess in guesses)]
+    close = [each["encoding"] or "utf-8" for each in guesses if each["confidence"] >= 0.9 * best]
     if best < _UNSURE and len({data.decode(name, "replace") for name in close}) > 1:
-        options = " or ".join([*dict.fromkeys(close)][:3])
+        options = " or ".join(close[:3])
         raise Undecodable(f"the text is not UTF-8 and its encoding is ambiguous ({options})")
-    return names[0]
-
-
-def _is_spoilt_utf8(data: bytes) -> bool:
-    """For one stray byte chardet would name a code page, and garble every accent in the file."""
-    text = data.decode("utf-8", "replace")
-    stray = text.count("\ufffd")
-    return 0 < 2 * stray < len(text) - len(text.encode("ascii", "ignore")) - stray
+    return "cp1252" if close[0] == "iso8859-1" else close[0]  # as browsers read that label

@@ -139,13 +139,13 @@ def _verbs(app: Satchel, args: Namespace) -> Verbs:
 
 
 def _read(file: str) -> bytes:
-    from satchel.memory.json_records import MAX_BYTES
+    from satchel.memory.inputs import MAX_IMPORT_BYTES
 
     if file == "-":
-        return sys.stdin.buffer.read(MAX_BYTES + 1)
+        return sys.stdin.buffer.read(MAX_IMPORT_BYTES + 1)
     try:
         with Path(file).open("rb") as opened:
-            return opened.read(MAX_BYTES + 1)
+            return opened.read(MAX_IMPORT_BYTES + 1)
     except OSError as error:
         raise InvalidInput(f"Cannot read {file}: {error.strerror}. Check the path.") from None
 

@@ -39,24 +39,24 @@ class Data:
         sessions: Iterable[str] | None = None,
     ) -> ExportReport:
         """Write one snapshot of everything, or of these sessions alone, to a path or a stream."""
-        from satchel.transfer import destination, exporter
+        from satchel.transfer import exporter
 
         report = ExportReport()
         with self._store().read() as conn:
             pieces = exporter.pieces(conn, format, sessions, report)
             if isinstance(file, str | os.PathLike):
-                destination.write_file(_path(file), self._home, pieces)
+                exporter.write_file(_path(file), self._home, pieces)
             else:
-                destination.write_stream(file, pieces)
+                exporter.write_stream(file, pieces)
         return report
 
     def backup(self, path: str | os.PathLike[str]) -> Path:
         """Copy the store in use to one file, while any process goes on writing to it."""
-        from satchel.transfer import destination
+        from satchel.transfer import exporter
 
         db, target = self._store().db, _path(path)
         db.check()  # or a damaged store would replace the last good backup
-        with destination.replacing(target, self._home) as temporary:
+        with exporter.replacing(target, self._home) as temporary:
             db.copy_to(temporary)
         return target
 

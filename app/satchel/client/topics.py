@@ -11,7 +11,14 @@ from pathlib import Path
 import satchel.tutor
 from satchel.base.errors import InvalidInput, NotFound
 from satchel.base.limits import check_name, check_text
-from satchel.documents import Passage, UnreadableFile, find_files, read_file, split_text
+from satchel.documents import (
+    FORMAT_NAMES,
+    Passage,
+    UnreadableFile,
+    find_files,
+    read_file,
+    split_text,
+)
 from satchel.prompt.material import Chunk
 from satchel.search import check_query
 from satchel.tutor.courses import Publisher
@@ -44,9 +51,7 @@ class Topics:
         if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
             raise InvalidInput("Give the paths of files or folders, each as its own argument.")
         if not (files := find_files(paths)):
-            raise InvalidInput(
-                f"{', '.join(map(str, paths))} holds no text, Markdown, HTML, PDF, DOCX or EPUB."
-            )
+            raise InvalidInput(f"{', '.join(map(str, paths))} holds no {FORMAT_NAMES}.")
         report, errors, batch = AddReport(), [], name_counts(files)
         for done, file in enumerate(files):
             if progress:

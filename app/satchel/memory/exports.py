@@ -1,17 +1,20 @@
 """Export and import. The records are a superset of those of plugmem's JSONL export."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection
 
 from satchel.base.errors import InvalidInput
-from satchel.memory import inputs, json_records, queries
+from satchel.base.json_records import BrokenJson, JsonRecords
+from satchel.base.text import decode_stream
+from satchel.memory import inputs, queries
 from satchel.memory.editor import MemoryEditor
 from satchel.memory.records import Imported, to_wire
 
+_FIX = "Give one JSON object a line, or a list."
 _DERIVED = ("uid", "conflicts", "score")
 _LIKE_SECONDS = range(10**9, 10**10)  # 2001 to 2286; as milliseconds, early 1970
 
@@ -50,7 +53,7 @@ def export(conn: Connection, db: str, history: bool) -> list[dict[str, Any]]:
 def read(data: object) -> list[FactRecord | EdgeRecord]:
     placed: Iterable[tuple[str, object]]
     if isinstance(data, str | bytes):
-        placed = json_records.parse(data)
+        placed = _parse(data)
     else:
         listed = inputs.check_list("data", data, inputs.MAX_BATCH)
         placed = ((f"record {place}", each) for place, each in enumerate(listed, 1))
@@ -69,6 +72,21 @@ def load(editor: MemoryEditor, records: Sequence[FactRecord | EdgeRecord]) -> Im
     added = _load_facts(editor, [each for each in records if isinstance(each, FactRecord)], uids)
     linked = _load_edges(editor, [each for each in records if isinstance(each, EdgeRecord)], uids)
     return Imported(added, linked, len(records) - added - linked)
+
+
+def _parse(data: str | bytes) -> Iterator[tuple[str, object]]:
+    """Each record with its place, for messages. A list stands for the records in it."""
+    if len(data) > inputs.MAX_IMPORT_BYTES:
+        raise InvalidInput(
+            f"data is over the limit of {inputs.MAX_IMPORT_BYTES >> 20} MiB. Split it by lines."
+        )
+    try:
+        for record in JsonRecords([data] if isinstance(data, str) else decode_stream([data])):
+            if record.flaw:
+                raise InvalidInput(f"data, {record.place}: {record.flaw}. {_FIX}")
+            yield record.place, record.value
+    except BrokenJson as error:
+        raise InvalidInput(f"data: {error}. {_FIX}") from None
 
 
 def _load_facts(

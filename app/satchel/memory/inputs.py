@@ -28,6 +28,7 @@ MAX_METADATA_KEYS = 64
 MAX_METADATA_CHARS = 4_000
 MAX_DESCRIPTION_CHARS = 2_000
 MAX_BATCH = 1_000_000
+MAX_IMPORT_BYTES = 256 << 20
 
 check_flag = Rule[bool](bool, "{what} must be true or false.")
 check_db = Rule[str](

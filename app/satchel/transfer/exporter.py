@@ -1,6 +1,13 @@
-"""One export: which sessions, and in which format."""
+"""An export's text, and where it or a backup goes. A file is private, and is replaced whole."""
 
+import io
+import os
+import re
+import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
 
 from sqlalchemy import Connection
 
@@ -8,6 +15,8 @@ from satchel.base.errors import InvalidInput
 from satchel.chat import queries
 from satchel.transfer import markdown, native
 from satchel.transfer.reports import ExportReport
+
+_HOME_FILE = re.compile(r"(satchel|server)\.db(-\w+|\..*lock)?|accounts\.json|config\.toml|token")
 
 
 def pieces(
@@ -25,3 +34,64 @@ def pieces(
     if format == "markdown":
         return markdown.pieces(conn, chosen, report)
     return native.lines(conn, chosen, report, everything=ids is None)
+
+
+def write_stream(stream: TextIO, pieces: Iterable[str]) -> None:
+    binary = isinstance(stream, io.RawIOBase | io.BufferedIOBase)
+    if binary or not hasattr(stream, "write") or getattr(stream, "closed", False):
+        raise InvalidInput("An export goes to a path, or to a stream that is open for text.")
+    with _explained("the export"):
+        for piece in pieces:
+            stream.write(piece)
+        if hasattr(stream, "flush"):
+            stream.flush()
+
+
+def write_file(path: Path, home: Path, pieces: Iterable[str]) -> None:
+    with _explained(path):
+        if path.is_fifo() or path.is_char_device():  # these are written to, never replaced
+            return _write(path, pieces)
+    with replacing(path, home) as temporary:
+        return _write(temporary, pieces)
+
+
+@contextmanager
+def replacing(path: Path, home: Path) -> Iterator[Path]:
+    """An empty file, which takes the place of `path` once the block has filled it."""
+    with _explained(path):
+        target = Path(os.path.realpath(path))
+        if target.is_relative_to(os.path.realpath(home)) and _HOME_FILE.fullmatch(target.name):
+            raise InvalidInput(f"{path} is one of Satchel's own files. Choose another name.")
+        if target.exists() and not target.is_file():
+            kind = "a folder" if target.is_dir() else "not an ordinary file"
+            raise InvalidInput(f"{path} is {kind}. Give the name of a file.")
+        descriptor, name = tempfile.mkstemp(".partial", ".satchel-", target.parent)
+        os.close(descriptor)
+        temporary = Path(name)
+        try:
+            yield temporary
+            with temporary.open("r+b") as file:
+                os.fsync(file.fileno())
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(pieces)
+
+
+@contextmanager
+def _explained(what: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # the reader has seen enough, which is for the caller to judge
+        raise
+    except OSError as error:
+        raise InvalidInput(
+            f"Cannot write {what}: {error.strerror or error}. "
+            "Check that the folder exists, is writable and has space."
+        ) from None
+    except UnicodeEncodeError as error:
+        raise InvalidInput(f"Cannot write {what} as {error.encoding}. Use UTF-8.") from None

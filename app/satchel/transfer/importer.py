@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from satchel.base.errors import InvalidInput, NotPermitted
+from satchel.base.json_records import JsonRecord
 from satchel.base.limits import MAX_NAME_CHARS
 from satchel.store import Store
 from satchel.transfer import files, merger, native
 from satchel.transfer.conversation import Conversation
 from satchel.transfer.formats import chatgpt, claude, openai, values
-from satchel.transfer.json_stream import JsonStream, Record
 from satchel.transfer.queries import Recency
 from satchel.transfer.reports import ImportReport, Skipped
 
@@ -66,12 +66,11 @@ class Importer:
             unread.setdefault(str(path), _NO_CHATS)
 
     def _read_file(self, file: files.File) -> None:
-        stream = JsonStream(file.content)
         own = native.Loader(self._store, self._report, self._add)
         skipped: list[Skipped] = []  # reported only if the file turns out to hold chats
         has_chats, first_flaw = False, None
         try:
-            for record in openai.gathered(_unwrapped(stream)):
+            for record in openai.gathered(_unwrapped(file.records())):
                 load = self._loader_of(values.as_dict(record.value), own)
                 has_chats = has_chats or load is not None
                 first_flaw = first_flaw or (record.flaw and f"At {record.place}, {record.flaw}.")
@@ -79,7 +78,7 @@ class Importer:
                     skipped.append(_skipped(file, record, reason))
                 if len(skipped) == MAX_SKIPPED:
                     break
-                self._progress(file.name, stream.bytes_read, file.size)
+                self._progress(file.name, file.bytes_read, file.size)
         finally:
             if has_chats:
                 self._recognised += 1
@@ -108,7 +107,7 @@ class Importer:
         self._report.updated += not merged.created
 
 
-def _unwrapped(records: Iterable[Record]) -> Iterator[Record]:
+def _unwrapped(records: Iterable[JsonRecord]) -> Iterator[JsonRecord]:
     """Some tools put the list of conversations inside an object."""
     for record in records:
         inner = values.as_list(values.as_dict(record.value).get("conversations"))
@@ -134,7 +133,7 @@ def _attempt(load: Load | None, value: Mapping[str, Any]) -> str | None:
     return None
 
 
-def _skipped(file: files.File, record: Record, reason: str) -> Skipped:
+def _skipped(file: files.File, record: JsonRecord, reason: str) -> Skipped:
     value = values.as_dict(record.value)
     name = (values.id_of(value) or record.place)[:MAX_NAME_CHARS]
     return Skipped(file=file.name, name=name, title=values.title_of(value), reason=reason)

@@ -17,7 +17,7 @@ from satchel.chat.sessions import SessionEditor
 from satchel.prompt.budget import Fitted
 from satchel.prompt.layout import with_material
 from satchel.prompt.material import MaterialSource
-from satchel.tutor import attempts, gaps, grading
+from satchel.tutor import attempts, exam, gaps
 from satchel.tutor.lesson import Lesson, lesson_of, material_for, teach
 from satchel.tutor.library import Library
 from satchel_models.backend import Delegating, Report
@@ -107,13 +107,13 @@ class TutorExtension(TurnExtension):
             thread = seen.thread(staged.question_id, max_bytes=20_000)
         if not thread or (answer := thread[-1]).id in graded or answer.role != "user":
             return None
-        exam = grading.Exam(
+        sitting = exam.Exam(
             target=target,
             answer=answer.content,
             question=next((m.content for m in thread[-2:-1] if m.role == "assistant"), ""),
             reference="\n\n".join(chunk.text for chunk in reply.citations),
         )
-        found = grading.grade(exam, self._prompts.grading, brief.backend, staged.scope, stop)
+        found = exam.grade(sitting, self._prompts.grading, brief.backend, staged.scope, stop)
         if found is None:
             return None
         grader = f"{brief.name}: {found.grader}" if found.grader else brief.name

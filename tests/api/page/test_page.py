@@ -108,6 +108,7 @@ def test_an_added_file_is_cited_and_a_gap_brings_a_nudge(page, provider):
     button(page, "New topic").click()
     page.get_by_label("Name", exact=True).fill("optics")
     page.keyboard.press("Enter")
+    expect(page.locator('input[accept*=".markdown"]')).to_have_count(1)
     with page.expect_file_chooser() as chooser:
         button(page, "Add files").click()
     lenses = b"# Lenses\n\nA convex lens bends light to its focus. <script>alert(1)</script>"

@@ -9,6 +9,7 @@ from pydantic import Field
 from satchel.api.errors import HttpRefusal
 from satchel.api.page.markdown import render
 from satchel.api.routes import Body, Text, group
+from satchel.documents.formats import FORMATS
 
 routes = group("page")
 
@@ -48,6 +49,11 @@ def get_asset(name: str) -> Response:
 @routes.post("/page/render", include_in_schema=False)
 def render_texts(body: Texts) -> list[str]:
     return [render(text) for text in body.texts]
+
+
+@routes.get("/page/formats", include_in_schema=False)
+def list_suffixes() -> list[str]:
+    return [suffix for each in FORMATS for suffix in each.suffixes]
 
 
 @routes.get("/page/demo", include_in_schema=False)

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Any
 
 from satchel.base.errors import InvalidInput
+from satchel.base.json_records import JsonRecord
 from satchel.transfer.conversation import Conversation, Entry
 from satchel.transfer.formats import values
 from satchel.transfer.formats.values import as_dict, as_list, as_text, as_time
-from satchel.transfer.json_stream import Record
 
 MAX_LOOSE_MESSAGES = 1_000_000
 
@@ -41,9 +41,9 @@ def read(record: Mapping[str, Any]) -> Conversation:
     )
 
 
-def gathered(records: Iterable[Record]) -> Iterator[Record]:
+def gathered(records: Iterable[JsonRecord]) -> Iterator[JsonRecord]:
     """With each run of messages that stand by themselves made into a record with `messages`."""
-    run: list[Record] = []
+    run: list[JsonRecord] = []
     for record in records:
         if run and not _continues(run[0], record):
             yield from _conversations(run)
@@ -59,14 +59,14 @@ def gathered(records: Iterable[Record]) -> Iterator[Record]:
     yield from _conversations(run)
 
 
-def _continues(first: Record, record: Record) -> bool:
+def _continues(first: JsonRecord, record: JsonRecord) -> bool:
     """A bad message does too: it must stop its conversation, and not split it in two."""
     return record.list_number == first.list_number and "messages" not in as_dict(record.value)
 
 
-def _conversations(run: list[Record]) -> Iterator[Record]:
+def _conversations(run: list[JsonRecord]) -> Iterator[JsonRecord]:
     """One, unless the messages say which they belong to."""
-    groups: dict[str | None, list[Record]] = {}
+    groups: dict[str | None, list[JsonRecord]] = {}
     for record in run:
         keys = {key: as_dict(record.value).get(key) for key in ("conversation_id", "session_id")}
         groups.setdefault(values.id_of(keys), []).append(record)

@@ -9,12 +9,7 @@ import { currentTopic, state, update, watch } from "./state.js";
 
 const SAMPLE_TOPIC = "mechanics";
 
-const picker = h("input", {
-  type: "file",
-  multiple: true,
-  hidden: true,
-  accept: ".txt,.md,.html,.pdf,.docx,.epub",
-});
+const picker = h("input", { type: "file", multiple: true, hidden: true });
 let adding = null; // the name of the file that is being read
 let shownTopic;
 
@@ -158,6 +153,7 @@ async function remove(topic, source) {
 }
 
 export function startCourse() {
+  api.get("page/formats").then((suffixes) => (picker.accept = suffixes.join()));
   picker.onchange = () => addFiles([...picker.files]);
   document.ondragover = (event) => {
     if (event.dataTransfer.types.includes("Files")) event.preventDefault();

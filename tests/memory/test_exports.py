@@ -3,14 +3,14 @@
 import pytest
 
 from satchel import InvalidInput
-from satchel.memory.json_records import parse
+from satchel.memory.exports import read
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 @pytest.mark.parametrize("layout", ["{0}\r\n{0}\r\n", "[{0},\r{0}]", "[{0}]\n\ufeff[{0}]\x1a"])
 def test_lines_lists_and_joined_files_give_the_same_records(layout, encoding):
     data = layout.format('{"text": "écrit en Rust"}').encode(encoding)
-    assert [value for _, value in parse(data)] == [{"text": "écrit en Rust"}] * 2
+    assert [record.draft.text for record in read(data)] == ["écrit en Rust"] * 2
 
 
 @pytest.mark.parametrize(
@@ -25,4 +25,4 @@ def test_lines_lists_and_joined_files_give_the_same_records(layout, encoding):
 )
 def test_a_fault_is_named_by_its_place(data, cause):
     with pytest.raises(InvalidInput, match=cause):
-        list(parse(data))
+        read(data)
