@@ -18,8 +18,7 @@ if TYPE_CHECKING:
         StoreTooNew,
     )
     from satchel.chat.records import Change, Message
-    from satchel.chat.reply import ContextReport, Event, Grade, Reply
-    from satchel.chat.stream import ReplyStream
+    from satchel.chat.reply import ContextReport, Event, Grade, Reply, ReplyStream
     from satchel.client.app import Satchel, Status
     from satchel.client.chat import Chat
     from satchel.client.models import Download

@@ -10,7 +10,7 @@ import pytest
 
 from satchel import InvalidInput, NotFound, NotPermitted, Satchel, SignInError
 from satchel.cli import main
-from satchel.server.courses import Courses
+from satchel.server.accounts import Accounts
 from satchel.server.database import open_database
 from satchel.tutor.topic_ops import SOURCE, TITLE
 from satchel_sync import wire
@@ -49,7 +49,7 @@ class School:
         token = self.server.add_user(self.name(who))
         if teacher:
             with open_database(self.server.db) as engine:
-                Courses(engine).set_teacher(self.name(who), True)
+                Accounts(engine).set_teacher(self.name(who), True)
         app.login(url or self.server.url, token)
 
     def teacher(self, who, text, *learners, **options):

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
+from satchel import Satchel
 from satchel.api import (
     data,
     device,
@@ -20,7 +21,6 @@ from satchel.api import (
 from satchel.api.guard import Access, Guard
 from satchel.api.page import routes as page
 from satchel.base.http import healthz
-from satchel.client.app import Satchel
 
 _GROUPS = (sessions, messages, turns, tutor, memory, device, events, data, openai, page)
 

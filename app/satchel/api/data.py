@@ -1,6 +1,6 @@
 """Import, export, backup and diagnosis. Files pass through the home folder, never memory."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
@@ -10,9 +10,9 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.responses import FileResponse
 from starlette.requests import ClientDisconnect
 
+from satchel import Finding, ImportReport, diagnose
 from satchel.api.errors import HttpRefusal
 from satchel.api.routes import FILE_BODY, App, group
-from satchel.transfer import Finding, ImportReport, diagnose
 
 routes = group("data")
 
@@ -31,21 +31,16 @@ async def _upload(request: Request, scratch: Scratch) -> Path:
     path = scratch / "upload"
     try:
         async with await anyio.open_file(path, "wb") as file:
-            async for chunk in _within_limit(request):
+            async for chunk in request.stream():
+                if await file.tell() + len(chunk) > MAX_IMPORT_BYTES:
+                    fix = "Use `satchel import`."
+                    raise HttpRefusal(413, "too_large", f"The body is over 16 GiB. {fix}")
                 await file.write(chunk)
     except ClientDisconnect:
         raise HttpRefusal(400, "invalid_input", "The body is cut short.") from None
     except OSError as error:
         raise HttpRefusal(503, "failed", f"Cannot store the upload: {error.strerror}.") from None
     return path
-
-
-async def _within_limit(request: Request) -> AsyncIterator[bytes]:
-    size = 0
-    async for chunk in request.stream():
-        if (size := size + len(chunk)) > MAX_IMPORT_BYTES:
-            raise HttpRefusal(413, "too_large", "The body is over 16 GiB. Use `satchel import`.")
-        yield chunk
 
 
 @routes.post("/import", openapi_extra=FILE_BODY)

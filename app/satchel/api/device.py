@@ -5,12 +5,8 @@ from typing import Annotated
 
 from fastapi import Query
 
+from satchel import Download, ModelEntry, NotFound, OutboxEntry, Status, SyncStatus
 from satchel.api.routes import App, Body, Name, Segment, group
-from satchel.base.errors import NotFound
-from satchel.client.app import Status
-from satchel.client.models import Download
-from satchel_models.files import ModelEntry
-from satchel_sync import OutboxEntry, SyncStatus
 
 routes = group("device")
 

@@ -6,14 +6,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from satchel.base.errors import (
-    BackendError,
-    InvalidInput,
-    NotFound,
-    NotPermitted,
-    SatchelError,
-    SignInError,
-)
+from satchel import BackendError, InvalidInput, NotFound, NotPermitted, SatchelError, SignInError
 from satchel.base.json_text import as_json
 
 _KINDS: dict[type[SatchelError], tuple[int, str]] = {

@@ -7,12 +7,10 @@ from collections.abc import Iterator
 
 from fastapi import Response
 
+from satchel import Change, Satchel, StoreError
 from satchel.api import sse
 from satchel.api.routes import App, group
 from satchel.api.sse import EventStream
-from satchel.base.errors import StoreError
-from satchel.chat.records import Change
-from satchel.client.app import Satchel
 
 routes = group("device")
 

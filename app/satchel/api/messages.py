@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from fastapi import Query
 from pydantic import AwareDatetime, Field
 
+from satchel import Chunk, Message
 from satchel.api.routes import App, Body, Name, Segment, group
 from satchel.api.sessions import existing
-from satchel.chat.records import Delivery, Message
-from satchel.prompt.material import Chunk
+from satchel.chat.records import Delivery
 
 routes = group("messages", "/sessions/{id}")
 

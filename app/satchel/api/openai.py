@@ -11,14 +11,12 @@ from urllib.parse import quote
 
 from fastapi import Header, Response
 
+from satchel import Event, Reply, ReplyStream, SatchelError
 from satchel.api import sse
 from satchel.api.errors import HttpRefusal
 from satchel.api.openai_requests import AUTO, CompletionRequest
 from satchel.api.routes import App, IdempotencyKey, Segment, group, json_response
 from satchel.api.sessions import id_for
-from satchel.base.errors import SatchelError
-from satchel.chat.reply import Event, Reply
-from satchel.chat.stream import ReplyStream
 
 routes = group("openai", "/v1")
 

@@ -14,9 +14,9 @@ from fastapi.security import HTTPBearer
 from pydantic import AfterValidator, BaseModel, ConfigDict, WithJsonSchema
 from starlette.types import Message
 
+from satchel import Satchel
 from satchel.api.errors import Failure, HttpRefusal
 from satchel.base.json_text import as_json
-from satchel.client.app import Satchel
 from satchel.store import ops
 from satchel_sync.server.bodies import read_body
 

@@ -7,15 +7,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
+from satchel import Chat, ContextReport, Message, NotFound, Satchel, SessionInfo
 from satchel.api.routes import App, Body, IdempotencyKey, Name, Segment, Text, group
-from satchel.base.errors import NotFound
 from satchel.chat import strategy
-from satchel.chat.records import Message
-from satchel.chat.reply import ContextReport
 from satchel.chat.strategy import check_metadata
-from satchel.client.app import Satchel
-from satchel.client.chat import Chat
-from satchel.client.sessions import SessionInfo
 from satchel.tutor.lesson import Mode
 
 routes = group("sessions")

@@ -1,13 +1,11 @@
 """Server-sent events from a source that blocks."""
 
-import asyncio
-import contextlib
-import threading
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from satchel.base.http import relayed
 from satchel.base.json_text import as_json
 
 HEARTBEAT_SECONDS = 10
@@ -23,7 +21,7 @@ def data(value: object) -> str:
 
 
 class EventStream(StreamingResponse):
-    """Reads `frames` on a thread of its own, so that open streams cannot use up the shared pool.
+    """Reads `frames` on a thread of its own.
 
     `on_end` is called when the response is over, also if the client hung up. It must not block.
     """
@@ -33,7 +31,12 @@ class EventStream(StreamingResponse):
     def __init__(
         self, frames: Iterable[str], on_end: Callable[[], None], status_code: int = 200
     ) -> None:
-        super().__init__(_relayed(frames), status_code)
+        def read(put: Callable[[str], None]) -> None:
+            for frame in frames:
+                put(frame)
+
+        relay = relayed("satchel-events", read, ":\n\n", HEARTBEAT_SECONDS, daemon=True)
+        super().__init__(relay, status_code)
         self._on_end = on_end
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,29 +44,3 @@ class EventStream(StreamingResponse):
             await super().__call__(scope, receive, send)
         finally:
             self._on_end()
-
-
-async def _relayed(frames: Iterable[str]) -> AsyncIterator[str]:
-    loop = asyncio.get_running_loop()
-    queue: asyncio.Queue[str | None] = asyncio.Queue()
-
-    def put(frame: str | None) -> None:
-        with contextlib.suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(queue.put_nowait, frame)
-
-    def read() -> None:
-        try:
-            for frame in frames:
-                put(frame)
-        finally:
-            put(None)
-
-    threading.Thread(target=read, name="satchel-events", daemon=True).start()
-    while True:
-        try:
-            frame = await asyncio.wait_for(queue.get(), HEARTBEAT_SECONDS)
-        except TimeoutError:
-            frame = ":\n\n"
-        if frame is None:
-            return
-        yield frame

@@ -4,13 +4,12 @@ from typing import Any
 
 from fastapi import Response
 
+from satchel import Event, Reply, ReplyStream
 from satchel.api import sse
 from satchel.api.errors import HttpRefusal
 from satchel.api.routes import App, Body, IdempotencyKey, Name, Segment, Text, group
 from satchel.api.sessions import existing
 from satchel.api.sse import EventStream
-from satchel.chat.reply import Event, Reply
-from satchel.chat.stream import ReplyStream
 
 routes = group("turns")
 

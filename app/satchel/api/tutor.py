@@ -5,13 +5,10 @@ from typing import Annotated
 from fastapi import Depends, Header, Request
 from pydantic import AwareDatetime
 
+from satchel import AddReport, Attempt, Chunk, Course, NotFound, StepProgress, Topic, TopicProgress
 from satchel.api.routes import FILE_BODY, App, Body, Name, Segment, Text, group
-from satchel.base.errors import NotFound
-from satchel.client.progress import StepProgress, TopicProgress
 from satchel.documents import MAX_FILE_BYTES
-from satchel.prompt.material import Chunk
-from satchel.tutor.mastery import Attempt, Verdict
-from satchel.tutor.records import AddReport, Course, Topic
+from satchel.tutor.mastery import Verdict
 from satchel_sync.server.bodies import read_body
 
 routes = group("tutor")

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from satchel.base import tokens
 from satchel.base.errors import InvalidInput, SignInError, StoreError, StoreTooNew
-from satchel.base.tokens import write_private
+from satchel.base.files import write_private
 from satchel_sync import Identity
 
 FORMAT = 1

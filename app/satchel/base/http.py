@@ -6,15 +6,18 @@ import logging
 import os
 import signal
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Thread
+from typing import TypeVar
 
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.config import LOGGING_CONFIG
 
 from satchel.base.errors import ConfigError
+
+T = TypeVar("T")
 
 SHUTDOWN_SECONDS = 2  # clients fail over and retry, so no request is worth a long wait
 KEEP_ALIVE_SECONDS = 75  # longer than load balancers keep an idle connection
@@ -68,6 +71,42 @@ def in_background(app: FastAPI, listener: socket.socket) -> Iterator[None]:
     finally:
         server.should_exit = True
         thread.join()
+
+
+async def relayed(
+    thread_name: str,
+    work: Callable[[Callable[[T], None]], None],
+    heartbeat: T,
+    seconds: float,
+    *,
+    daemon: bool,
+) -> AsyncIterator[T]:
+    """What blocking work puts out, with a heartbeat in each silence of `seconds`.
+
+    The work has a thread of its own, so that open streams cannot use up the shared pool.
+    """
+    loop = asyncio.get_running_loop()
+    queue: asyncio.Queue[T | None] = asyncio.Queue()
+
+    def put(item: T | None) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(queue.put_nowait, item)
+
+    def run() -> None:
+        try:
+            work(put)
+        finally:
+            put(None)
+
+    Thread(target=run, name=thread_name, daemon=daemon).start()
+    while True:
+        try:
+            item = await asyncio.wait_for(queue.get(), seconds)
+        except TimeoutError:
+            item = heartbeat
+        if item is None:
+            return
+        yield item
 
 
 async def healthz() -> dict[str, str]:

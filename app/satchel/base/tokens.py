@@ -1,13 +1,12 @@
 """Keeping a token: in the system's keyring, or else in a file that only its owner can read."""
 
 import contextlib
-import os
 import re
 import secrets
-import tempfile
 from pathlib import Path
 
 from satchel.base.errors import InvalidInput
+from satchel.base.files import write_private
 
 SERVICE = "satchel"
 MAX_TOKEN_CHARS = 8192
@@ -59,16 +58,3 @@ def discard(home: Path, place: str) -> None:
 
     with contextlib.suppress(Exception):
         keyring.delete_password(SERVICE, place.removeprefix(_KEYRING))
-
-
-def write_private(path: Path, text: str) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        Path(temporary).replace(path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)

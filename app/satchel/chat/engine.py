@@ -15,8 +15,7 @@ from satchel.chat.idle import IdleWork
 from satchel.chat.journal import Journal
 from satchel.chat.ops import SESSION_ERASED
 from satchel.chat.planner import Planner
-from satchel.chat.reply import Reply
-from satchel.chat.stream import POLL_SECONDS, ReplyStream
+from satchel.chat.reply import POLL_SECONDS, Reply, ReplyStream
 from satchel.chat.turn import LiveTurn, Stage, is_warned_of
 from satchel.routing.router import BackendsChanged, Router
 from satchel.search import Indexer

@@ -10,7 +10,7 @@ from satchel.base.errors import InputTooLarge
 from satchel.base.workers import Worker
 from satchel.chat import sessions
 from satchel.chat.planner import Planner
-from satchel.chat.stream import POLL_SECONDS
+from satchel.chat.reply import POLL_SECONDS
 from satchel.routing.router import Router
 from satchel.search import Indexer
 from satchel.store import Store

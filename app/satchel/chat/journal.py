@@ -4,7 +4,7 @@ import contextlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Annotated, Self
+from typing import Annotated
 
 from filelock import FileLock, Timeout
 from pydantic import Field
@@ -35,14 +35,13 @@ class TurnOptions:
     backend: str | None = None
     context: str | None = None
 
-    def checked(self, backends: Sequence[str]) -> Self:
+    def check(self, backends: Sequence[str]) -> None:
         for name, rule in _RULES.items():
             if (value := getattr(self, name)) is not None:
                 rule(name, value)
         if self.backend not in (None, *backends):
             known = ", ".join(backends)
             raise InvalidInput(f"There is no backend {self.backend!r}. Use one of: {known}.")
-        return self
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,8 @@ from satchel.base.limits import check_name
 from satchel.chat import queries
 from satchel.chat.queries import SessionView
 from satchel.chat.records import Message, Node
-from satchel.chat.reply import Event, Reply
+from satchel.chat.reply import Draft, Event, Reply, ReplyStream
 from satchel.chat.sessions import SessionEditor
-from satchel.chat.stream import Draft, ReplyStream
 from satchel.chat.tables import ReceiptRow
 from satchel.prompt.budget import Context
 from satchel.prompt.material import Chunk

@@ -1,12 +1,15 @@
-"""What a turn gives back."""
+"""What a turn gives back: its reply, and the stream of events on the way to it."""
 
+import threading
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 from satchel.base.errors import SatchelError
 from satchel.chat.records import MessageStatus
 from satchel.prompt.budget import Context
 from satchel.prompt.material import Chunk
+
+POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not end a wait
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -56,3 +59,94 @@ class Event:
     @property
     def error(self) -> str | None:
         return None if self.exception is None else str(self.exception)
+
+
+class Draft:
+    """A reply in the making. Its turn writes; callers only listen, and may go away."""
+
+    def __init__(self) -> None:
+        self.stop = threading.Event()
+        self.backend: str | None = None
+        self.text = ""
+        self.reasoning = ""
+        self.outcome: Reply | SatchelError | None = None
+        self._events: list[Event] = []
+        self._changed = threading.Condition()
+
+    def emit(self, event: Event) -> None:
+        with self._changed:
+            match event.type:
+                case "backend":
+                    self.backend = event.backend
+                case "token":
+                    self.text += event.text
+                case "reasoning":
+                    self.reasoning += event.text
+                case "restart":
+                    self.text = self.reasoning = ""
+            self._events.append(event)
+            self._changed.notify_all()
+
+    def finish(self, outcome: Reply | SatchelError) -> None:
+        with self._changed:
+            if isinstance(outcome, Reply):
+                self._events.append(Event("done", backend=outcome.backend, reply=outcome))
+            else:
+                self._events.append(Event("error", exception=outcome))
+            self.outcome = outcome
+            self._changed.notify_all()
+
+    def event(self, index: int) -> Event | None:
+        """Wait for an event. None means that the turn ended before it."""
+        with self._changed:
+            while index >= len(self._events) and self.outcome is None:
+                self._changed.wait(POLL_SECONDS)
+            return self._events[index] if index < len(self._events) else None
+
+    def wait(self) -> Reply | SatchelError:
+        with self._changed:
+            while self.outcome is None:
+                self._changed.wait(POLL_SECONDS)
+            return self.outcome
+
+
+class ReplyStream:
+    """The events of one turn. Dropping it does not stop the turn; `stop` and Ctrl-C do."""
+
+    def __init__(self, draft: Draft, question_id: str) -> None:
+        self.question_id = question_id
+        self._draft = draft
+        self._position = 0
+        self._closed = False
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Event:
+        try:
+            event = None if self._closed else self._draft.event(self._position)
+        except KeyboardInterrupt:
+            self.stop()
+            raise
+        if event is None:
+            raise StopIteration
+        self._position += 1
+        return event
+
+    def reply(self) -> Reply:
+        """Wait for the end of the turn, and return its reply or raise its error."""
+        for _ in self:
+            pass
+        outcome = self._draft.wait()
+        if isinstance(outcome, SatchelError):
+            raise outcome
+        return outcome
+
+    def stop(self) -> None:
+        """End the turn, and return once the text so far is stored as interrupted."""
+        self._draft.stop.set()
+        self._draft.wait()
+
+    def close(self) -> None:
+        """Stop listening, as with a generator. The turn goes on."""
+        self._closed = True

@@ -15,9 +15,8 @@ from satchel.chat.journal import Journal, Staged
 from satchel.chat.ops import ReplyDetails
 from satchel.chat.planner import Planner
 from satchel.chat.records import MessageStatus
-from satchel.chat.reply import Event, Reply
+from satchel.chat.reply import Draft, Event, Reply
 from satchel.chat.sessions import SessionEditor
-from satchel.chat.stream import Draft
 from satchel.prompt.budget import Context, Fitted, Plan
 from satchel.routing.backends import backend_error
 from satchel.routing.router import Router

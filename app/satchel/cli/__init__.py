@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from satchel.base.errors import SatchelError
+from satchel import SatchelError
 from satchel.cli import (
     account,
     conversation,
@@ -16,12 +16,13 @@ from satchel.cli import (
     progress,
     server,
     sessions,
+    sidecar,
     topics,
 )
-from satchel.cli import sidecar as serving
 from satchel.cli.output import report_warnings, say_failure
 
 INTERRUPTED = 130
+_GROUPS = (conversation, sessions, topics, progress, memory, account, models, data, sidecar, server)
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -31,18 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(metavar="COMMAND")
-    for group in (
-        conversation,
-        sessions,
-        topics,
-        progress,
-        memory,
-        account,
-        models,
-        data,
-        serving,
-        server,
-    ):
+    for group in _GROUPS:
         group.register(commands)
     _accept_home(parser)
     parser.set_defaults(home=None, run=None)

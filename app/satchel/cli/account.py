@@ -7,7 +7,7 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from satchel.cli.arguments import Commands, command, group, open_app
-from satchel.cli.output import counted, print_json, print_table, say
+from satchel.cli.output import counted, print_json, print_listing, print_table, say
 
 if TYPE_CHECKING:
     from satchel import Status, SyncStatus
@@ -95,14 +95,12 @@ def connection(status: Status) -> str:
 def _outbox(args: Namespace) -> None:
     with open_app(args) as app:
         entries = app.sync.outbox(args.limit)
-    if args.json:
-        print_json(entries)
-    elif entries:
-        print_table(
-            (e.id, e.kind, "parked" if e.parked else "pending", e.error or "") for e in entries
-        )
-    else:
-        say("The outbox is empty.")
+    print_listing(
+        args,
+        entries,
+        lambda e: (e.id, e.kind, "parked" if e.parked else "pending", e.error or ""),
+        "The outbox is empty.",
+    )
 
 
 def _retry(args: Namespace) -> None:

@@ -49,6 +49,6 @@ def between(low: int, high: int) -> Callable[[str], int]:
 
 
 def open_app(args: argparse.Namespace, *, background: bool = False) -> Satchel:
-    from satchel.client.app import Satchel
+    from satchel import Satchel
 
     return Satchel(args.home, background=background)

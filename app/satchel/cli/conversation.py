@@ -6,7 +6,8 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
-from satchel.base.errors import BackendError
+from satchel import BackendError
+from satchel.base.text import decode
 from satchel.cli.arguments import Commands, command, open_app
 from satchel.cli.models import pull
 from satchel.cli.output import print_json, printable, say, say_failure
@@ -47,7 +48,7 @@ def _chat(args: Namespace) -> None:
 
 
 def _ask(args: Namespace) -> None:
-    text = sys.stdin.buffer.read().decode(errors="replace") if args.text == "-" else args.text
+    text = decode(sys.stdin.buffer.read()) if args.text == "-" else args.text
     with open_app(args) as app:
         chat = _session(app, args)
         first = args.backend or next(iter(app.status().backends), "")

@@ -9,12 +9,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from satchel.base.errors import InvalidInput
+from satchel import InvalidInput
 from satchel.cli.arguments import Commands, command, open_app
-from satchel.cli.output import counted, one_line, print_json, print_table, say
+from satchel.cli.output import (
+    counted,
+    one_line,
+    print_json,
+    print_outcome,
+    print_table,
+    say,
+)
 
 if TYPE_CHECKING:
-    from satchel.transfer import ExportReport, ImportReport
+    from satchel import ExportReport, ImportReport
 
 
 def register(commands: Commands) -> None:
@@ -64,23 +71,19 @@ def _export(args: Namespace) -> None:
     with open_app(args) as app:
         file = sys.stdout if piped else args.file
         report = app.data.export(file, format=args.format, sessions=args.session)
-    if args.json:
-        print_json(report)
-    else:
-        say(f"Exported {counted(report.sessions, 'session')}: {_contents(report)}.")
+    notice = f"Exported {counted(report.sessions, 'session')}: {_contents(report)}."
+    print_outcome(args, report, notice)
 
 
 def _backup(args: Namespace) -> None:
     with open_app(args) as app:
         path = app.data.backup(args.file)
-    if args.json:
-        print_json({"path": path})
-    else:
-        say(f"Saved {path}. To restore it, copy it into an empty home as satchel.db.")
+    notice = f"Saved {path}. To restore it, copy it into an empty home as satchel.db."
+    print_outcome(args, {"path": path}, notice)
 
 
 def _doctor(args: Namespace) -> int:
-    from satchel.transfer import diagnose
+    from satchel import diagnose
 
     findings = diagnose(args.home)
     if args.json:

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from satchel.base.errors import InvalidInput
+from satchel import InvalidInput
 from satchel.cli.arguments import Commands, command, group, open_app
 from satchel.cli.output import printable, say
 

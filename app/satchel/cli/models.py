@@ -5,9 +5,9 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from satchel.base.errors import NotFound
+from satchel import NotFound
 from satchel.cli.arguments import Commands, command, group
-from satchel.cli.output import print_json, print_table, printable, say
+from satchel.cli.output import print_listing, printable, say
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -58,14 +58,11 @@ def _models() -> Models:
 
 
 def _list(args: Namespace) -> None:
-    entries = _models().list()
-    if args.json:
-        print_json(entries)
-    else:
-        print_table(
-            (e.name, f"{e.size / 1e6:,.0f} MB", "on disk" if e.path else "", e.description)
-            for e in entries
-        )
+    print_listing(
+        args,
+        _models().list(),
+        lambda e: (e.name, f"{e.size / 1e6:,.0f} MB", "on disk" if e.path else "", e.description),
+    )
 
 
 def _pull(args: Namespace) -> None:

@@ -1,11 +1,14 @@
 """Results go to standard output and everything else to standard error, as harmless text."""
 
 import sys
+from argparse import Namespace
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from satchel.base.text import without_controls
 
+T = TypeVar("T")
 _warned = deque[str](maxlen=16)
 
 
@@ -43,6 +46,26 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def print_listing(
+    args: Namespace, items: Sequence[T], row: Callable[[T], Sequence[object]], none: str = ""
+) -> None:
+    """As JSON if that is asked for, or else as a table. `none` is said in place of an empty one."""
+    if args.json:
+        print_json(items)
+    elif items:
+        print_table(map(row, items))
+    else:
+        say(none)
+
+
+def print_outcome(args: Namespace, result: object, notice: str) -> None:
+    """As JSON if that is asked for, or else in words."""
+    if args.json:
+        print_json(result)
+    else:
+        say(notice)
 
 
 def report_warnings() -> None:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +15,8 @@ from satchel.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
+
+    from satchel.server.accounts import Accounts
 
 DEFAULT_PORT = 8700
 DATABASE_VARIABLE = "SATCHEL_SERVER_DB"
@@ -91,21 +93,16 @@ def _run(args: Namespace) -> None:
 
 
 def _add_user(args: Namespace) -> None:
-    from satchel.server.accounts import Accounts
-    from satchel.server.courses import Courses
-
-    with _database(args) as engine:
-        token = Accounts(engine).issue(args.name, args.device)
+    with _accounts(args) as accounts:
+        token = accounts.issue(args.name, args.device)
         if args.teacher:
-            Courses(engine).set_teacher(args.name, True)
+            accounts.set_teacher(args.name, True)
     print(token)
 
 
 def _teacher(args: Namespace) -> None:
-    from satchel.server.courses import Courses
-
-    with _database(args) as engine:
-        Courses(engine).set_teacher(args.name, not args.revoke)
+    with _accounts(args) as accounts:
+        accounts.set_teacher(args.name, not args.revoke)
     say(f"{args.name} can {'no longer' if args.revoke else 'now'} publish.")
 
 
@@ -118,35 +115,27 @@ def _unenrol(args: Namespace) -> None:
 
 
 def _change_roster(args: Namespace, **change: Sequence[str]) -> None:
-    from satchel.server.courses import Courses
-
-    with _database(args) as engine:
-        learners = Courses(engine).change(args.course, **change)
+    with _accounts(args) as accounts:
+        learners = accounts.change_roster(args.course, **change)
     say(f"Learners in {args.course}: {len(learners):,}.")
 
 
 def _courses(args: Namespace) -> None:
-    from satchel.server.courses import Courses
-
-    with _database(args) as engine:
-        rosters = Courses(engine).rosters()
+    with _accounts(args) as accounts:
+        rosters = accounts.rosters()
     _show([{"course": name, "learners": each} for name, each in rosters.items()], args, "courses")
 
 
 def _tokens(args: Namespace) -> None:
-    from satchel.server.accounts import Accounts
-
-    with _database(args) as engine:
-        tokens = Accounts(engine).tokens(args.account)
+    with _accounts(args) as accounts:
+        tokens = accounts.tokens(args.account)
     fields = ("id", "account", "device", "created_at", "last_used_at", "revoked_at")
     _show([{name: getattr(token, name) for name in fields} for token in tokens], args, "tokens")
 
 
 def _revoke(args: Namespace) -> None:
-    from satchel.server.accounts import Accounts
-
-    with _database(args) as engine:
-        Accounts(engine).revoke(args.id)
+    with _accounts(args) as accounts:
+        accounts.revoke(args.id)
     say(f"Revoked {args.id}.")
 
 
@@ -168,6 +157,14 @@ def _audit(args: Namespace) -> None:
     fields = [name for name in queries.AUDIT_FIELDS if args.json or name not in ("id", "session")]
     rows = [{name: getattr(call, name) for name in fields} for call in calls]
     _show(rows, args, "calls in that time")
+
+
+@contextmanager
+def _accounts(args: Namespace) -> Iterator[Accounts]:
+    from satchel.server.accounts import Accounts
+
+    with _database(args) as engine:
+        yield Accounts(engine)
 
 
 def _database(args: Namespace) -> AbstractContextManager[Engine]:

@@ -3,7 +3,13 @@
 from argparse import Namespace
 
 from satchel.cli.arguments import Commands, command, group, open_app
-from satchel.cli.output import one_line, print_json, print_table, printable, say
+from satchel.cli.output import (
+    one_line,
+    print_json,
+    print_listing,
+    print_outcome,
+    printable,
+)
 
 
 def register(commands: Commands) -> None:
@@ -22,15 +28,12 @@ def register(commands: Commands) -> None:
 def _list(args: Namespace) -> None:
     with open_app(args) as app:
         sessions = app.sessions.list()
-    if args.json:
-        print_json(sessions)
-    elif sessions:
-        print_table(
-            (s.id, f"{s.updated_at.astimezone():%Y-%m-%d %H:%M}", one_line(s.title))
-            for s in sessions
-        )
-    else:
-        say("No sessions yet. Start one with: satchel chat")
+    print_listing(
+        args,
+        sessions,
+        lambda s: (s.id, f"{s.updated_at.astimezone():%Y-%m-%d %H:%M}", one_line(s.title)),
+        "No sessions yet. Start one with: satchel chat",
+    )
 
 
 def _show(args: Namespace) -> None:
@@ -49,19 +52,13 @@ def _show(args: Namespace) -> None:
 def _search(args: Namespace) -> None:
     with open_app(args) as app:
         found = app.sessions.search(args.text, args.k)
-    if args.json:
-        print_json(found)
-    elif found:
-        print_table((m.session_id, m.role, one_line(m.content)) for m in found)
-    else:
-        say("No message has those words.")
+    none = "No message has those words."
+    print_listing(args, found, lambda m: (m.session_id, m.role, one_line(m.content)), none)
 
 
 def _delete(args: Namespace) -> None:
     with open_app(args) as app:
         app.sessions.get(args.id)
         app.sessions.clear(args.id)
-    if args.json:
-        print_json({"id": args.id, "deleted": True})
-    else:
-        say(f"Deleted {args.id}. Other devices follow at the next sync.")
+    notice = f"Deleted {args.id}. Other devices follow at the next sync."
+    print_outcome(args, {"id": args.id, "deleted": True}, notice)

@@ -7,7 +7,7 @@ import sys
 from argparse import ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
-from satchel.base.errors import ConfigError
+from satchel import ConfigError
 from satchel.cli.arguments import Commands, between, command, open_app
 from satchel.cli.output import print_json, say
 

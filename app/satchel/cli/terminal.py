@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from markdown_it import MarkdownIt
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.key_binding import KeyBindings
@@ -11,13 +12,13 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console
 from rich.constrain import Constrain
 from rich.live import Live
+from rich.markdown import Markdown
 from rich.spinner import Spinner
 
 from satchel import Change, Chat, Context, Message, Reply, ReplyStream, Satchel, SatchelError
 from satchel.cli import slash
 from satchel.cli.account import connection
 from satchel.cli.conversation import QUEUED, lesson_notes, print_live
-from satchel.cli.markdown import last_screen, render
 from satchel.cli.output import one_line, printable, say_failure
 
 SHOWN_ON_OPENING = 10
@@ -169,3 +170,28 @@ class Terminal:
             if message.id not in self._shown:
                 self._shown.add(message.id)
                 self._show(message)
+
+
+# With HTML off, `<tags>` in a reply are shown instead of being dropped.
+_PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
+
+
+def render(text: str) -> Markdown:
+    # Links are spelled out, so that a model cannot hide where one leads.
+    markdown = Markdown("", hyperlinks=False)
+    markdown.parsed = _PARSER.parse(printable(text))
+    for block in markdown.parsed:
+        for span in block.children or ():
+            span.content = printable(span.content)  # `&#x202e;` has become a character by now
+    return markdown
+
+
+def last_screen(text: str, console: Console) -> str:
+    """The end of a long text, reopening a code block that it starts in."""
+    room, kept = console.height - 4, list[str]()
+    lines = text.split("\n")
+    while lines and (room > 0 or not kept):
+        kept.insert(0, lines.pop()[-console.width * max(room, 1) :])
+        room -= 1 + len(kept[0]) // console.width
+    inside_code = sum(line.lstrip().startswith("```") for line in lines) % 2
+    return "\n".join(["```", *kept] if inside_code else kept)

@@ -5,10 +5,18 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from satchel.base.errors import InvalidInput, NotFound
-from satchel.cli import courses
+from satchel import InvalidInput, NotFound
 from satchel.cli.arguments import Commands, command, group, open_app
-from satchel.cli.output import counted, one_line, print_json, print_table, printable, say
+from satchel.cli.output import (
+    counted,
+    one_line,
+    print_json,
+    print_listing,
+    print_outcome,
+    print_table,
+    printable,
+    say,
+)
 
 if TYPE_CHECKING:
     from satchel import AddReport, Chunk, Satchel, Topic
@@ -40,7 +48,7 @@ def register(commands: Commands) -> None:
     describe.add_argument("topic")
     describe.add_argument("--title")
     describe.add_argument("--rubric", nargs="*", metavar="STEP", help="all the steps, in order")
-    courses.register(verbs)
+    _register_for_teachers(verbs)
 
 
 def _add(args: Namespace) -> int:
@@ -77,21 +85,12 @@ def _read(app: Satchel, args: Namespace) -> AddReport:
 
 def _list(args: Namespace) -> None:
     with open_app(args) as app:
-        topics = app.topics.list()
-    if args.json:
-        print_json(topics)
-    elif topics:
-        print_table(
-            (
-                each.name,
-                counted(len(each.sources), "source"),
-                each.title,
-                f"course by {each.teacher}" if each.teacher else "",
-            )
-            for each in topics
-        )
-    else:
-        say(NO_TOPICS)
+        print_listing(args, app.topics.list(), _topic_row, NO_TOPICS)
+
+
+def _topic_row(topic: Topic) -> list[str]:
+    course = f"course by {topic.teacher}" if topic.teacher else ""
+    return [topic.name, counted(len(topic.sources), "source"), topic.title, course]
 
 
 def _show(args: Namespace) -> None:
@@ -118,10 +117,8 @@ def _remove(args: Namespace) -> None:
                 f"Topic {args.topic!r} has no source {args.source!r}. "
                 "`satchel topics show` lists those it has."
             )
-    if args.json:
-        print_json({"topic": args.topic, "source": args.source, "removed": True})
-    else:
-        say(f"Removed {args.source or args.topic}. Other devices follow at the next sync.")
+    notice = f"Removed {args.source or args.topic}. Other devices follow at the next sync."
+    print_outcome(args, {"topic": args.topic, "source": args.source, "removed": True}, notice)
 
 
 def _describe(args: Namespace) -> None:
@@ -148,3 +145,62 @@ def _print_chunks(chunks: list[Chunk], args: Namespace) -> None:
     for chunk in chunks:
         label = " · ".join(filter(None, [chunk.source, chunk.location]))
         print(f"[{one_line(label, 200)}]\n{printable(chunk.text)}\n")
+
+
+def _register_for_teachers(verbs: Commands) -> None:
+    for name, run, summary in (
+        ("publish", _publish, "give a topic, as it now is, to its learners"),
+        ("unpublish", _unpublish, "take a course off its learners' devices"),
+        ("learners", _learners, "list a course's learners"),
+    ):
+        command(verbs, name, run, summary, json=True).add_argument("topic")
+    for name, run, summary in (
+        ("enrol", _enrol, "give accounts a published topic"),
+        ("unenrol", _unenrol, "take a course off accounts' devices"),
+    ):
+        roster = command(verbs, name, run, summary, json=True)
+        roster.add_argument("topic")
+        roster.add_argument("accounts", nargs="+", metavar="ACCOUNT")
+    command(verbs, "published", _published, "list the topics that you publish", json=True)
+
+
+def _publish(args: Namespace) -> None:
+    with open_app(args) as app:
+        course = app.topics.publish(args.topic)
+    waiting = f"{course.name} waits in the outbox for the next sync. `satchel status` says why."
+    done = f"Published {course.name}. `satchel topics enrol` adds learners."
+    print_outcome(args, course, waiting if course.pending else done)
+
+
+def _unpublish(args: Namespace) -> None:
+    with open_app(args) as app:
+        if not app.topics.unpublish(args.topic):
+            raise NotFound(f"{args.topic!r} is not published. See `satchel topics published`.")
+    notice = f"Unpublished {args.topic}. Learners' devices follow as they sync."
+    print_outcome(args, {"topic": args.topic, "unpublished": True}, notice)
+
+
+def _published(args: Namespace) -> None:
+    with open_app(args) as app:
+        courses = app.topics.published()
+    states = {True: "up to date", False: "changed since"}
+    print_listing(args, courses, lambda c: (c.topic, states[c.up_to_date]), "Nothing is published.")
+
+
+def _learners(args: Namespace) -> None:
+    with open_app(args) as app:
+        _print_learners(app.topics.learners(args.topic), args)
+
+
+def _enrol(args: Namespace) -> None:
+    with open_app(args) as app:
+        _print_learners(app.topics.enrol(args.topic, *args.accounts), args)
+
+
+def _unenrol(args: Namespace) -> None:
+    with open_app(args) as app:
+        _print_learners(app.topics.unenrol(args.topic, *args.accounts), args)
+
+
+def _print_learners(learners: list[str], args: Namespace) -> None:
+    print_listing(args, learners, lambda name: [name], "Nobody is enrolled.")

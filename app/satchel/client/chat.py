@@ -17,9 +17,8 @@ from satchel.chat.history import summary_of
 from satchel.chat.journal import Staged, TurnOptions
 from satchel.chat.queries import TITLE, SessionView
 from satchel.chat.records import Delivery, Message, Node, text_of
-from satchel.chat.reply import ContextReport, Reply
+from satchel.chat.reply import ContextReport, Reply, ReplyStream
 from satchel.chat.sessions import CHECKPOINT, CREATED, METADATA, PIN, SessionEditor
-from satchel.chat.stream import ReplyStream
 from satchel.memory.extension import SWITCH
 from satchel.prompt.material import Chunk
 from satchel.tutor import gaps
@@ -60,14 +59,8 @@ class Chat:
         idempotency_key: str | None = None,
     ) -> Reply:
         """Store a question and wait for its reply. The arguments are those of `stream`."""
-        return self.stream(
-            text,
-            max_tokens=max_tokens,
-            temperature=temperature,
-            backend=backend,
-            context=context,
-            idempotency_key=idempotency_key,
-        ).reply()
+        options = TurnOptions(max_tokens, temperature, backend, context)
+        return self._follow_up(text, options, idempotency_key).reply()
 
     def stream(
         self,
@@ -85,25 +78,19 @@ class Chat:
         A call that repeats an `idempotency_key` stores nothing, and follows the first call's turn.
         The last event is `done`, or else an `error` that `send` would have raised.
         """
-        question = _question(text)
-        return self._ask(
-            lambda session: session.follow_up(question),
-            text,
-            max_tokens=max_tokens,
-            temperature=temperature,
-            backend=backend,
-            context=context,
-            idempotency_key=idempotency_key,
-        )
+        options = TurnOptions(max_tokens, temperature, backend, context)
+        return self._follow_up(text, options, idempotency_key)
 
     def edit(self, message_id: str, text: str, **options: Any) -> ReplyStream:
         """Ask `text` in place of an earlier question, on a new branch."""
         question = _question(text)
-        return self._ask(lambda session: session.rewrite(message_id, question), text, **options)
+        return self._ask(
+            lambda session: session.rewrite(message_id, question), text, *_split(options)
+        )
 
     def regenerate(self, message_id: str | None = None, **options: Any) -> ReplyStream:
         """Make another reply beside one (by default the last), or answer an open question."""
-        return self._ask(lambda session: session.asked_again(message_id), None, **options)
+        return self._ask(lambda session: session.asked_again(message_id), None, *_split(options))
 
     def answer(self, thread: Iterable[Mapping[str, Any]], **options: Any) -> ReplyStream:
         """Reply to a whole conversation, storing only the messages that the session lacks."""
@@ -112,7 +99,7 @@ class Chat:
         if "user" not in roles or roles[-1] not in ("user", "tool"):
             raise InvalidInput("The messages must end with a question, or a tool's result for one.")
         text = text_of(plains[-1].get("content"))
-        return self._ask(lambda session: transcripts.graft(session, plains), text, **options)
+        return self._ask(lambda session: transcripts.graft(session, plains), text, *_split(options))
 
     def listen(self) -> ReplyStream | None:
         """Follow the turn in progress from its first event, if there is one."""
@@ -125,13 +112,13 @@ class Chat:
 
     def warm(self, *, wait: bool = True, backend: str | None = None) -> None:
         """Do the idle work now: load the model, summarise, trim, and evaluate ahead."""
-        TurnOptions(backend=backend).checked(self._backends)
+        TurnOptions(backend=backend).check(self._backends)
         idle = self._engine().idle
         (idle.run if wait else idle.schedule)(self.id, backend)
 
     def context(self, *, backend: str | None = None) -> ContextReport:
         """Where the window of the next turn goes, before its question is added."""
-        TurnOptions(backend=backend).checked(self._backends)
+        TurnOptions(backend=backend).check(self._backends)
         return self._engine().planner.report(self.id, backend)
 
     # Messages and branches
@@ -272,17 +259,19 @@ class Chat:
         for key, value in self._pending.items():
             session.set_field(key, value)
 
+    def _follow_up(self, text: str, options: TurnOptions, key: str | None) -> ReplyStream:
+        question = _question(text)
+        return self._ask(lambda session: session.follow_up(question), text, options, key)
+
     def _ask(
         self,
         question: Callable[[SessionEditor], Node],
         text: str | None,
-        /,
-        *,
-        idempotency_key: str | None = None,
-        **given: Any,
+        options: TurnOptions,
+        idempotency_key: str | None,
     ) -> ReplyStream:
         engine = self._engine()  # once, since another account may sign in meanwhile
-        options = TurnOptions(**given).checked(self._backends)
+        options.check(self._backends)
         if idempotency_key is not None:
             receipt = receipts.Receipt(self.id, idempotency_key, text)
             question = partial(receipt.once, question=question)
@@ -309,6 +298,11 @@ class Chat:
     def _set(self, key: str, value: object) -> None:
         with self._edit() as session:
             session.set_field(key, value)
+
+
+def _split(options: dict[str, Any]) -> tuple[TurnOptions, str | None]:
+    key = options.pop("idempotency_key", None)
+    return TurnOptions(**options), key
 
 
 def _named(prefix: str, name: object) -> str:

@@ -8,12 +8,11 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI
 from filelock import FileLock, Timeout
 
+from satchel import ConfigError, Satchel
 from satchel.api.app import create_api
 from satchel.api.guard import Access
 from satchel.api.routes import Body, group
-from satchel.base.errors import ConfigError
 from satchel.base.http import in_background, listen, url_of
-from satchel.client.app import Satchel
 from satchel.demo.link import Cable
 from satchel.demo.settings import DemoSettings
 from satchel.server.accounts import Accounts

@@ -8,7 +8,7 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from satchel.base.errors import InvalidInput, SatchelError
+from satchel import InvalidInput, SatchelError
 from satchel.memory import formats, wording
 from satchel.memory.verbs import Verb, Verbs, arguments_schema
 

@@ -1,5 +1,6 @@
 """Long-term memory: facts with a history and a graph of entities, synced like everything else."""
 
+from satchel.memory.generations import Snapshot
 from satchel.memory.memory import Memory
 from satchel.memory.records import (
     Edge,
@@ -11,7 +12,6 @@ from satchel.memory.records import (
     Remembered,
     Stats,
 )
-from satchel.memory.snapshot import Snapshot
 
 __all__ = [
     "Edge",

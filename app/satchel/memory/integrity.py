@@ -9,7 +9,8 @@ from satchel.base.errors import StoreError
 from satchel.memory import queries
 from satchel.memory.inputs import entity_key
 from satchel.memory.records import Stats
-from satchel.search import Searcher, count_vectors, integrity
+from satchel.search import Searcher, integrity
+from satchel.search.queries import count_vectors
 from satchel.store.tables import as_text
 
 MAX_PROBLEMS = 10

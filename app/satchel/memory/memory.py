@@ -14,10 +14,10 @@ from satchel.base.limits import check_text
 from satchel.memory import exports, generations, inputs, queries, recall
 from satchel.memory.bank import Bank
 from satchel.memory.editor import edit
+from satchel.memory.generations import Snapshot
 from satchel.memory.inputs import NewFact, Time
 from satchel.memory.reader import Reader
 from satchel.memory.records import Imported, Listing, Maintained, Remembered
-from satchel.memory.snapshot import Snapshot
 from satchel.search import Searcher
 
 Links = Sequence[Mapping[str, str] | tuple[str, str]]

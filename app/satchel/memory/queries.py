@@ -16,7 +16,6 @@ from sqlalchemy import Connection, LargeBinary, Row, cast, delete, func, union
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
-from satchel import search
 from satchel.base.errors import NotFound
 from satchel.base.times import from_millis
 from satchel.memory import inputs, tables
@@ -24,6 +23,7 @@ from satchel.memory.inputs import DEFAULT_DB, entity_key
 from satchel.memory.records import Edge, Fact, Listing
 from satchel.memory.tables import FactRow, IdentityRow, LinkRow, ListingRow, MarkRow
 from satchel.search import Document
+from satchel.search import queries as index
 from satchel.store.queries import EACH, each, listed, run
 from satchel.store.tables import as_text, storable
 
@@ -356,13 +356,11 @@ def copy_from(conn: Connection, store_file: Path) -> None:
     run(conn, "PRAGMA journal_mode = OFF")
     run(conn, "ATTACH ? AS live", [str(store_file)])
     run(conn, "BEGIN")
-    for name, definition in run(
-        conn, _SCHEMA, [listed([*tables.NAMES, *search.TABLES])]
-    ).fetchall():
+    for name, definition in run(conn, _SCHEMA, [listed([*tables.NAMES, *index.TABLES])]).fetchall():
         run(conn, definition)
         if name in tables.NAMES:
             run(conn, f"INSERT INTO main.{name} SELECT * FROM live.{name}")
     for db in conn.scalars(select(FactRow.db).distinct()).all():
-        search.add(conn, collection(db), documents(conn, db))
-    search.copy_vectors(conn)
+        index.add(conn, collection(db), documents(conn, db))
+    index.copy_vectors(conn)
     run(conn, "COMMIT")

@@ -2,16 +2,16 @@
 
 import contextlib
 import hashlib
+import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from satchel.base.events import Events
 from satchel.base.workers import Worker
-from satchel.routing.overcounts import Overcounts
-from satchel_models.backend import Backend
+from satchel_models.backend import Backend, Finish, PromptMessage
 from satchel_models.errors import ModelError, Unavailable
 
 PROBE_SECONDS = 1.0
@@ -187,3 +187,21 @@ class Router:
             )
         except OSError:
             return False
+
+
+class Overcounts:
+    """How far each backend's cautious estimates exceed the counts that it then reports."""
+
+    def __init__(self) -> None:
+        self._ratios: dict[str, float] = {}
+
+    def of(self, name: str, backend: Backend) -> float:
+        """Without bound until the backend has reported a count."""
+        return 1.0 if backend.on_device else self._ratios.get(name, math.inf)
+
+    def learn(
+        self, name: str, backend: Backend, prompt: Sequence[PromptMessage], finish: Finish
+    ) -> None:
+        """Counts afresh, since the backend has just calibrated itself on this very answer."""
+        if finish.prompt_tokens and not backend.on_device:
+            self._ratios[name] = backend.count(prompt) / finish.prompt_tokens

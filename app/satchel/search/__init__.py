@@ -4,28 +4,8 @@ Documents live in named collections, and a ranking depends on that collection's 
 """
 
 from satchel.search.indexer import Indexer
-from satchel.search.queries import (
-    TABLES,
-    Document,
-    add,
-    copy_vectors,
-    count_vectors,
-    last_key,
-    remove,
-)
+from satchel.search.queries import Document, add, last_key, remove
 from satchel.search.ranking import Hit
 from satchel.search.searcher import Searcher, check_query
 
-__all__ = [
-    "TABLES",
-    "Document",
-    "Hit",
-    "Indexer",
-    "Searcher",
-    "add",
-    "check_query",
-    "copy_vectors",
-    "count_vectors",
-    "last_key",
-    "remove",
-]
+__all__ = ["Document", "Hit", "Indexer", "Searcher", "add", "check_query", "last_key", "remove"]

@@ -1,10 +1,15 @@
-"""Accounts and their bearer tokens, of which only digests are stored."""
+"""Accounts: their bearer tokens, of which only digests are stored, their roles and enrolments.
+
+To the sync log, a course is a shared stream and a teacher is an account that may share.
+"""
 
 import hashlib
 import re
 import secrets
 import unicodedata
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
 from sqlalchemy import Engine
 
@@ -12,6 +17,9 @@ from satchel.base.errors import InvalidInput, NotFound
 from satchel.server import queries
 from satchel.server.jwts import ACCOUNT_PREFIX, MAX_SUBJECT_LENGTH
 from satchel.server.tables import Token
+from satchel_sync import Refused
+from satchel_sync.server import Log
+from satchel_sync.server.grants import Grants
 
 TOKEN_PREFIX = "satchel_"
 MAX_NAME_LENGTH = 128
@@ -24,6 +32,10 @@ _NAME = re.compile(rf"\w[\w.@+-]{{0,{MAX_NAME_LENGTH - 1}}}")
 class Accounts:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+
+    @cached_property
+    def _grants(self) -> Grants:
+        return Log(self._engine).grants
 
     def issue(self, account: str, device: str = "") -> str:
         """A new token, shown this once. The first one for a name creates the account."""
@@ -81,6 +93,35 @@ class Accounts:
             raise NotFound("No token has that id. `satchel server tokens` lists the ids.")
         if not found[0].revoked_at:
             queries.update_token(self._engine, token_id, revoked_at=datetime.now(UTC))
+
+    def set_teacher(self, name: str, is_teacher: bool) -> None:
+        self._grants.allow_sharing(self.find(name), is_teacher)
+
+    def rosters(self) -> dict[str, list[str]]:
+        """Each course's learners."""
+        return {course: self._grants.readers(course) for course in self._grants.shared()}
+
+    def change_roster(
+        self, course: str, *, enrol: Sequence[str] = (), unenrol: Sequence[str] = ()
+    ) -> list[str]:
+        """Change all or none, and return the learners that there now are."""
+        if course not in self._grants.shared():
+            raise NotFound(
+                f"There is no course {course!r}. Its teacher has to publish it first. "
+                "`satchel server courses` lists the names, which are TEACHER/TOPIC."
+            )
+        admit, dismiss = ([self.find(n) for n in names] for names in (enrol, unenrol))
+        try:
+            return self._grants.change_readers(course, admit=admit, dismiss=dismiss)
+        except Refused as refusal:
+            raise InvalidInput(str(refusal)) from None
+
+    def resolve(self, name: str) -> str:
+        """The account that a teacher means, for the sync routes."""
+        try:
+            return self.find(name)
+        except NotFound as error:
+            raise Refused(str(error)) from None
 
 
 def _digest(token: str) -> str:

@@ -16,7 +16,6 @@ from satchel.routing.backends import configured_backends
 from satchel.routing.router import Router
 from satchel.server.accounts import Accounts
 from satchel.server.authentication import Authenticator
-from satchel.server.courses import Courses
 from satchel.server.database import open_database
 from satchel.server.jwts import JwtVerifier
 from satchel.server.lessons import Lessons
@@ -40,7 +39,7 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
         router = Router(configured_backends(config, cache_dir))
         stack.callback(router.close)
         authenticate = Authenticator(
-            Accounts(engine),
+            accounts := Accounts(engine),
             JwtVerifier(config.jwt) if config.jwt else None,
             RateLimit(config.limits.requests_per_minute),
         )
@@ -51,7 +50,7 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
         stack.callback(libraries.close)
         lessons = Lessons(upstreams, libraries, config.prompts)
         groups = [
-            routes(sync_log, authenticate, Courses(engine).resolve),
+            routes(sync_log, authenticate, accounts.resolve),
             proxy_routes(upstreams, lessons, slots, authenticate),
             *([metrics_routes(config.metrics)] if config.metrics else []),
         ]

@@ -1,15 +1,16 @@
 """An HTTP response that streams the proxy's frames from blocking work, with heartbeats."""
 
 import asyncio
-import contextlib
 import logging
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from satchel.base.http import relayed
 from satchel.server.upstreams import Emit
 from satchel_models.errors import ModelError, Unavailable
 from satchel_models.remote import proxy_wire as wire
@@ -40,42 +41,37 @@ class FrameStream(Response):
         self._work = work
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        loop = asyncio.get_running_loop()
-        lines: asyncio.Queue[bytes | None] = asyncio.Queue()
         stop = threading.Event()
-
-        def put(line: bytes | None) -> None:
-            with contextlib.suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(lines.put_nowait, line)
 
         async def notice_hang_up() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
             stop.set()
 
+        async def write(frame: wire.Frame) -> None:
+            await send(
+                {"type": "http.response.body", "body": wire.encode(frame), "more_body": True}
+            )
+
         listener = asyncio.create_task(notice_hang_up())
-        threading.Thread(target=self._run, args=(put, stop), name="satchel-call").start()
+        work, beat = partial(self._run, stop), wire.Heartbeat()
         try:
             await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
-            line: bytes | None = wire.encode(wire.Hello(nonce=self._nonce))
-            while line is not None:
-                await send({"type": "http.response.body", "body": line, "more_body": True})
-                try:
-                    line = await asyncio.wait_for(lines.get(), wire.HEARTBEAT_INTERVAL)
-                except TimeoutError:
-                    line = wire.encode(wire.Heartbeat())
+            await write(wire.Hello(nonce=self._nonce))
+            async for frame in relayed(
+                "satchel-call", work, beat, wire.HEARTBEAT_INTERVAL, daemon=False
+            ):
+                await write(frame)
             await send({"type": "http.response.body"})
         finally:
             stop.set()
             listener.cancel()
 
-    def _run(self, put: Callable[[bytes | None], None], stop: threading.Event) -> None:
+    def _run(self, stop: threading.Event, emit: Emit) -> None:
         try:
-            self._work(lambda frame: put(wire.encode(frame)), stop)
+            self._work(emit, stop)
         except ModelError as error:
-            put(wire.encode(wire.FailureFrame.of(error)))
+            emit(wire.FailureFrame.of(error))
         except SQLAlchemyError as error:
             log.error("The database failed during a proxy call: %s", error)
-            put(wire.encode(wire.FailureFrame.of(Unavailable("The server's database is failing."))))
-        finally:
-            put(None)
+            emit(wire.FailureFrame.of(Unavailable("The server's database is failing.")))

@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TextIO
 
 from sqlalchemy import Connection
 
+from satchel.base import files
 from satchel.base.errors import InvalidInput
 from satchel.chat import queries
 from satchel.transfer import markdown, native
@@ -57,7 +57,7 @@ def write_file(path: Path, home: Path, pieces: Iterable[str]) -> None:
 
 @contextmanager
 def replacing(path: Path, home: Path) -> Iterator[Path]:
-    """An empty file, which takes the place of `path` once the block has filled it."""
+    """Like `files.replacing`, but only where that is safe, and with its errors explained."""
     with _explained(path):
         target = Path(os.path.realpath(path))
         if target.is_relative_to(os.path.realpath(home)) and _HOME_FILE.fullmatch(target.name):
@@ -65,16 +65,8 @@ def replacing(path: Path, home: Path) -> Iterator[Path]:
         if target.exists() and not target.is_file():
             kind = "a folder" if target.is_dir() else "not an ordinary file"
             raise InvalidInput(f"{path} is {kind}. Give the name of a file.")
-        descriptor, name = tempfile.mkstemp(".partial", ".satchel-", target.parent)
-        os.close(descriptor)
-        temporary = Path(name)
-        try:
+        with files.replacing(target) as temporary:
             yield temporary
-            with temporary.open("r+b") as file:
-                os.fsync(file.fileno())
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
 
 
 def _write(path: Path, pieces: Iterable[str]) -> None:
