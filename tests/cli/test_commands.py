@@ -72,12 +72,12 @@ def test_a_group_without_a_verb_lists_its_verbs(run):
     assert (code, out, "delete a session" in err) == (2, "", True)
 
 
-def test_the_manual_lists_every_command():
-    manual = (Path(__file__).parents[2] / "docs" / "cli.md").read_text("utf-8")
-    commands = re.findall(r"^ {4}([a-z]+) ", build_parser().format_help(), re.MULTILINE)
-    first_cells = "".join(re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE))
-    assert "serve" in commands
-    assert set(commands) <= set(re.findall(r"`([a-z]+)", first_cells))
+def test_the_guide_mentions_every_command():
+    guide = (Path(__file__).parents[2] / "docs" / "cli.md").read_text("utf-8")
+    (commands,) = build_parser()._subparsers._group_actions
+    first_cells = "".join(re.findall(r"^\| (`.*?) \|", guide, re.MULTILINE))
+    assert "serve" in commands.choices
+    assert set(commands.choices) <= set(re.findall(r"`([a-z]+)", first_cells))
 
 
 def test_text_cannot_drive_the_terminal(run, provider):
