@@ -18,7 +18,9 @@ def register(commands: Commands) -> None:
     login.add_argument("url")
     login.add_argument("--token", help="from `satchel server add-user`; asked for if left out")
     login.add_argument("--moved", action="store_true", help="this URL replaces the server in use")
-    login.add_argument("--allow-http", action="store_true", help="even beyond this computer")
+    login.add_argument(
+        "--allow-http", action="store_true", help="allow plain HTTP to a server on another computer"
+    )
     command(commands, "logout", _logout, "sign out, keeping the store and its outbox")
     command(commands, "sync", _sync, "push, pull and answer queued questions now", json=True)
     command(commands, "status", _status, "show the sign-in, outbox and backends", json=True)

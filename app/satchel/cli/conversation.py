@@ -30,8 +30,12 @@ def register(commands: Commands) -> None:
         parser.add_argument("--target", help="grade each answer against this validation target")
         parser.add_argument("--backend", help="use only this backend")
         parser.add_argument("--local-only", action="store_true", help="never leave this device")
-        parser.add_argument("--max-tokens", type=int, metavar="N", help="of each reply")
-        parser.add_argument("--temperature", type=float, metavar="T", help="from 0 to 2")
+        parser.add_argument(
+            "--max-tokens", type=int, metavar="N", help="the most tokens that a reply may have"
+        )
+        parser.add_argument(
+            "--temperature", type=float, metavar="T", help="how varied replies are, from 0 to 2"
+        )
 
 
 def _chat(args: Namespace) -> None:

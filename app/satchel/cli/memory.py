@@ -58,8 +58,8 @@ def register(commands: Commands) -> None:
     find.add_argument("-k", type=int, help="how many (default: 8)")
     describe = _verb(verbs, "workspace_describe", "say what the memory named by --db is for")
     describe.add_argument("description")
-    describe.add_argument("--tag", dest="tags", action="append", metavar="TAG")
-    describe.add_argument("--owner")
+    describe.add_argument("--tag", dest="tags", action="append", metavar="TAG", help="a label")
+    describe.add_argument("--owner", help="whose memory it is")
     _add_modes(command(commands, "mcp", _serve, "serve the memory to agents, over MCP on stdio"))
 
 
@@ -80,9 +80,16 @@ def _add_fact(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("text")
     add("--entity", help="whom or what it is about")
-    add("--tag", dest="tags", action="append", metavar="TAG")
-    add("--link", dest="links", action="append", type=_link, metavar="REL:ENTITY")
-    add("--meta", action="append", type=_setting, metavar="KEY=VALUE")
+    add("--tag", dest="tags", action="append", metavar="TAG", help="a label")
+    add(
+        "--link",
+        dest="links",
+        action="append",
+        type=_link,
+        metavar="REL:ENTITY",
+        help="a relation from the entity",
+    )
+    add("--meta", action="append", type=_setting, metavar="KEY=VALUE", help="kept, not searched")
     add("--valid-from", type=_time, metavar="TIME", help="ISO 8601 or Unix milliseconds")
 
 

@@ -41,7 +41,9 @@ def register(commands: Commands) -> None:
     run.add_argument(
         "--port", type=between(0, 65535), default=DEFAULT_PORT, help="default: %(default)s"
     )
-    run.add_argument("--workers", type=between(1, 256), default=1, metavar="N", help="processes")
+    run.add_argument(
+        "--workers", type=between(1, 256), default=1, metavar="N", help="how many processes to run"
+    )
     run.add_argument("--config", type=Path, metavar="FILE", help="upstreams, budgets and limits")
 
     add_user = verb("add-user", _add_user, "print a new token for an account, new or not")

@@ -39,7 +39,7 @@ def register(commands: Commands) -> None:
         help="let this page call the API, such as tauri://localhost; may be repeated",
     )
     serve.add_argument(
-        "--exit-with-stdin", action="store_true", help="stop when the parent process closes it"
+        "--exit-with-stdin", action="store_true", help="stop when standard input is closed"
     )
     demo = command(commands, "demo", _demo, "open the tutor page on a server and two devices")
     demo.add_argument("--port", type=between(0, 65535), default=0, help="default: a free one")

@@ -1,4 +1,4 @@
 """Time to first token once the window is full: Satchel against two baselines.
 
-Run with `python -m tests.benchmarks.first_token`; docs/models.md describes the method.
+Run with `python -m tests.benchmarks.first_token`; docs/benchmarks.md describes the method.
 """
