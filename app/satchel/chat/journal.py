@@ -67,7 +67,7 @@ class Journal:
         session.withdraw_queued(question)
         staged = Staged(new_id(), session.id, question.scope, question.id, options)
         row = asdict(staged) | {"options": json.dumps(asdict(options))}
-        queries.add_turn(session.conn, TurnRow(**row, owner=self._owner, leaf_id=session.leaf_id))
+        queries.add_turn(session.conn, row | {"owner": self._owner, "leaf_id": session.leaf_id})
         return staged
 
     def claim(self, session: SessionEditor, staged: Staged) -> Staged:
@@ -86,7 +86,7 @@ class Journal:
 
     def abandon(self, staged: Staged) -> None:
         with self._store.write() as conn:
-            queries.delete_turns(conn, id=staged.id)
+            queries.take_turn(conn, staged.id)
 
     def commit(
         self,
@@ -97,7 +97,7 @@ class Journal:
         details: ReplyDetails,
     ) -> str | None:
         """Store the reply with its op. Returns its id, or None if the session was deleted."""
-        if not (noted := queries.delete_turns(session.conn, id=staged.id)):
+        if not (noted := queries.take_turn(session.conn, staged.id)):
             return None
         return session.append(
             {"role": "assistant", "content": text},
@@ -105,7 +105,7 @@ class Journal:
             status=status,
             reply=details,
             # A late reply must not pull the user away from where they have moved on to.
-            aside=noted[0] != session.leaf_id,
+            aside=noted != [(session.leaf_id,)],
         ).id
 
     def queued(self) -> list[Staged]:

@@ -107,6 +107,10 @@ INSERT OR IGNORE INTO message (id, scope, session_id, counter, parent_id, depth,
 VALUES (:id, :scope, :session_id, :counter, :parent_id, :depth, :head_id, :role,
         :content, :status, :created_at, :extra, :reply)
 """
+_ADD_TURN = """
+INSERT INTO turn (id, scope, session_id, question_id, leaf_id, options, owner, partial)
+VALUES (:id, :scope, :session_id, :question_id, :leaf_id, :options, :owner, '')
+"""
 _SET_FIELD = """
 INSERT INTO field (scope, key, value, rank) VALUES (:scope, :key, :value, :rank)
 ON CONFLICT (scope, key) DO UPDATE SET value = :value, rank = :rank WHERE :rank > rank
@@ -321,22 +325,28 @@ def turns(conn: Connection, **match: object) -> list[TurnRow]:
     return load(conn, select(TurnRow).filter_by(**match).order_by(literal_column("rowid")))
 
 
-def add_turn(conn: Connection, row: TurnRow) -> None:
-    conn.execute(insert(TurnRow), row.model_dump())
+def add_turn(conn: Connection, row: Mapping[str, object]) -> None:
+    run(conn, _ADD_TURN, row)
 
 
 def update_turns(conn: Connection, match: Mapping[str, object], **values: object) -> int:
     return conn.execute(update(TurnRow).filter_by(**match).values(**values)).rowcount
 
 
-def delete_turns(conn: Connection, **match: object) -> Sequence[str | None]:
-    """Returns the leaf that each had noted."""
-    return conn.scalars(delete(TurnRow).filter_by(**match).returning(col(TurnRow.leaf_id))).all()
+def take_turn(conn: Connection, id: str) -> list[tuple[str | None]]:
+    """Delete it, and return the leaf that it had noted, if it was there."""
+    noted = run(conn, "SELECT leaf_id FROM turn WHERE id = ?", [id]).fetchall()
+    run(conn, "DELETE FROM turn WHERE id = ?", [id])
+    return noted
+
+
+def unqueue(conn: Connection, question_id: str) -> None:
+    run(conn, "DELETE FROM turn WHERE question_id = ? AND owner IS NULL", [question_id])
 
 
 def trim(conn: Connection, scope: str, backend: str) -> Trim:
-    query = select(TrimRow.depth, TrimRow.max_tokens).filter_by(scope=scope, backend=backend)
-    return Trim(*conn.execute(query).first() or ())
+    query = "SELECT depth, max_tokens FROM trim WHERE scope = ? AND backend = ?"
+    return Trim(*run(conn, query, [scope, backend]).fetchone() or ())
 
 
 def save_trim(conn: Connection, scope: str, backend: str, trim: Trim) -> None:

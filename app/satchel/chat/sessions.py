@@ -133,7 +133,7 @@ class SessionEditor(SessionView):
     def withdraw_queued(self, question: Node | None) -> None:
         """A question that is followed up, answered or asked again is owed no reply of its own."""
         if question:
-            queries.delete_turns(self.conn, question_id=question.id, owner=None)
+            queries.unqueue(self.conn, question.id)
 
     # Places in the tree: where a question goes, and where a branch ends
 

@@ -281,10 +281,10 @@ def settle(conn: Connection, uids: Sequence[str]) -> None:
 def delete_facts(conn: Connection, uids: Sequence[str]) -> Sequence[Row[str, str, str, str | None]]:
     """Returns the memory, id, state and root of those that there were."""
     conn.execute(delete(MarkRow).where(col(MarkRow.uid).in_(each(uids))))
-    told = (col(FactRow.db), col(FactRow.uid), col(FactRow.state), col(FactRow.root))
-    gone = conn.execute(
-        delete(FactRow).where(col(FactRow.uid).in_(each(uids))).returning(*told)
-    ).all()
+    doomed = col(FactRow.uid).in_(each(uids))
+    query = select(FactRow.db, FactRow.uid, FactRow.state, FactRow.root).where(doomed)
+    gone = conn.execute(query).all()
+    conn.execute(delete(FactRow).where(doomed))
     run(conn, _CHOOSE_CURRENT, [listed(row.root for row in gone)])
     return gone
 

@@ -74,7 +74,8 @@ def _furnish(
     known = {chunk.id: chunk for chunk in source.resolve(ids)} if ids else {}
 
     def resolved(turn: Turn) -> Turn:
-        return put(turn, tuple(known[id] for id in ids_of(turn) if id in known))
+        had = ids_of(turn)
+        return put(turn, tuple(known[id] for id in had if id in known)) if had else turn
 
     asked = contents.question
     return replace(

@@ -63,8 +63,8 @@ def erasures_after(conn: Connection, number: int) -> list[tuple[int, str, str, b
 
 def erasures_done_through(conn: Connection) -> int:
     """The highest number up to which no erasure is left undone."""
-    number = func.min(ErasureRow.number).filter(~col(ErasureRow.done)) - 1
-    return conn.scalar(select(func.coalesce(number, func.max(ErasureRow.number)))) or 0
+    query = "SELECT coalesce(min(number) FILTER (WHERE NOT done) - 1, max(number), 0) FROM erasure"
+    return int(run(conn, query).fetchone()[0])
 
 
 def mark_erasures_done(conn: Connection, numbers: Sequence[int]) -> None:
