@@ -16,6 +16,8 @@ class Model:
         parameters = llama.llama_model_default_params()
         wanted = -1 if settings.gpu_layers is None else settings.gpu_layers  # -1 is all
         parameters.n_gpu_layers = wanted if llama.llama_supports_gpu_offload() else 0
+        # As GCC 12 compiles them, the kernels for Intel's AMX kill the process at their first use.
+        parameters.use_extra_bufts = b"AMX_INT8 = 1" not in llama.llama_print_system_info()
         self.handle = llama.llama_model_load_from_file(os.fsencode(path), parameters)
         if not self.handle:
             raise ModelFileError(
