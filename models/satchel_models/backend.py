@@ -7,6 +7,18 @@ from typing import Any, Literal, Protocol, runtime_checkable
 
 Role = Literal["system", "user", "assistant", "tool"]
 
+# How a remote request is doing, short of having failed:
+#   heard    something has arrived, or the server has shown on a second connection that it lives
+#   quiet    it is silent for longer than this link's history makes likely
+#   lost     a second connection is not answered in the usual time either
+#   stalled  the server lives, but an answer that had begun has stopped
+Contact = Literal["heard", "quiet", "lost", "stalled"]
+Watch = Callable[[Contact], None]  # told of each change, on the thread that reads the stream
+
+
+def unwatched(_: Contact) -> None:
+    pass
+
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
@@ -34,6 +46,11 @@ class Request:
     scope: str | None = None
     # GBNF that an on-device model is held to. Other backends go by the prompt alone.
     grammar: str | None = None
+    # The last message is the start of the reply, and only what follows it is wanted.
+    continues: bool = False
+    # Old turns have just been cut from the middle, so a cache may close the gap and keep the rest.
+    trimmed: bool = False
+    watch: Watch = field(default=unwatched, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +94,10 @@ class Backend(Protocol):
     def on_device(self) -> bool:
         """Whether prompts stay inside this process."""
 
+    @property
+    def can_continue(self) -> bool:
+        """Whether to try a request that `continues`. It may still be `Rejected`."""
+
     def window(self) -> int:
         """Tokens of prompt and reply together. The first call may load or ask; later ones don't."""
 
@@ -100,17 +121,41 @@ class Backend(Protocol):
 
 
 @runtime_checkable
-class Caching(Protocol):
-    """A backend that keeps evaluated prompts, one for each scope."""
+class Caching(Backend, Protocol):
+    """A backend that keeps evaluated prompts, one for each scope, and can stand in for another."""
 
-    def prefill(self, messages: Sequence[PromptMessage], scope: str, stop: Event) -> None:
+    @property
+    def first_token_seconds(self) -> float:
+        """How long it may read before it answers in another's place. 0 is without limit."""
+
+    @property
+    def loaded(self) -> bool: ...
+
+    def stands_by(self) -> bool:
+        """Whether it should keep itself ready now, while another backend answers."""
+
+    def may_race(self) -> bool:
+        """Whether it should start on a question when another backend has gone quiet."""
+
+    def prefill(
+        self, messages: Sequence[PromptMessage], scope: str, stop: Event, *, gently: bool = False
+    ) -> None:
         """Evaluate and save the start of the next prompt: these messages, then a user turn.
 
-        Gives way promptly to `stop`, keeping what it has evaluated so far.
+        Returns promptly on `stop`, and keeps what it has evaluated. `gently` asks for low priority.
         """
+
+    def read_ahead(self, request: Request, stop: Event, *, gently: bool = False) -> None:
+        """Like `prefill`, for a whole prompt that may never be asked. It never reaches the disk."""
+
+    def seconds_to_read(self, request: Request) -> float:
+        """How long this machine would take over the part of the prompt that is not cached."""
 
     def forget(self, scope: str) -> None:
         """Erase a scope's cache from memory and disk, without loading a model."""
+
+    def rest(self) -> float | None:
+        """Unload the model if it has long been unused, or else say in how many seconds to ask."""
 
 
 @runtime_checkable
@@ -118,6 +163,14 @@ class Delegating(Backend, Protocol):
     """A backend whose server can build the prompt itself."""
 
     def delegate(
-        self, path: str, body: Mapping[str, Any], stop: Event
+        self, path: str, body: Mapping[str, Any], stop: Event, watch: Watch = unwatched
     ) -> Generator[Piece | Report, None, None]:
         """Like `stream`, for a request that only the application and its server understand."""
+
+
+@runtime_checkable
+class Metered(Backend, Protocol):
+    """A backend that measures how fast its link takes a prompt."""
+
+    def affords(self, messages: Sequence[PromptMessage]) -> bool:
+        """False if the link is known to be too slow to send all these within a few seconds."""

@@ -2,6 +2,7 @@
 
 ModelError
     Unavailable        out of reach for now; worth trying again later
+        Unreachable    the server itself did not answer, as when the link is down
     Unauthorized       the key or token is missing or wrong
     BudgetSpent        a token budget or a provider's quota is used up
     ContextOverflow    the prompt is larger than the real window
@@ -21,6 +22,10 @@ class Unavailable(ModelError):
     def __init__(self, message: str, *, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class Unreachable(Unavailable):
+    """The server itself did not answer, as when the link is down."""
 
 
 class Unauthorized(ModelError):

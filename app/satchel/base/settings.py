@@ -24,6 +24,7 @@ Window = Annotated[int, Field(ge=128, le=16_000_000)]
 
 class ChatSettings(Table):
     backends: Annotated[list[str], Field(min_length=1)] | None = None
+    on_break: Literal["continue", "restart"] = "continue"
 
 
 class ProviderSettings(Table):
@@ -32,6 +33,7 @@ class ProviderSettings(Table):
     model: str | None = None
     api_key_env: str | None = None
     context_window: Window | None = None
+    first_token_timeout: Annotated[float, Field(gt=0, le=3600)] = 120
 
 
 class LlamaSettings(Table):
@@ -43,6 +45,8 @@ class LlamaSettings(Table):
     flash_attention: bool | None = None
     thinking: bool = False
     cache_megabytes: Annotated[int, Field(ge=0)] = 2048
+    standby: Literal["auto", "always", "never"] = "auto"
+    first_token_seconds: Annotated[float, Field(ge=0, le=3600)] = 3
 
 
 class SyncSettings(Table):

@@ -25,6 +25,9 @@ class Message:
     reasoning: str = ""
     chunk_ids: list[str] = field(default_factory=list)
     fact_ids: list[str] = field(default_factory=list)
+    backends: list[str] = field(default_factory=list)  # all that wrote a part, in order
+    breaks: list[int] = field(default_factory=list)  # where in `content` each later one took over
+    fallback: bool = False  # written in the place of a preferred backend
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

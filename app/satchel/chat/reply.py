@@ -37,13 +37,16 @@ class Reply:
     id: str | None = None  # of the stored message; None while queued
     text: str = ""
     reasoning: str = ""
-    backend: str | None = None
+    backend: str | None = None  # the one that finished
     completion_tokens: int | None = None
     citations: list[Chunk] = field(default_factory=list)
     prerequisite_gaps: list[str] = field(default_factory=list)
     grade: Grade | None = None  # of the answer that this replies to, in a validation session
     context: Context = field(default_factory=Context)
     notices: list[str] = field(default_factory=list)  # why preferred backends did not answer
+    backends: list[str] = field(default_factory=list)  # all that wrote a part, in order
+    breaks: list[int] = field(default_factory=list)  # where in `text` each later one took over
+    fallback: bool = False  # written in the place of a preferred backend
 
 
 @dataclass(frozen=True, slots=True)
