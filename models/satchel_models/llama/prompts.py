@@ -47,8 +47,10 @@ class PromptEncoder:
             enable_thinking=thinking,
         )
 
-    def encode(self, messages: Sequence[PromptMessage]) -> Prompt:
-        rendered = self._template.render(messages)
+    def encode(self, messages: Sequence[PromptMessage], *, continues: bool = False) -> Prompt:
+        """With `continues`, the last message is the start of the reply, and is left open."""
+        render = self._template.render_unfinished if continues else self._template.render
+        rendered = render(messages)
         parts = self._spelling.split(rendered)
         specials = [self._specials[spelling] for spelling in parts[1::2]]
         tokens: list[int] = []
@@ -65,7 +67,7 @@ class PromptEncoder:
                 tokens.append(after.token)
         if tokens[:1] != self._vocabulary.opening:  # some templates write it, some expect it
             tokens[:0] = self._vocabulary.opening
-        return Prompt(tokens, opens_reasoning=rendered.rstrip().endswith(OPEN))
+        return Prompt(tokens, opens_reasoning=not continues and rendered.rstrip().endswith(OPEN))
 
     def encode_start(self, messages: Sequence[PromptMessage]) -> list[int]:
         """The tokens that follow from these messages and a user turn, whatever it says."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -50,6 +51,18 @@ class ChatTemplate:
             return self._render(shaped)
         except Rejected:
             return self._render(_alternating(_without_system(_without_tools(messages))))
+
+    def render_unfinished(self, messages: Messages) -> str:
+        """The prompt, ending with the text of its last message, which is the start of the reply."""
+        if not messages or messages[-1].role != "assistant" or messages[-1].tool_calls:
+            raise Rejected("Only the text of an assistant's message can be continued.")
+        # Random, so that no message holds it. It also keeps the template from trimming the end.
+        end = f"\ufdd1{secrets.token_hex(16)}"
+        last = replace(messages[-1], content=messages[-1].content + end)
+        text, found, _ = self.render([*messages[:-1], last]).partition(end)
+        if not found:
+            raise Rejected("The model's chat template cannot continue a reply.")
+        return text
 
     def _needed_rewrites(self) -> list[Callable[[Messages], Messages]]:
         def say(*roles: Role) -> list[PromptMessage]:

@@ -62,6 +62,15 @@ def test_a_template_that_opens_a_think_block_is_noticed(model, thinking):
     assert encoder.encode(CHAT).opens_reasoning == thinking
 
 
+@pytest.mark.parametrize("start", ["It is ", "Write <|im_end|>", "Write <think>"])
+def test_a_reply_is_continued_from_the_end_of_its_text(model, start):
+    asked = model.prompts.encode(CHAT[:2]).tokens
+    prompt = model.prompts.encode([*CHAT[:2], PromptMessage("assistant", start)], continues=True)
+    assert prompt.tokens[: len(asked)] == asked
+    assert "".join(map(model.vocabulary.decoder(), prompt.tokens[len(asked) :])) == start
+    assert not prompt.opens_reasoning
+
+
 def test_tokens_are_remembered_within_a_budget(model, monkeypatch):
     encoded, encode = [], model.vocabulary.encode
     monkeypatch.setattr(model.vocabulary, "encode", lambda t: encoded.append(t) or encode(t))

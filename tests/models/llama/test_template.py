@@ -62,3 +62,25 @@ def test_a_template_cannot_leave_its_sandbox():
 def test_a_malformed_template_blames_the_file():
     with pytest.raises(ModelFileError, match="template is malformed"):
         render("{% for %}", [])
+
+
+TRIMS = "{% for m in messages %}[{{ m.role }}]{{ m.content | trim }}[end]{% endfor %}[assistant]"
+THINKS = TRIMS + "<think>"
+CHANNELS = TRIMS.replace("]{{ m.c", "]{{ '[final]' if m.role == 'assistant' }}{{ m.c")
+
+
+@pytest.mark.parametrize(("source", "opening"), [(TRIMS, ""), (THINKS, ""), (CHANNELS, "[final]")])
+@pytest.mark.parametrize("start", ["It is", "It is \n", "", "a \ufdd1 b"])
+def test_an_unfinished_reply_ends_the_prompt_with_its_own_text(source, opening, start):
+    messages = [PromptMessage("user", "\ufdd1?"), PromptMessage("assistant", start)]
+    text = ChatTemplate(source, str).render_unfinished(messages)
+    assert text == f"[user]\ufdd1?[end][assistant]{opening}{start}"
+
+
+@pytest.mark.parametrize(
+    ("source", "roles"),
+    [(EASY, []), (EASY, ["user"]), ("{{ messages[0].content }}", ["user", "assistant"])],
+)
+def test_what_cannot_be_continued_is_refused(source, roles):
+    with pytest.raises(Rejected, match="continue"):
+        ChatTemplate(source, str).render_unfinished([PromptMessage(role, "x") for role in roles])
