@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -18,8 +19,28 @@ from satchel_sync.wire import Waited
 
 _TICK_SECONDS = 0.5
 _MAX_BACKOFF_SECONDS = 15.0
+_LOOKOUT_SECONDS = 120.0  # after that, the usual patience gives a very slow link its chance
+_LOOKOUT_TIMEOUT_SECONDS = 3.0
 
 logger = logging.getLogger(__name__)
+
+
+class _Lookout:
+    """Asks often and briefly whether a server is back, as a sync into silence would hang."""
+
+    def __init__(self, remote: Remote, wake: Callable[[], None]) -> None:
+        self._until = time.monotonic() + _LOOKOUT_SECONDS
+        self._wake = wake
+        briefly = replace(remote, timeout=min(remote.timeout, _LOOKOUT_TIMEOUT_SECONDS))
+        self.listener = Listener(briefly, self._hear, max_wait=_TICK_SECONDS)
+
+    @property
+    def is_over(self) -> bool:
+        return time.monotonic() >= self._until
+
+    def _hear(self, _: Waited | None) -> None:
+        self._until = 0.0
+        self._wake()
 
 
 class Background:
@@ -45,6 +66,8 @@ class Background:
         self._publish = publish
         self._role = FileLock(lock_path, thread_local=False)
         self._listener: Listener | None = None
+        self._lookout: _Lookout | None = None
+        self._outage_reported = False
         self._news: deque[Waited | None] = deque(maxlen=1)
         self._digest = ""  # of the shared streams, when last heard
         self._unsettled = True  # the last sync failed, or none has been made
@@ -55,6 +78,11 @@ class Background:
 
     def wake(self) -> None:
         self._runner.wake()
+
+    def look_out(self) -> None:
+        """The server is out of reach. Sync again as soon as it answers, with the role or not."""
+        self._outage_reported = True
+        self.wake()
 
     def succeeded(self) -> None:
         self._unsettled, self._backoff, self._not_before = False, 0.0, 0.0
@@ -68,8 +96,7 @@ class Background:
     def stop(self) -> None:
         self._stopped = True
         self._runner.close()
-        if self._listener:
-            self._listener.stop()
+        self._stop_listening()
         self._role.release(force=True)
 
     def _tick(self) -> float:
@@ -77,7 +104,7 @@ class Background:
         if self._stopped or not self._syncing.acquire(blocking=False):
             return _TICK_SECONDS
         try:
-            if time.monotonic() >= self._not_before and self._holds_role() and self._has_work():
+            if self._is_due():
                 self._sync()
             else:
                 self._publish()
@@ -88,6 +115,23 @@ class Background:
         finally:
             self._syncing.release()
         return _TICK_SECONDS
+
+    def _is_due(self) -> bool:
+        if self._outage_reported:
+            self._outage_reported = False
+            self._stop_listening()  # its poll may be on a connection that has died
+            self._lookout = _Lookout(self._remote, self.wake)
+        if self._lookout is None:
+            return time.monotonic() >= self._not_before and self._holds_role() and self._has_work()
+        if self._lookout.is_over:
+            self._stop_listening()
+        return self._lookout is None
+
+    def _stop_listening(self) -> None:
+        for listener in (self._listener, self._lookout and self._lookout.listener):
+            if listener:
+                listener.stop()
+        self._listener = self._lookout = None
 
     def _holds_role(self) -> bool:
         if self._listener is None:

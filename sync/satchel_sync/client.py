@@ -39,6 +39,10 @@ class Client:
         """Can raise `Refused` too."""
         return self._call(wire.READERS_PATH, request, wire.Readers).readers
 
+    def give_up(self, cause: str) -> None:
+        """End the call in progress with `Offline`, from any thread."""
+        self._link.give_up(cause)
+
     def close(self) -> None:
         """End the call in progress, from any thread, and refuse later ones."""
         self._link.close()

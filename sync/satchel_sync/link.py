@@ -41,6 +41,7 @@ class Link:
         self._connection: _Connection | None = None
         self._changed = threading.Condition()
         self._closed = False
+        self._given_up_for = ""
 
     def post(self, path: str, headers: dict[str, str], body: bytes, patience: float) -> Response:
         """Allow `patience` seconds of silence, and more time only while bytes keep coming."""
@@ -54,7 +55,7 @@ class Link:
                 target=self._read, args=(connection, request, response), daemon=True
             ).start()
             deadline = time.monotonic() + patience
-            while not (response.finished or self._closed):
+            while not response.finished and connection is self._connection:
                 left = deadline + len(response.body) / MIN_BYTES_PER_SECOND - time.monotonic()
                 if left <= 0:
                     break
@@ -63,9 +64,18 @@ class Link:
                 raise Offline("Syncing has stopped.")
             if response.finished and response.error is None:
                 return response
+            if connection is not self._connection:
+                raise Offline(self._given_up_for)
             error = response.error  # as it is now: hanging up causes one too
             self._hang_up()
         raise self._explain(error)
+
+    def give_up(self, cause: str) -> None:
+        """Drop the connection, and end its request with `Offline`. The next one connects anew."""
+        with self._changed:
+            self._given_up_for = cause
+            self._hang_up()
+            self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:

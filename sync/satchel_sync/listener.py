@@ -23,7 +23,13 @@ _POLL_GAP_SECONDS = 0.05  # lets a burst of writes arrive as one piece of news
 class Listener:
     """Reports the answer to each poll, or None when contact is lost."""
 
-    def __init__(self, remote: Remote, report: Callable[[Waited | None], None]) -> None:
+    def __init__(
+        self,
+        remote: Remote,
+        report: Callable[[Waited | None], None],
+        max_wait: float = _MAX_WAIT_SECONDS,
+    ) -> None:
+        self._max_wait = max_wait  # between polls that fail
         self._account = remote.account
         self._client = Client(remote.url, remote.token, remote.timeout)
         self._report = report
@@ -38,7 +44,7 @@ class Listener:
     def _listen(self) -> None:
         until_answered = Retrying(
             retry=retry_if_exception_type(SyncError),
-            wait=wait_random_exponential(multiplier=0.5, max=_MAX_WAIT_SECONDS),
+            wait=wait_random_exponential(multiplier=0.5, max=self._max_wait),
             sleep=self._sleep,
             stop=stop_when_event_set(self._stopped),
             retry_error_callback=lambda _: None,

@@ -87,6 +87,18 @@ class Syncer:
         if connected and connected.background:
             connected.background.wake()
 
+    def report_outage(self, cause: str) -> None:
+        """Say that the server was found out of reach. Never blocks.
+
+        The status is offline from now until a sync succeeds. In the background, one is made as soon
+        as the server answers.
+        """
+        if connected := self._connected:
+            self._unsaved = Health(last_error=cause)
+            if connected.background:
+                connected.background.look_out()
+            connected.client.give_up(cause)
+
     def now(self) -> SyncStatus:
         """Push and pull at once, backoff or not. Being offline is a status and raises nothing."""
         self._sync()
@@ -146,6 +158,7 @@ class Syncer:
     def _switch_to(self, connected: _Connected | None) -> None:
         with self._switching:
             previous, self._connected = self._connected, connected
+            self._unsaved = None
             if connected and connected.background:
                 connected.background.wake()
         if previous:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from satchel_sync import wire
+from tests.support.link import NetworkLink
 from tests.support.relay import Reply
 from tests.support.waiting import eventually
 from tests.sync.conftest import serving
@@ -66,6 +67,43 @@ def test_an_idle_device_notices_an_outage(device, relay, monkeypatch):
     eventually(lambda: syncer.status().online and len(polls(relay)) >= 2)
     relay.fault = lambda call: None
     eventually(lambda: not syncer.status().online)
+
+
+@pytest.mark.parametrize("holds_role", [True, False])
+def test_a_reported_outage_shows_at_once_and_ends_by_itself(
+    device, server_url, stack, monkeypatch, holds_role
+):
+    monkeypatch.setattr("satchel_sync.background._LOOKOUT_TIMEOUT_SECONDS", 0.3)
+    link = stack.enter_context(NetworkLink(server_url))
+    options = {"background": True, "url": link.url, "timeout": 3600}  # so no request times out
+    ana, syncer = device("a", **options)
+    eventually(lambda: syncer.status().online)
+    if not holds_role:
+        ana, syncer = device("a", **options)
+    statuses = []
+    syncer.subscribe(statuses.append)
+    link.silence()
+    ana.add("into the silence")
+    time.sleep(0.6)  # a tick, whose sync hangs
+
+    syncer.report_outage("The link has gone silent.")
+    assert (syncer.status().online, syncer.status().last_error) == (
+        False,
+        "The link has gone silent.",
+    )
+    eventually(lambda: statuses and not statuses[-1].online)
+    link.heal()
+    eventually(lambda: statuses[-1].online and statuses[-1].pending == 0)
+    assert statuses[-1].last_error is None
+
+
+def test_without_the_background_a_reported_outage_lasts_until_the_next_sync(device):
+    _, syncer = device("a")
+    syncer.now()
+    syncer.report_outage("No answer.")
+
+    assert not syncer.status().online
+    assert syncer.now().online
 
 
 @pytest.mark.parametrize("jump", [timedelta(days=365), timedelta(hours=-1)], ids=["ahead", "back"])

@@ -31,22 +31,27 @@ async def read_body(request: Request, limit: int) -> bytes:
     return bytes(body)
 
 
-def parse(request: Request, body: bytes, expected: type[_Request], limit: int) -> _Request:
+def unzipped(request: Request, body: bytes, limit: int) -> bytes:
     encoding = request.headers.get("Content-Encoding", "identity")
     if encoding not in ("gzip", "identity"):
         raise HTTPException(415, "Send the body as it is, or with gzip.")
     try:
-        return expected.model_validate_json(wire.unzip(body, limit) if encoding == "gzip" else body)
+        return wire.unzip(body, limit) if encoding == "gzip" else body
     except wire.BodyTooLarge:
         raise HTTPException(413, f"The body unzips to over {limit:,} bytes.") from None
+    except ValueError as error:
+        raise HTTPException(400, f"Cannot unzip the request: {error}.") from None
+
+
+def parse(request: Request, body: bytes, expected: type[_Request], limit: int) -> _Request:
+    try:
+        return expected.model_validate_json(unzipped(request, body, limit))
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         if "recursion limit" in first["msg"]:
             raise HTTPException(413, "The body is nested too deeply.") from None
         place = ".".join(map(str, first["loc"])) or "body"
         raise HTTPException(400, f"{place}: {first['msg']}") from None
-    except ValueError as error:
-        raise HTTPException(400, f"Cannot unzip the request: {error}.") from None
 
 
 def answer(request: Request, message: Envelope, status: int = 200) -> Response:
