@@ -1,5 +1,6 @@
 """The proxy, between a real device backend and a mock provider."""
 
+import gzip
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -149,6 +150,24 @@ def test_a_bad_request_is_refused_before_any_upstream(server, upstream, user, bo
 
     assert (answer.status_code, json.loads(answer.text)["nonce"]) == (status, "n")
     assert upstream.requests == []
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body", "status", "cause"),
+    [
+        ("gzip", gzip.compress(b" " * (8 * 2**20 + 1)), 413, "unzips to over"),
+        ("gzip", gzip.compress(b"{}")[:-4], 400, "cut short"),
+        ("gzip", b"{}", 400, "not gzip"),
+        ("br", b"{}", 415, "with gzip"),
+    ],
+    ids=["size", "cut", "not gzip", "other"],
+)
+def test_a_badly_compressed_request_is_refused(server, user, encoding, body, status, cause):
+    headers = {"Content-Encoding": encoding}
+    answer = post(server, "/v1/proxy/chat", user.token, content=body, headers=headers)
+
+    assert answer.status_code == status
+    assert cause in answer.json()["message"]
 
 
 def test_a_slow_model_is_waited_for_and_a_frozen_server_is_not(tmp_path):

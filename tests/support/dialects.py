@@ -5,6 +5,7 @@ from tests.support.provider import MockProvider, sse
 
 class MockAnthropic(MockProvider):
     chat_path = "/v1/messages"
+    prefills = True  # its newest models do not
 
     def presented_key(self, headers):
         return headers["anthropic-version"] and headers["x-api-key"]
@@ -26,6 +27,10 @@ class MockAnthropic(MockProvider):
             message = 'messages: roles must alternate between "user" and "assistant"'
         elif any(not block.get("text", "x").strip() for block in _blocks(body)):
             message = "messages: text content blocks must contain non-whitespace text"
+        elif roles[-1] == "assistant" and not self.prefills:
+            message = "This model does not support assistant message prefill."
+        elif roles[-1] == "assistant" and _blocks(body)[-1].get("text", "x")[-1].isspace():
+            message = "messages: final assistant content cannot end with trailing whitespace"
         elif self.window and prompt_tokens > self.window:
             message = f"prompt is too long: {prompt_tokens} tokens > {self.window} maximum"
         else:

@@ -18,7 +18,7 @@ from satchel.server.upstreams import Emit, Upstreams
 from satchel.tutor import wire as lesson_wire
 from satchel_models.backend import Request as Prompted
 from satchel_models.remote import proxy_wire as wire
-from satchel_sync.server.bodies import read_body
+from satchel_sync.server.bodies import read_body, unzipped
 
 MAX_BODY_BYTES = 8 * 2**20
 MAX_NONCE_LENGTH = 64
@@ -102,12 +102,12 @@ class _RefusingInFrames(APIRoute):
 
 
 async def _read(request: Request, shape: type[Body]) -> Body:
-    return await run_in_threadpool(_parse, await read_body(request, MAX_BODY_BYTES), shape)
+    return await run_in_threadpool(_parse, request, await read_body(request, MAX_BODY_BYTES), shape)
 
 
-def _parse(body: bytes, shape: type[Body]) -> Body:
+def _parse(request: Request, body: bytes, shape: type[Body]) -> Body:
     try:
-        return shape.model_validate(json.loads(body))
+        return shape.model_validate(json.loads(unzipped(request, body, MAX_BODY_BYTES)))
     except RecursionError:
         raise HTTPException(413, "The request's JSON is nested too deeply.") from None
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""What is known about a remote model's window and tokenizer, remembered between runs."""
+"""What is known about a remote model's window, tokenizer and link, remembered between runs."""
 
 import contextlib
 import hashlib
@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 from satchel_models.backend import PromptMessage, Request
 from satchel_models.errors import ContextOverflow
 from satchel_models.remote.estimate import Calibration
+from satchel_models.remote.uplink import Uplink, Upload, after_upload
 
 MIN_WINDOW = 64
 SHRINK = 0.6  # of a refused request, when the refusal names no window
@@ -31,6 +32,7 @@ class _Ceiling(BaseModel):
 class _Learned(BaseModel):
     calibration: Calibration = Calibration()
     ceiling: _Ceiling | None = None
+    uplink: Uplink | None = None
 
 
 class Gauge:
@@ -49,6 +51,17 @@ class Gauge:
 
     def count(self, messages: Sequence[PromptMessage]) -> int:
         return self._learned.calibration.count(messages)
+
+    def affords(self, messages: Sequence[PromptMessage]) -> bool:
+        uplink = self._learned.uplink
+        return uplink is None or uplink.affords(messages, time.time())
+
+    def learn_upload(self, upload: Upload) -> None:
+        with self._lock:
+            uplink = after_upload(self._learned.uplink, upload, time.time())
+            if uplink != self._learned.uplink:
+                self._learned.uplink = uplink
+                self._save()
 
     def learn_usage(self, messages: Sequence[PromptMessage], prompt_tokens: int | None) -> None:
         if not prompt_tokens:

@@ -1,6 +1,7 @@
 """The kinds of provider, one row each. Settings import this, so it must not import httpx."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from satchel_models.errors import Rejected
@@ -20,6 +21,9 @@ class Provider:
     page_key_header: str | None = None  # where those sources want the key, if not as for chat
     truncates: bool = False  # in silence, so that a configured window cannot be trusted
     version_path: str = "/v1"  # added to an address that lacks it, as providers' guides often do
+    continues: bool = False  # goes on from a last message of the assistant's
+    continuing_flags: Mapping[str, bool] = field(default_factory=dict)  # if it has to be told to
+    echoes: bool = False  # some versions send that message back first
 
 
 _PRESETS = {
@@ -35,6 +39,7 @@ _PRESETS = {
         api_key_env="ANTHROPIC_API_KEY",
         assumed_window=200_000,
         window_sources=(discovery.from_anthropic,),
+        continues=True,
     ),
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai",
@@ -49,11 +54,12 @@ _PRESETS = {
         assumed_window=discovery.OLLAMA_DEFAULT_WINDOW,
         window_sources=(discovery.from_ollama,),
         truncates=True,
+        continues=True,
     ),
     "llama-server": Provider(
-        "http://127.0.0.1:8080/v1", window_sources=(discovery.from_llama_server,)
+        "http://127.0.0.1:8080/v1", window_sources=(discovery.from_llama_server,), continues=True, echoes=True
     ),
-    "vllm": Provider("http://127.0.0.1:8000/v1"),
+    "vllm": Provider("http://127.0.0.1:8000/v1", continues=True, continuing_flags={"continue_final_message": True, "add_generation_prompt": False}),
 }
 # Kind "openai" at another address may be any of the self-hosted servers.
 _COMPATIBLE = Provider("", window_sources=(discovery.from_llama_server, discovery.from_ollama))

@@ -11,18 +11,17 @@ from pathlib import Path
 from threading import Event
 
 from satchel_models.backend import Backend, Finish, Piece, PromptMessage, Request
-from satchel_models.errors import ContextOverflow, ModelError, Rejected, Unauthorized, Unavailable
+from satchel_models.errors import ContextOverflow, ModelError, Rejected, Unauthorized, Unavailable, Unreachable
 from satchel_models.reasoning import split_reasoning
 from satchel_models.remote import discovery
+from satchel_models.remote.continuation import only_new, without_trailing_space
 from satchel_models.remote.dialect import Json
-from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Patience, Stopped
+from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Stopped
 from satchel_models.remote.gauge import Gauge
 from satchel_models.remote.presets import Provider, provider_of
 from satchel_models.remote.refusals import honouring_retry_after, refusal
+from satchel_models.remote.vigil import Patience
 
-# A live server may read a long prompt on a CPU for minutes, before or after sending its headers.
-_FOR_HEADERS = Patience(limit=600, check_after=1.5)
-_FOR_TOKENS = Patience(limit=600, check_after=5)
 _NO_LISTING = (403, 404, 405, 501)  # a restricted key, or a server that only chats
 _UNWANTED = re.compile(
     r"unsupported|not support|deprecated|unknown|unrecognized|not permitted", re.IGNORECASE
@@ -43,19 +42,22 @@ def provider_backend(
     base_url: str | None = None,
     api_key_env: str | None = None,
     context_window: int | None = None,
+    first_token_timeout: float = 120,
     learned_dir: Path | None = None,
 ) -> Backend:
     """A backend for one of `PROVIDER_KINDS`. Without `model`, the endpoint must serve only one."""
     provider = provider_of(kind, base_url, api_key_env)
-    return ProviderBackend(provider, model, context_window, learned_dir)
+    return ProviderBackend(provider, model, context_window, first_token_timeout, learned_dir)
 
 
 class ProviderBackend:
     on_device = False
 
     def __init__(
-        self, provider: Provider, model: str | None, window: int | None, learned_dir: Path | None
+        self, provider: Provider, model: str | None, window: int | None, first_token_timeout: float, learned_dir: Path | None
     ) -> None:
+        self.can_continue = provider.continues
+        self._patience = Patience(first_piece=first_token_timeout)
         self._provider = provider
         self._dialect = provider.dialect
         self._model = model
@@ -72,12 +74,16 @@ class ProviderBackend:
     def count(self, messages: Sequence[PromptMessage]) -> int:
         return self._gauge.count(messages)
 
+    def affords(self, messages: Sequence[PromptMessage]) -> bool:
+        return self._gauge.affords(messages)
+
     def stream(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
+        if request.continues and not self.can_continue:
+            raise Rejected(f"{self._endpoint.name} cannot go on from the start of a reply.")
         with suppress(Stopped):
             served = self._served or self._discover(stop)
-            pieces = honouring_retry_after(lambda: self._ask(served, request, stop), stop)
             try:
-                yield from split_reasoning(pieces)
+                yield from honouring_retry_after(lambda: self._ask(served, request, stop), stop)
             except ContextOverflow as overflow:
                 self._gauge.learn_overflow(request, overflow, served.window)
                 raise
@@ -91,12 +97,14 @@ class ProviderBackend:
     @cached_property
     def _endpoint(self) -> Endpoint:
         # Not the model listing: on some servers that waits for, or interrupts, the running reply.
-        return Endpoint(self._provider.base_url, health_path="/health")
+        return Endpoint(self._provider.base_url, health_path="/health", on_upload=self._gauge.learn_upload)
 
     def _ask(self, served: _Served, request: Request, stop: Event) -> Generator[Piece, None, None]:
-        body = self._dialect.body(served.model, request, self._refused)
+        body = self._dialect.body(served.model, without_trailing_space(request), self._refused)
+        if request.continues:
+            body |= self._provider.continuing_flags
         with self._endpoint.open(
-            self._dialect.chat_path, self._headers(), body, stop=stop, patience=_FOR_HEADERS
+            self._dialect.chat_path, self._headers(), body, stop=stop, patience=self._patience, watch=request.watch
         ) as answer:
             if answer.status == 200:
                 yield from self._reply(answer, served, request, stop)
@@ -115,8 +123,10 @@ class ProviderBackend:
     ) -> Iterator[Piece]:
         if "html" in answer.headers.get("content-type", ""):
             raise self._not_the_api()
+        pieces = self._dialect.pieces(self._events(answer))
         try:
-            for piece in self._dialect.pieces(self._events(answer)):
+            for piece in split_reasoning(only_new(pieces, request, echoes=self._provider.echoes)):
+                answer.note(piece)
                 if isinstance(piece, Finish):
                     self._learn(served, request, piece, stop)
                     yield replace(piece, model=served.model)
@@ -127,7 +137,7 @@ class ProviderBackend:
         raise Unavailable(f"The reply from {self._endpoint.name} ended without a finish reason.")
 
     def _events(self, answer: HttpAnswer) -> Iterator[Json]:
-        for data in answer.events(_FOR_TOKENS):
+        for data in answer.events():
             if data == "[DONE]":
                 return
             event = json.loads(data)
@@ -210,8 +220,8 @@ class ProviderBackend:
             self._endpoint.name, status, body, answer.headers, key=self._key(), key_fix=fix
         )
 
-    def _not_the_api(self) -> Unavailable:
-        return Unavailable(
+    def _not_the_api(self) -> Unreachable:
+        return Unreachable(
             f"{self._endpoint.name} answered with a web page. "
             "Sign in to the network, or check the backend's `base_url`."
         )

@@ -8,21 +8,22 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from satchel_models.backend import Finish, Piece, PromptMessage, Report, Request
-from satchel_models.errors import ContextOverflow, ModelError, Unauthorized, Unavailable
+from satchel_models.backend import Finish, Piece, PromptMessage, Report, Request, Watch, unwatched
+from satchel_models.errors import ContextOverflow, ModelError, Rejected, Unauthorized, Unavailable, Unreachable
 from satchel_models.remote import proxy_wire as wire
-from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Patience, Stopped
+from satchel_models.remote.endpoint import BRIEF, Endpoint, HttpAnswer, Stopped
 from satchel_models.remote.gauge import Gauge
 from satchel_models.remote.refusals import honouring_retry_after, retry_after
+from satchel_models.remote.vigil import Patience
 
-_FOR_HEADERS = Patience(limit=20, check_after=1.5)  # a long prompt may still be on its way up
-_FOR_FRAMES = Patience(limit=4 * wire.HEARTBEAT_INTERVAL)
+_FOR_A_REPLY = Patience(line=20, heartbeats=True)  # the server limits the wait for a first token
 
 
 class ProxyBackend:
     """`token` is called for every request, and once more if the server refuses its answer."""
 
     on_device = False
+    can_continue = False
 
     def __init__(
         self, url: str, token: Callable[[], str], *, learned_dir: Path | None = None
@@ -31,6 +32,7 @@ class ProxyBackend:
         self._token = token
         self._gauge = Gauge(learned_dir, f"proxy {url}")
         self._told: int | None = None
+        self._unzips = False  # as the server last said
 
     def window(self) -> int:
         return self._gauge.window(self._told or self._ask_window())
@@ -38,7 +40,12 @@ class ProxyBackend:
     def count(self, messages: Sequence[PromptMessage]) -> int:
         return self._gauge.count(messages)
 
+    def affords(self, messages: Sequence[PromptMessage]) -> bool:
+        return self._gauge.affords(messages)
+
     def stream(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
+        if request.continues:
+            raise Rejected("The proxy cannot go on from the start of a reply.")
         try:
             with suppress(Stopped):
                 yield from honouring_retry_after(lambda: self._ask(request, stop), stop)
@@ -49,10 +56,10 @@ class ProxyBackend:
             raise
 
     def delegate(
-        self, path: str, body: Mapping[str, Any], stop: Event
+        self, path: str, body: Mapping[str, Any], stop: Event, watch: Watch = unwatched
     ) -> Generator[Piece | Report, None, None]:
         with suppress(Stopped):
-            yield from honouring_retry_after(lambda: self._pieces(path, body, stop), stop)
+            yield from honouring_retry_after(lambda: self._pieces(path, body, stop, watch), stop)
 
     def probe(self) -> None:
         self._ask_window()
@@ -62,10 +69,10 @@ class ProxyBackend:
 
     @cached_property
     def _endpoint(self) -> Endpoint:
-        return Endpoint(self._url, health_path="healthz")
+        return Endpoint(self._url, health_path="healthz", on_upload=self._gauge.learn_upload)
 
     def _ask_window(self) -> int:
-        with closing(self._frames(wire.WINDOW_PATH, None, Event())) as frames:
+        with closing(self._frames(wire.WINDOW_PATH, None, Event(), unwatched)) as frames:
             for frame in frames:
                 if isinstance(frame, wire.Window):
                     self._told = frame.window
@@ -81,7 +88,7 @@ class ProxyBackend:
             scope=request.scope,
             window=self._told and self._gauge.window(self._told),
         ).model_dump()
-        with closing(self._pieces(wire.CHAT_PATH, body, stop)) as pieces:
+        with closing(self._pieces(wire.CHAT_PATH, body, stop, request.watch)) as pieces:
             for piece in pieces:
                 if isinstance(piece, Finish):
                     self._gauge.learn_usage(request.messages, piece.prompt_tokens)
@@ -89,9 +96,9 @@ class ProxyBackend:
                     yield piece
 
     def _pieces(
-        self, path: str, body: object, stop: Event
+        self, path: str, body: object, stop: Event, watch: Watch
     ) -> Generator[Piece | Report, None, None]:
-        with closing(self._frames(path, body, stop)) as frames:
+        with closing(self._frames(path, body, stop, watch)) as frames:
             for frame in frames:
                 if isinstance(frame, wire.Delta):
                     yield frame.piece()
@@ -103,16 +110,31 @@ class ProxyBackend:
                     return
         raise self._ended_early()
 
-    def _frames(self, path: str, body: object, stop: Event) -> Generator[wire.Frame, None, None]:
-        for may_refresh in (True, False):
-            nonce = secrets.token_hex(12)
+    def _frames(
+        self, path: str, body: object, stop: Event, watch: Watch
+    ) -> Generator[wire.Frame, None, None]:
+        for may_retry in (True, False):
+            nonce, zipped = secrets.token_hex(12), self._unzips
             with self._endpoint.open(
-                f"{path}?nonce={nonce}", self._headers(), body, stop=stop, patience=_FOR_HEADERS
+                f"{path}?nonce={nonce}",
+                self._headers(),
+                body,
+                stop=stop,
+                patience=BRIEF if body is None else _FOR_A_REPLY,
+                watch=watch,
+                zipped=zipped,
             ) as answer:
                 for frame in self._trusted(answer, nonce):
+                    if isinstance(frame, wire.Hello):
+                        self._unzips = frame.unzips
+                    elif isinstance(frame, wire.Delta):
+                        answer.note(frame.piece())
                     if not isinstance(frame, wire.FailureFrame):
                         yield frame
-                    elif answer.status == 401 and may_refresh:
+                    elif may_retry and answer.status == 401:
+                        break
+                    elif may_retry and answer.status == 400 and zipped:
+                        self._unzips = False  # an older server may have taken its place
                         break
                     else:
                         raise frame.error()
@@ -120,14 +142,14 @@ class ProxyBackend:
                     return
 
     def _trusted(self, answer: HttpAnswer, nonce: str) -> Iterator[wire.Frame]:
-        frames = map(wire.decode, answer.lines(_FOR_FRAMES))
+        frames = map(wire.decode, answer.lines())
         with suppress(ValueError, RecursionError):
             first = next(frames, None)
             if isinstance(first, wire.Hello | wire.FailureFrame) and first.nonce == nonce:
                 yield first
                 yield from frames
                 return
-        raise Unavailable(
+        raise Unreachable(
             f"The answer from {self._endpoint.name} (HTTP {answer.status}) is not a Satchel "
             "server's. The server may be down, or the network may want you to sign in.",
             retry_after=retry_after(answer.headers),

@@ -2,8 +2,8 @@
 
 All routes take `?nonce=` and answer with one ASCII JSON frame a line. The first frame, `Hello`
 or a failure, echoes the nonce; anything else is not the server. While the server waits for its
-upstream it sends a `Heartbeat` every second. The last frame is `Done`, `Window` or a failure.
-Readers skip frames of unknown types, so that later servers can add some.
+upstream it sends a `Heartbeat`. The last frame is `Done`, `Window` or a failure. Readers skip
+frames of unknown types, so that later servers can add some.
 """
 
 import json
@@ -26,7 +26,7 @@ from satchel_models.errors import (
 WINDOW_PATH = "v1/proxy/window"
 CHAT_PATH = "v1/proxy/chat"
 MEDIA_TYPE = "application/x-ndjson"
-HEARTBEAT_INTERVAL = 1.0
+HEARTBEAT_INTERVAL = 0.25  # so that a device notices a silence without having to ask
 
 MAX_MESSAGES = 20_000
 MAX_REPLY_TOKENS = 1_000_000
@@ -77,6 +77,7 @@ class ChatRequest(WireModel):
 class Hello(BaseModel):
     type: Literal["hello"] = "hello"
     nonce: str
+    unzips: bool = False  # it takes requests with `Content-Encoding: gzip`
 
 
 class Heartbeat(BaseModel):

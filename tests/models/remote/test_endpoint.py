@@ -8,32 +8,31 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import trustme
 
-from satchel_models.errors import Unavailable
+from satchel_models.errors import Unavailable, Unreachable
 from satchel_models.remote import ProxyBackend, provider_backend
-from satchel_models.remote.endpoint import Endpoint, Patience
 from tests.support.postgres import free_port
 from tests.support.provider import MockProvider
 from tests.support.replies import ask
 
 
-def connect(url):
-    return provider_backend("openai", model="m", base_url=url, context_window=4096)
+def connect(url, **options):
+    return provider_backend("openai", model="m", base_url=url, context_window=4096, **options)
 
 
 def test_a_refused_connection_is_an_outage_that_does_not_show_the_urls_secrets():
-    with pytest.raises(Unavailable, match="Cannot reach") as caught:
+    with pytest.raises(Unreachable, match="Cannot reach") as caught:
         ask(connect(f"http://user:secret@127.0.0.1:{free_port()}/v1?key=secret"))
     assert "secret" not in str(caught.value)
 
 
-@pytest.mark.timeout(60)  # a live server is given ten minutes
+@pytest.mark.timeout(60)  # a live server is given two minutes
 def test_a_server_that_accepts_and_never_answers_is_given_up():
     with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor() as pool:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}"
         asked = [pool.submit(ask, each) for each in (connect(url), ProxyBackend(url, lambda: "t"))]
 
         for reply in asked:
-            with pytest.raises(Unavailable, match="silent"):
+            with pytest.raises(Unreachable, match="silent"):
                 reply.result()
 
 
@@ -46,29 +45,15 @@ def test_a_live_server_is_waited_for_before_its_headers():
         assert ask(connect(mock.base_url)).text == mock.reply
 
 
-def test_even_a_live_server_is_not_waited_for_without_end():
-    with MockProvider() as mock:
-        mock.hold_after = 0
-        endpoint = Endpoint(mock.base_url, health_path="/health")
-        patience = Patience(limit=0.3, check_after=0)
+@pytest.mark.parametrize("pings", [False, True])
+def test_a_live_server_that_never_begins_is_given_up(pings):
+    with MockProvider("word " * 10_000, delay=0.05) as mock:
+        mock.hold_after = None if pings else 0
+        mock.token = lambda _: b": ping\n\n"
 
-        with (
-            pytest.raises(Unavailable, match="silent"),
-            endpoint.open("chat/completions", {}, {"messages": []}, patience=patience),
-        ):
-            pass
-
-
-def test_a_stream_that_falls_silent_is_not_waited_for_without_end():
-    with MockProvider() as mock:
-        mock.hold_after = 1
-        endpoint = Endpoint(mock.base_url, health_path="/health")
-
-        with (
-            endpoint.open("chat/completions", {}, {"messages": []}) as answer,
-            pytest.raises(Unavailable, match="silent"),
-        ):
-            list(answer.events(Patience(limit=0.3)))
+        with pytest.raises(Unavailable, match="first_token_timeout") as caught:
+            ask(connect(mock.base_url, first_token_timeout=0.2), max_tokens=10_000)
+    assert not isinstance(caught.value, Unreachable)
 
 
 def test_loopback_bypasses_the_environments_proxy(monkeypatch):

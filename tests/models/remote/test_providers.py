@@ -244,6 +244,57 @@ def test_reasoning_fields_are_kept_apart_from_the_answer(mock, field):
     assert (reply.reasoning, reply.text) == ("Hmm.", mock.reply)
 
 
+def go_on(backend, said):
+    prompt = [PromptMessage("user", "Why?"), PromptMessage("assistant", said)]
+    return ask(backend, prompt, continues=True).text
+
+
+def test_a_reply_is_continued_only_where_the_api_can(each):
+    backend, each.reply = connect(each, each.kind), " is blue."
+
+    assert backend.can_continue == (each.kind not in ("openai", "gemini"))
+    if backend.can_continue:
+        assert go_on(backend, "The sky") == " is blue."
+        assert go_on(backend, "The sky ") == "is blue."
+        assert each.requests[0] == each.requests[1]
+    else:
+        with pytest.raises(Rejected, match="cannot go on"):
+            go_on(backend, "The sky")
+
+
+def test_vllm_is_told_to_continue_only_when_it_should():
+    with MOCKS["vllm"]() as mock:
+        go_on(connect(mock, "vllm"), "The sky")
+        ask(connect(mock, "vllm"))
+
+    flags = ("continue_final_message", "add_generation_prompt")
+    assert [[body.get(flag) for flag in flags] for body in mock.requests] == [
+        [True, False],
+        [None, None],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "reply", "new"),
+    [
+        ("llama-server", "Row, row your boat", " your boat"),
+        ("llama-server", "Row, row", ""),
+        ("llama-server", "Row, then rest", "Row, then rest"),
+        ("llama-server", "Row,", "Row,"),
+        ("vllm", "Row, row your boat", "Row, row your boat"),
+    ],
+)
+def test_only_an_echo_of_the_whole_start_is_left_out(kind, reply, new):
+    with MOCKS[kind](reply) as mock:
+        assert go_on(connect(mock, kind), "Row, row") == new
+
+
+def test_a_model_that_takes_no_prefill_rejects_it():
+    with MockAnthropic() as mock, pytest.raises(Rejected, match="prefill"):
+        mock.prefills = False
+        go_on(connect(mock, "anthropic"), "The sky")
+
+
 def test_anthropic_gets_its_own_shape_and_its_cached_tokens_are_counted():
     prompt = [
         PromptMessage("system", "Be brief."),
