@@ -138,11 +138,18 @@ class Caching(Backend, Protocol):
         """Whether it should start on a question when another backend has gone quiet."""
 
     def prefill(
-        self, messages: Sequence[PromptMessage], scope: str, stop: Event, *, gently: bool = False
+        self,
+        messages: Sequence[PromptMessage],
+        scope: str,
+        stop: Event,
+        *,
+        gently: bool = False,
+        trimmed: bool = False,
     ) -> None:
         """Evaluate and save the start of the next prompt: these messages, then a user turn.
 
         Returns promptly on `stop`, and keeps what it has evaluated. `gently` asks for low priority.
+        `trimmed` means what it does in a `Request`.
         """
 
     def read_ahead(self, request: Request, stop: Event, *, gently: bool = False) -> None:

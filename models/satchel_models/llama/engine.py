@@ -1,13 +1,18 @@
-"""A loaded model at work: replies, prefills and erasures, as jobs for its thread."""
+"""A loaded model at work: replies, reading ahead and erasures, as jobs for its thread."""
 
+import time
 from collections.abc import Generator, Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from threading import Event
 
 from satchel_models.backend import Finish, Piece, PromptMessage, Request, Text
-from satchel_models.errors import ContextOverflow, Rejected
+from satchel_models.errors import ContextOverflow, Rejected, Unavailable
 from satchel_models.llama.interruption import Interruption
 from satchel_models.llama.model import Model
+from satchel_models.llama.pace import Pace
+from satchel_models.llama.prompts import Prompt, shared_length
+from satchel_models.llama.reading import GapRule, Reading
 from satchel_models.llama.relay import Relay
 from satchel_models.llama.saved import SavedCaches
 from satchel_models.llama.scopes import ScopedCache
@@ -20,40 +25,74 @@ DEFAULT_TEMPERATURE = 0.7
 
 class LlamaEngine:
     def __init__(
-        self, path: Path, settings: RunSettings, cache_dir: Path | None, cache_bytes: int
+        self,
+        path: Path,
+        settings: RunSettings,
+        cache_dir: Path | None,
+        cache_bytes: int,
+        learned_dir: Path | None,
     ) -> None:
-        self.model = Model(path, settings)
+        self.model = model = Model(path, settings)
         self._name = path.stem
-        interruption = Interruption()
+        self._interruption = Interruption()
+        run = f"{settings.threads} {settings.gpu_layers} {settings.flash_attention}"
         try:
-            self._relay = Relay(self.model, settings, interruption)
+            self._pace = Pace(model.doubling_depth, learned_dir, f"{model.identity} {run}")
+            self._relay = Relay(model, settings, self._interruption, self._pace)
         except BaseException:
-            self.model.close()
+            model.close()
             raise
         saved = SavedCaches(cache_dir, self._relay.identity, cache_bytes) if cache_dir else None
         self._cache = ScopedCache(self._relay, saved)
         self._worker = LlamaWorker(
-            interruption, lambda hurried: self._cache.save_parked(hurried=hurried), self._release
+            self._interruption, self._worth_finishing, self._tidy, self._release
         )
 
     def stream(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
         if request.max_tokens < 1 or not (request.temperature or 0) >= 0:
             raise Rejected("max_tokens must be at least 1, and temperature at least 0.")
-        prompt = self.model.prompts.encode(request.messages)
-        self._require_room(prompt.tokens)
-        job = Job("reply", lambda: self._reply(request, prompt.tokens))
+        prompt, reading = self._encode(request)
+        self._require_room(reading.tokens)
+        job = Job("reply", lambda: self._reply(request, reading), reading.tokens)
         return split_reasoning(self._worker.run(job, stop), opened=prompt.opens_reasoning)
 
-    def prefill(self, messages: Sequence[PromptMessage], scope: str, stop: Event) -> None:
+    def prefill(
+        self,
+        messages: Sequence[PromptMessage],
+        scope: str,
+        stop: Event,
+        *,
+        gently: bool,
+        trimmed: bool,
+    ) -> None:
         tokens = self.model.prompts.encode_start(messages)
         self._require_room(tokens)
-        list(self._worker.run(Job("prefill", lambda: self._prefill(scope, tokens)), stop))
+        boundary = len(tokens) if self.model.is_recurrent else None
+        reading = Reading(tokens, scope, self._gaps(messages) if trimmed else None, boundary)
+        list(self._worker.run(Job("read", lambda: self._prefill(reading), tokens, gently), stop))
+
+    def read_ahead(self, request: Request, stop: Event, *, gently: bool) -> None:
+        _, reading = self._encode(request)
+        self._require_room(reading.tokens)
+        job = Job("read", lambda: self._read_ahead(reading), reading.tokens, gently)
+        list(self._worker.run(job, stop))
+
+    def seconds_to_read(self, request: Request) -> float:
+        _, reading = self._encode(request)
+        if self._cache.held(reading) == len(reading.tokens):
+            return 0.0
+        if not self._pace.known.is_set():  # a batch of the job before may teach it first
+            list(self._worker.run(Job("calibrate", self._relay.calibrate), self._pace.known))
+        if not self._pace.known.is_set():
+            raise Unavailable("The local model has been closed.")
+        held = self._cache.held(reading)
+        return self._pace.seconds(held, len(reading.tokens) - held)
 
     def forget(self, scope: str) -> None:
         """Erase now; or, without holding up the caller, straight after a reply in progress."""
         self.model.prompts.forget()
         waits = not self._worker.is_replying()
-        self._worker.cancel(lambda job: job.kind == "prefill")
+        self._worker.cancel(lambda job: job.kind == "read")
         job = Job("erase", lambda: self._cache.forget(scope))
         self._worker.submit(job)
         if waits and isinstance(error := job.results.get(), Exception):
@@ -61,6 +100,24 @@ class LlamaEngine:
 
     def close(self) -> None:
         self._worker.close()
+
+    def _encode(self, request: Request) -> tuple[Prompt, Reading]:
+        prompts, messages = self.model.prompts, request.messages
+        prompt = prompts.encode(messages, continues=request.continues)
+        boundary = None
+        if self.model.is_recurrent:
+            # Next time this question may have lost its material, and its reply its reasoning.
+            asked = max((i for i, each in enumerate(messages) if each.role == "user"), default=0)
+            boundary = shared_length(prompts.encode_start(messages[:asked]), prompt.tokens)
+        gaps = self._gaps(messages) if request.trimmed else None
+        return prompt, Reading(prompt.tokens, request.scope, gaps, boundary)
+
+    def _gaps(self, messages: Sequence[PromptMessage]) -> GapRule | None:
+        if not self._relay.can_shift:
+            return None
+        instructions = list(takewhile(lambda message: message.role == "system", messages))
+        earliest = len(self.model.prompts.encode_start(instructions))
+        return GapRule(earliest, self.model.vocabulary.ends_reply)
 
     def _require_room(self, tokens: Sequence[int]) -> None:
         if len(tokens) >= self.model.window:
@@ -70,29 +127,61 @@ class LlamaEngine:
                 prompt_tokens=len(tokens),
             )
 
-    def _reply(self, request: Request, prompt: list[int]) -> Iterator[Piece]:
-        self._cache.enter(request.scope, prompt)
-        cached = self._relay.evaluate(prompt)
+    def _reply(self, request: Request, reading: Reading) -> Iterator[Piece]:
+        prompt = reading.tokens
+        self._cache.enter(reading)
+        self._cache.confirm(prompt[: reading.boundary])
+        cached = self._relay.evaluate(prompt, reading.boundary)
         limit = min(request.max_tokens, self.model.window - len(prompt))
         temperature = DEFAULT_TEMPERATURE if request.temperature is None else request.temperature
         decoder = self.model.vocabulary.decoder()
         count = 0
-        for token in self._relay.generate(limit, temperature, request.grammar):
-            count += 1
-            if text := decoder(token):
-                yield Text(text)
+        try:
+            for token in self._relay.generate(limit, temperature, request.grammar):
+                count += 1
+                if text := decoder(token):
+                    yield Text(text)
+        finally:
+            self._cache.confirm(self._relay.tokens[: reading.boundary])
         yield Finish("length" if count == limit else "stop", len(prompt), cached, count, self._name)
 
-    def _prefill(self, scope: str, tokens: list[int]) -> None:
-        self._cache.enter(scope, tokens)
-        if self._relay.tokens[: len(tokens)] != tokens:
-            self._relay.evaluate(tokens)
-        if not self._worker.is_replying():
-            self._cache.save()
+    def _prefill(self, reading: Reading) -> None:
+        tokens = reading.tokens
+        self._cache.enter(reading)
+        self._cache.confirm(tokens, prepared=True)
+        if self._relay.reachable(shared_length(self._relay.tokens, tokens)) < len(tokens):
+            self._relay.evaluate(tokens, reading.boundary)
+        self._interruption.check()
+        self._cache.save(self._interruption.check)
+
+    def _read_ahead(self, reading: Reading) -> None:
+        self._cache.enter(reading)
+        self._relay.evaluate(reading.tokens, reading.boundary)
+
+    def _worth_finishing(self, read: Job, following: Job) -> bool:
+        """Whether the next job is better off waiting for the batch that a read is in."""
+        batch = self._pace.in_progress
+        if not batch:
+            return True  # it will start no other
+        if read.gently and not following.gently:
+            return False  # on a busy machine it might take many times as long
+        needed = (shared_length(read.tokens, following.tokens) - batch.depth) / batch.size
+        # Drafts can come faster than any batch ends, and must still get somewhere.
+        if needed >= (0.5 if following.kind == "read" else 1):
+            return True
+        if needed <= 0 or not self._pace.known.is_set():
+            return False
+        done = (time.perf_counter() - batch.started) / self._pace.seconds(batch.depth, batch.size)
+        return abs(1 - done) < needed  # long overdue, its end is anyone's guess
+
+    def _tidy(self, hurried: bool) -> None:
+        self._cache.save_parked(hurried=hurried)
+        if not hurried:
+            self._pace.save()
 
     def _release(self) -> None:
         try:
-            self._cache.save_parked(hurried=False)
+            self._tidy(hurried=False)
             self._cache.save()
         finally:
             self._relay.close()

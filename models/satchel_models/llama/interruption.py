@@ -2,7 +2,9 @@
 
 import ctypes
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Lock
 from typing import Any
 
 
@@ -20,16 +22,35 @@ class Interruption:
 
     def __init__(self) -> None:
         self._flag = ctypes.create_string_buffer(2)
+        self._lock = Lock()
+        self._due = False
+        self._deferred = False
 
     def set(self) -> None:
-        self._flag.value = b"!"
+        with self._lock:
+            self._due = True
+            if not self._deferred:
+                self._flag.value = b"!"
+
+    def set_after_batch(self) -> None:
+        self._due = True
 
     def clear(self) -> None:
-        self._flag.value = b""
+        self._due, self._flag.value = False, b""
 
     def check(self) -> None:
-        if self._flag.value:
+        if self._due and not self._deferred:
             raise EvaluationInterrupted
+
+    @contextmanager
+    def deferred(self) -> Iterator[None]:
+        """Around work that would spoil the cache if it were left half done."""
+        with self._lock:
+            self._deferred, self._flag.value = True, b""
+        try:
+            yield
+        finally:
+            self._deferred = False
 
     def install(self, parameters: Any) -> None:
         """Make a context with these parameters watch the flag, if `strlen` serves as its callback.

@@ -42,11 +42,10 @@ class Model:
         trained = llama.llama_model_n_ctx_train(self.handle) or settings.context_window
         self.window: int = min(settings.context_window, trained)
         self.on_gpu: bool = parameters.n_gpu_layers != 0
-        self.has_plain_cache = not (
-            llama.llama_model_n_swa(self.handle)
-            or llama.llama_model_is_recurrent(self.handle)
-            or llama.llama_model_is_hybrid(self.handle)
+        self.is_recurrent = bool(
+            llama.llama_model_is_recurrent(self.handle) or llama.llama_model_is_hybrid(self.handle)
         )
+        self.has_plain_cache = not (self.is_recurrent or llama.llama_model_n_swa(self.handle))
         # Hashing the weights would cost seconds at every start.
         self.identity = f"{path.name} {file.st_size} {file.st_mtime_ns} {llama.__version__}"
 
@@ -57,6 +56,13 @@ class Model:
         head_size = llama.llama_model_n_embd(handle) // llama.llama_model_n_head(handle)
         heads = llama.llama_model_n_layer(handle) * llama.llama_model_n_head_kv(handle)
         return int(self.window * heads * head_size * 4)  # a key and a value, of two bytes each
+
+    @property
+    def doubling_depth(self) -> float:
+        """Roughly how many earlier tokens it takes for attention to cost as much as the weights."""
+        llama, handle = self._llama, self.handle
+        width = llama.llama_model_n_layer(handle) * llama.llama_model_n_embd(handle)
+        return float(llama.llama_model_n_params(handle) / (3 * width))
 
     def close(self) -> None:
         self.vocabulary.close()

@@ -1,7 +1,7 @@
 """One KV cache, passed between two contexts, each the faster at its half of the work.
 
 On a CPU, flash attention reads a long prompt sooner, and plain attention decodes sooner once
-the cache is deep. llama.cpp fixes the choice when it makes a context. docs/models.md has the
+the cache is deep. llama.cpp fixes the choice when it makes a context. docs/local.md has the
 measurements.
 """
 
@@ -14,7 +14,9 @@ from satchel_models.llama.context import LlamaContext
 from satchel_models.llama.interruption import Interruption
 from satchel_models.llama.layout import transpose_values, transposes_to
 from satchel_models.llama.model import Model
+from satchel_models.llama.pace import Pace
 from satchel_models.llama.prompts import shared_length
+from satchel_models.llama.reading import Overlap
 from satchel_models.llama.saved import KvSnapshot
 from satchel_models.llama.settings import RunSettings
 
@@ -24,15 +26,23 @@ LONG_REPLY = 16
 DEEP = 1024  # shallower than this, both decode alike
 MAX_SECOND_CACHE_BYTES = 512 * 2**20
 _TRIAL_TEXT = "One small trial."
+_CALIBRATION_TOKENS = 16
 
 
 class Relay:
     """Used like a `LlamaContext`. Keeps to a single one where two would not help or not fit."""
 
-    def __init__(self, model: Model, settings: RunSettings, interruption: Interruption) -> None:
+    def __init__(
+        self,
+        model: Model,
+        settings: RunSettings,
+        interruption: Interruption,
+        pace: Pace | None = None,
+    ) -> None:
         self._model = model
         self._settings = settings
         self._interruption = interruption
+        self._pace = pace
         self._relays = (
             settings.flash_attention is None
             and not model.on_gpu
@@ -43,6 +53,7 @@ class Relay:
         # Plain attention is also the faster for a short question after a restored cache.
         self._flash = False if self._relays else settings.flash_attention
         self._active = self._context(self._flash)
+        self.can_shift = self._active.can_shift
         # Snapshots fit any relay with the same identity. One in the other layout was made after
         # that identity had passed the trial, so restoring it need not wait for another.
         self.identity = f"{model.identity} {model.window} {model.on_gpu} {settings.flash_attention}"
@@ -51,12 +62,12 @@ class Relay:
     def tokens(self) -> list[int]:
         return self._active.tokens
 
-    def evaluate(self, prompt: Sequence[int]) -> int:
+    def evaluate(self, prompt: Sequence[int], boundary: int | None = None) -> int:
         shared = shared_length(self.tokens, prompt)
         if len(prompt) - shared >= LONG_PROMPT:
             self.keep(shared)
             self._hand_over(flash=True)
-        return self._active.evaluate(prompt)
+        return self._active.evaluate(prompt, boundary)
 
     def generate(
         self, limit: int, temperature: float, grammar: str | None = None
@@ -72,6 +83,19 @@ class Relay:
                     self._hand_over(flash=False)
                 if remaining:
                     self._active.append([token])
+
+    def calibrate(self) -> None:
+        """Time one short batch, without disturbing the cache."""
+        token = self._model.vocabulary.encode(_TRIAL_TEXT)[0]
+        with closing(self._open(self._flash, window=256)) as context:
+            context.append([token])  # the first batch also waits for the weights and the threads
+            context.append([token] * _CALIBRATION_TOKENS)
+
+    def reachable(self, count: int) -> int:
+        return self._active.reachable(count)
+
+    def close_gap(self, overlap: Overlap) -> None:
+        self._active.close_gap(overlap)
 
     def keep(self, count: int) -> None:
         self._active.keep(count)
@@ -99,7 +123,7 @@ class Relay:
 
     def _open(self, flash: bool | None, window: int) -> LlamaContext:
         settings = replace(self._settings, flash_attention=flash, context_window=window)
-        return LlamaContext(self._model, settings, self._interruption)
+        return LlamaContext(self._model, settings, self._interruption, self._pace)
 
     def _trial(self, *, flash: bool) -> KvSnapshot:
         tokens = self._model.vocabulary.encode(_TRIAL_TEXT)
@@ -124,5 +148,5 @@ class Relay:
             snapshot = self.snapshot()
             self._relays = transpose_values(snapshot) and other.restore(snapshot)
         if self._relays:
-            self.keep(0)  # or the words would outlast their scope in the idle context
-            self._active, self._flash = other, flash
+            idle, self._active, self._flash = self._active, other, flash
+            idle.keep(0)  # or the words would outlast their scope there

@@ -7,6 +7,7 @@ import struct
 import tempfile
 import zlib
 from array import array
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from satchel_models.errors import ModelFileError
 
 _HEADER = struct.Struct("<II")  # checksum of the rest, number of tokens; then tokens, then state
 _TOKEN_BYTES = 4
+_SLICE_BYTES = 4 * 2**20
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +25,10 @@ log = logging.getLogger(__name__)
 class KvSnapshot:
     tokens: list[int]
     state: memoryview
+
+
+def unhurried() -> None:
+    pass
 
 
 def erase_saved(cache_dir: Path, scope: str) -> None:
@@ -42,6 +48,16 @@ class SavedCaches:
         self._identity = _digest(identity)
         self._capacity = capacity
 
+    def tokens(self, scope: str) -> list[int]:
+        """What a saved cache claims to hold, without reading or checking the rest of it."""
+        try:
+            with self._path(scope).open("rb") as file:
+                _, count = _HEADER.unpack(file.read(_HEADER.size))
+                size = min(count * _TOKEN_BYTES, os.fstat(file.fileno()).st_size)
+                return array("i", file.read(size)).tolist()
+        except (OSError, ValueError, struct.error):
+            return []
+
     def load(self, scope: str) -> KvSnapshot | None:
         path = self._path(scope)
         try:
@@ -54,19 +70,30 @@ class SavedCaches:
             return None
         # llama.cpp trusts what it is given, and can abort the process on nonsense.
         if checksum != zlib.crc32(body, count) or not count:
-            log.warning("Ignoring the damaged cache %s", path)
+            log.warning("Discarding the damaged cache %s", path)
+            with suppress(OSError):
+                path.unlink()
             return None
         split = count * _TOKEN_BYTES
         return KvSnapshot(body[:split].cast("i").tolist(), body[split:])
 
-    def save(self, scope: str, snapshot: KvSnapshot) -> None:
+    def save(self, scope: str, snapshot: KvSnapshot, check: Callable[[], None] = unhurried) -> None:
+        """`check` is called often, and may raise to give up. The old file then stays."""
         count, tokens = len(snapshot.tokens), array("i", snapshot.tokens).tobytes()
         size = _HEADER.size + len(tokens) + len(snapshot.state)
         if size > self._capacity:
             return
-        checksum = zlib.crc32(snapshot.state, zlib.crc32(tokens, count))
+
+        def slices() -> Iterator[memoryview]:
+            for at in range(0, len(snapshot.state), _SLICE_BYTES):
+                check()
+                yield snapshot.state[at : at + _SLICE_BYTES]
+
+        checksum = zlib.crc32(tokens, count)
+        for part in slices():
+            checksum = zlib.crc32(part, checksum)
         try:
-            self._write(self._path(scope), _HEADER.pack(checksum, count) + tokens, snapshot.state)
+            self._write(self._path(scope), _HEADER.pack(checksum, count) + tokens, slices())
             self._evict(sparing=self._path(scope))
         except OSError as error:
             log.warning("Cannot save a cache in %s: %s", self._directory, error.strerror)
@@ -77,13 +104,14 @@ class SavedCaches:
     def _path(self, scope: str) -> Path:
         return self._directory / f"{_digest(scope)}-{self._identity}.kv"
 
-    def _write(self, path: Path, *parts: bytes | memoryview) -> None:
+    def _write(self, path: Path, head: bytes, rest: Iterable[memoryview]) -> None:
         self._directory.mkdir(parents=True, exist_ok=True)
         # Private to the user, and named so that erasure and eviction find a crash's leftovers.
         descriptor, draft = tempfile.mkstemp(".kv", f"{path.stem}-", self._directory)
         try:
             with os.fdopen(descriptor, "wb") as file:
-                file.writelines(parts)
+                file.write(head)
+                file.writelines(rest)
             Path(draft).replace(path)
         finally:
             Path(draft).unlink(missing_ok=True)

@@ -4,7 +4,7 @@ import gc
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from threading import Event
 from types import FunctionType, ModuleType
 
@@ -12,31 +12,18 @@ import pytest
 
 from satchel_models.backend import Finish, PromptMessage, Request
 from satchel_models.errors import ContextOverflow, ModelFileError, Rejected, Unavailable
-from satchel_models.files import ModelFiles
-from satchel_models.llama import LlamaBackend, erase_saved
+from satchel_models.llama import erase_saved
 from satchel_models.llama.context import CPU_BATCH, LlamaContext
+from tests.models.llama.support import SYSTEM, ask, evaluated
 
-SYSTEM = PromptMessage("system", "Be brief.")
 FRANCE = [SYSTEM, PromptMessage("user", "What is the capital of France?")]
 COUNTING = [SYSTEM, PromptMessage("user", "Count from 1 to 500: 1, 2, 3,")]
 LONG = [SYSTEM, PromptMessage("user", "All work and no play. " * 600)]
 
 
 @pytest.fixture
-def cache_dir(tmp_path):
-    return tmp_path / "kv"
-
-
-@pytest.fixture
-def start(model_file, cache_dir):
-    with ExitStack() as stack:
-
-        def start(model=model_file, **options):
-            options = {"cache_dir": cache_dir, **options}
-            backend = LlamaBackend(str(model), ModelFiles(model_file.parent), **options)
-            return stack.enter_context(closing(backend))
-
-        yield start
+def model(model_file):
+    return model_file
 
 
 @pytest.fixture
@@ -53,16 +40,6 @@ def mid_prompt(monkeypatch):
 
     monkeypatch.setattr(LlamaContext, "append", append_and_tell)
     return event
-
-
-def ask(backend, messages, scope="a", max_tokens=1):
-    *pieces, finish = backend.stream(Request(messages, max_tokens, 0, scope), Event())
-    return "".join(piece.text for piece in pieces), finish
-
-
-def evaluated(backend, messages, scope="a"):
-    _, finish = ask(backend, messages, scope)
-    return finish.prompt_tokens - finish.cached_tokens
 
 
 def test_it_answers_counts_exactly_and_reuses_the_turn_before(start):
