@@ -30,7 +30,9 @@ class Stopped(Exception):
 
 
 class Endpoint:
-    def __init__(self, base_url: str, *, health_path: str, on_upload: Callable[[Upload], None]) -> None:
+    def __init__(
+        self, base_url: str, *, health_path: str, on_upload: Callable[[Upload], None]
+    ) -> None:
         self.round_trip = RoundTrip()
         self._on_upload = on_upload
         self._base = _parse(base_url)

@@ -57,9 +57,16 @@ _PRESETS = {
         continues=True,
     ),
     "llama-server": Provider(
-        "http://127.0.0.1:8080/v1", window_sources=(discovery.from_llama_server,), continues=True, echoes=True
+        "http://127.0.0.1:8080/v1",
+        window_sources=(discovery.from_llama_server,),
+        continues=True,
+        echoes=True,
     ),
-    "vllm": Provider("http://127.0.0.1:8000/v1", continues=True, continuing_flags={"continue_final_message": True, "add_generation_prompt": False}),
+    "vllm": Provider(
+        "http://127.0.0.1:8000/v1",
+        continues=True,
+        continuing_flags={"continue_final_message": True, "add_generation_prompt": False},
+    ),
 }
 # Kind "openai" at another address may be any of the self-hosted servers.
 _COMPATIBLE = Provider("", window_sources=(discovery.from_llama_server, discovery.from_ollama))

@@ -11,7 +11,14 @@ from pathlib import Path
 from threading import Event
 
 from satchel_models.backend import Backend, Finish, Piece, PromptMessage, Request
-from satchel_models.errors import ContextOverflow, ModelError, Rejected, Unauthorized, Unavailable, Unreachable
+from satchel_models.errors import (
+    ContextOverflow,
+    ModelError,
+    Rejected,
+    Unauthorized,
+    Unavailable,
+    Unreachable,
+)
 from satchel_models.reasoning import split_reasoning
 from satchel_models.remote import discovery
 from satchel_models.remote.continuation import only_new, without_trailing_space
@@ -54,7 +61,12 @@ class ProviderBackend:
     on_device = False
 
     def __init__(
-        self, provider: Provider, model: str | None, window: int | None, first_token_timeout: float, learned_dir: Path | None
+        self,
+        provider: Provider,
+        model: str | None,
+        window: int | None,
+        first_token_timeout: float,
+        learned_dir: Path | None,
     ) -> None:
         self.can_continue = provider.continues
         self._patience = Patience(first_piece=first_token_timeout)
@@ -97,14 +109,21 @@ class ProviderBackend:
     @cached_property
     def _endpoint(self) -> Endpoint:
         # Not the model listing: on some servers that waits for, or interrupts, the running reply.
-        return Endpoint(self._provider.base_url, health_path="/health", on_upload=self._gauge.learn_upload)
+        return Endpoint(
+            self._provider.base_url, health_path="/health", on_upload=self._gauge.learn_upload
+        )
 
     def _ask(self, served: _Served, request: Request, stop: Event) -> Generator[Piece, None, None]:
         body = self._dialect.body(served.model, without_trailing_space(request), self._refused)
         if request.continues:
             body |= self._provider.continuing_flags
         with self._endpoint.open(
-            self._dialect.chat_path, self._headers(), body, stop=stop, patience=self._patience, watch=request.watch
+            self._dialect.chat_path,
+            self._headers(),
+            body,
+            stop=stop,
+            patience=self._patience,
+            watch=request.watch,
         ) as answer:
             if answer.status == 200:
                 yield from self._reply(answer, served, request, stop)

@@ -9,7 +9,14 @@ from threading import Event
 from typing import Any
 
 from satchel_models.backend import Finish, Piece, PromptMessage, Report, Request, Watch, unwatched
-from satchel_models.errors import ContextOverflow, ModelError, Rejected, Unauthorized, Unavailable, Unreachable
+from satchel_models.errors import (
+    ContextOverflow,
+    ModelError,
+    Rejected,
+    Unauthorized,
+    Unavailable,
+    Unreachable,
+)
 from satchel_models.remote import proxy_wire as wire
 from satchel_models.remote.endpoint import BRIEF, Endpoint, HttpAnswer, Stopped
 from satchel_models.remote.gauge import Gauge

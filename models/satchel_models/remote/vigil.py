@@ -117,7 +117,7 @@ class Vigil:
             due = self._alive_at + _within(CHECK_EVERY, (self._alive_at - self._byte_at) / 2)
         else:
             # The first check does not wait for a slow link, since it is what measures the link.
-            usual = max(self._rhythm, self._round_trip.seconds if self._has_head else 0.0)
+            usual = self._rhythm + (self._round_trip.seconds if self._has_head else 0.0)
             due = self._byte_at + _within((CHECK_AFTER, CHECK_EVERY[1]), 1.4 * usual)
         if now >= due:
             self._checking_since = now

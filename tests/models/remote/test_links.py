@@ -17,9 +17,7 @@ from tests.support.replies import ask, request
 from tests.support.server import ServerProcess, upstream_config
 
 WINDOW = 1_000_000
-NOISE = [
-    PromptMessage("user", random.Random(seed).randbytes(2500).hex()) for seed in range(40)
-]
+NOISE = [PromptMessage("user", random.Random(seed).randbytes(2500).hex()) for seed in range(40)]
 
 
 @pytest.fixture(scope="module")

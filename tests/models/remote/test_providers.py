@@ -290,9 +290,10 @@ def test_only_an_echo_of_the_whole_start_is_left_out(kind, reply, new):
 
 
 def test_a_model_that_takes_no_prefill_rejects_it():
-    with MockAnthropic() as mock, pytest.raises(Rejected, match="prefill"):
+    with MockAnthropic() as mock:
         mock.prefills = False
-        go_on(connect(mock, "anthropic"), "The sky")
+        with pytest.raises(Rejected, match="prefill"):
+            go_on(connect(mock, "anthropic"), "The sky")
 
 
 def test_anthropic_gets_its_own_shape_and_its_cached_tokens_are_counted():

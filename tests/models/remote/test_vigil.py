@@ -93,7 +93,10 @@ def test_a_slow_link_and_a_thinking_model_keep_their_turn(delay, beat):
 
     for turn in range(100):
         sent, arrived, lines = one_way(), 0.0, []
-        for moment, line in [*(every(beat, 0, 30, BEAT) if beat else []), *every(0.1, 30, 32, WORD)]:
+        for moment, line in [
+            *(every(beat, 0, 30, BEAT) if beat else []),
+            *every(0.1, 30, 32, WORD),
+        ]:
             lines.append((arrived := max(arrived, sent + moment + one_way()), line))
         round_trip = round_trip if turn % 3 else RoundTrip()  # every third has no history
         patience = PROXY if beat else PROVIDER
@@ -101,7 +104,7 @@ def test_a_slow_link_and_a_thinking_model_keep_their_turn(delay, beat):
 
         assert not {"lost", "stalled"} & outcome.first.keys()
         assert outcome.failure is None
-        assert outcome.checks <= 15
+        assert outcome.checks <= 12
 
 
 def test_a_delay_that_has_just_grown_is_learnt_from_the_first_check():
