@@ -1,21 +1,50 @@
-"""Keeps a model's `<think>` reasoning apart from its answer."""
+"""Keeps a model's reasoning apart from its answer."""
 
+import re
 from collections.abc import Generator, Iterator
 from typing import Literal
 
 from satchel_models.backend import Finish, Piece, Reasoning, Text
 
-OPEN = "<think>"
-CLOSE = "</think>"
+# What opens a block of reasoning, and what closes it.
+_BLOCKS = {
+    "<think>": "</think>",
+    "[THINK]": "[/THINK]",  # Mistral
+    "<seed:think>": "</seed:think>",
+    "<mm:think>": "</mm:think>",  # MiniMax
+    "<|channel>thought": "<channel|>",  # Gemma 4
+}
+
+# gpt-oss writes messages instead: a header that names a channel, the text, and an end.
+_HEADER_STARTS = ("<|start|>", "<|channel|>")
+_HEADER_END = "<|message|>"
+_MESSAGE_END = "<|end|>"
+_ANSWER_HEADER = re.compile(r"<\|channel\|>\s*final")
+_MAX_HEADER = 200
+
+# Tokens that mean nothing by themselves, and that these models also leave after an answer.
+_STRAYS = ("<|channel>", "<channel|>", _MESSAGE_END)
+_FRAMING = (*_HEADER_STARTS, *_STRAYS)
+_LEADS = (*_BLOCKS, *_FRAMING)
+
+# The spellings of special tokens that `split_reasoning` has to see.
+MARKS = frozenset({*_LEADS, *_BLOCKS.values(), _HEADER_END})
+
+
+def missing_close(prompt: str) -> str:
+    """The tag that closes the block which the prompt opens at its very end, if it does."""
+    end = prompt.rstrip()
+    return next((close for opening, close in _BLOCKS.items() if end.endswith(opening)), "")
 
 
 def split_reasoning(
     pieces: Iterator[Piece], *, opened: bool = False
 ) -> Generator[Piece, None, None]:
-    """Turn the text of a leading `<think>` block into `Reasoning`, however it is cut up.
+    """Turn the text of leading blocks of reasoning into `Reasoning`, however it is cut up.
 
-    `opened` says that the prompt already ended inside the block, as some templates arrange.
-    A tag anywhere else is plain text. Closing this generator closes `pieces`.
+    `opened` says that the prompt already ended inside a block, as some templates arrange.
+    Within the answer a tag is plain text, except for a channel's token that arrives as a piece
+    of its own. Closing this generator closes `pieces`.
     """
     splitter = _Splitter(opened)
     try:
@@ -36,33 +65,69 @@ class _Splitter:
     """Holds back only text that may still turn out to be a tag."""
 
     def __init__(self, opened: bool) -> None:
-        self._place: Literal["start", "inside", "after", "answer"] = "inside" if opened else "start"
+        self._place: Literal["between", "inside", "answer"] = "inside" if opened else "between"
+        self._closings = tuple(_BLOCKS.values())
         self._held = ""
+        self._framed = opened
+        self._answered = False
 
     def feed(self, text: str) -> Iterator[Piece]:
+        if self._place == "answer" and text in _FRAMING:
+            self._place = "between"
         self._held += text
-        if self._place == "start":
-            start = self._held.lstrip()
-            if start.startswith(OPEN):
-                self._place, self._held = "inside", start.removeprefix(OPEN)
-            elif not OPEN.startswith(start):
-                self._place = "answer"
-        if self._place == "inside":
-            thought, closed, self._held = self._held.partition(CLOSE)
-            if closed:
-                self._place = "after"
-            elif (cut := thought.rfind("<")) >= 0 and CLOSE.startswith(thought[cut:]):
-                thought, self._held = thought[:cut], thought[cut:]
-            if thought:
-                yield Reasoning(thought)
-        if self._place == "after":
-            self._held = self._held.lstrip()
-            if self._held:
-                self._place = "answer"
-        if self._place == "answer":
-            yield from self.flush()
+        while self._place != "answer":
+            before = self._place, self._held
+            if self._place == "between":
+                self._read_lead()
+            else:
+                yield from self._read_thought()
+            if (self._place, self._held) == before:
+                return
+        yield from self.flush()
 
     def flush(self) -> Iterator[Piece]:
         held, self._held = self._held, ""
-        if held:
-            yield Reasoning(held) if self._place == "inside" else Text(held)
+        if self._place == "inside":
+            if held:
+                yield Reasoning(held)
+        elif self._place == "answer" or not held.lstrip().startswith(_FRAMING):
+            if self._framed and not self._answered:
+                held = held.lstrip()
+            if held:
+                self._answered = True
+                yield Text(held)
+
+    def _read_lead(self) -> None:
+        text = self._held.lstrip()
+        if any(lead != text and lead.startswith(text) for lead in _LEADS):
+            return
+        lead = next(filter(text.startswith, _LEADS), None)
+        if lead in _HEADER_STARTS:
+            self._read_header(text)
+        elif lead:
+            self._held, self._framed = text.removeprefix(lead), True
+            if lead in _BLOCKS:
+                self._place, self._closings = "inside", (_BLOCKS[lead],)
+        else:
+            self._place = "answer"
+
+    def _read_header(self, text: str) -> None:
+        end = text.find(_HEADER_END, 0, _MAX_HEADER)
+        if end >= 0:
+            self._place = "answer" if _ANSWER_HEADER.search(text, 0, end) else "inside"
+            self._held, self._framed = text[end + len(_HEADER_END) :], True
+            self._closings = (_MESSAGE_END,)
+        elif len(text) >= _MAX_HEADER:
+            self._place = "answer"
+
+    def _read_thought(self) -> Iterator[Piece]:
+        text = self._held
+        if closing := re.search("|".join(map(re.escape, self._closings)), text):
+            thought, self._held = text[: closing.start()], text[closing.end() :]
+            self._place = "between"
+        else:
+            begun = (c[:n] for c in self._closings for n in range(len(c)) if text.endswith(c[:n]))
+            self._held = max(begun, key=len)
+            thought = text.removesuffix(self._held)
+        if thought:
+            yield Reasoning(thought)

@@ -5,6 +5,9 @@ from hypothesis import strategies as st
 from satchel_models.backend import Finish, Reasoning, Text
 from satchel_models.reasoning import split_reasoning
 
+ANALYSIS, FINAL = "<|channel|>analysis<|message|>", "<|channel|>final<|message|>"
+NEXT = "<|end|><|start|>assistant"
+
 
 def split(parts, **options):
     pieces = list(split_reasoning(iter([*map(Text, parts), Finish("stop")]), **options))
@@ -25,17 +28,34 @@ def split(parts, **options):
         ("  <thing>", "", "  <thing>"),
         ("<thi", "", "<thi"),
         ("<think>cut off </thi", "cut off </thi", ""),
+        ("[THINK]a </think>[/THINK]Yes.", "a </think>", "Yes."),
+        ("[1] says so.", "", "[1] says so."),
+        ("<|channel>thought\nhm<channel|>Yes.", "\nhm", "Yes."),
+        ("<|channel><|channel>thought<channel|>Yes.", "", "Yes."),
+        (f"{ANALYSIS}a <| b{NEXT}{FINAL}Yes.", "a <| b", "Yes."),
+        (f"{ANALYSIS}a{NEXT}<|channel|>commentary<|message|>b{NEXT}{FINAL}Yes.", "ab", "Yes."),
+        ("<|channel|>final <|constrain|>json<|message|>{}", "", "{}"),
+        (f"<|channel|>commentary to=assistant{FINAL}Yes.", "", "Yes."),
+        (f"{ANALYSIS}cut off{NEXT}<|channel|>fin", "cut off", ""),
+        ("<|start|>" + "x" * 200, "", "<|start|>" + "x" * 200),
     ],
 )
-@given(cuts=st.sets(st.integers(0, 40)))
+@given(cuts=st.sets(st.integers(0, 140)))
 def test_the_split_does_not_depend_on_where_tokens_end(text, reasoning, answer, cuts):
     edges = [0, *sorted(cuts), None]
     parts = [text[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
-    assert split(parts) == (reasoning, answer)
+    assert split(parts) == split(text) == (reasoning, answer)
 
 
-def test_a_template_may_open_the_block_itself():
-    assert split(["hm</th", "ink>\nYes."], opened=True) == ("hm", "Yes.")
+@pytest.mark.parametrize("close", ["</think>", "<channel|>"])
+def test_a_template_may_open_the_block_itself(close):
+    assert split(["hm" + close[:4], close[4:] + "\nYes."], opened=True) == ("hm", "Yes.")
+
+
+def test_channel_tokens_are_taken_out_of_an_answer_but_their_spelling_stays():
+    late = ["Yes", "<|channel>", "thought", "hm", "<channel|>", " indeed.", "<channel|>"]
+    assert split(late) == ("hm", "Yes indeed.")
+    assert split(["Write ", "<|", "channel", ">", "thought"]) == ("", "Write <|channel>thought")
 
 
 def test_an_answer_streams_at_once_and_closing_reaches_its_source():

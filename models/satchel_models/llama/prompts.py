@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from satchel_models.backend import PromptMessage
 from satchel_models.llama.template import ChatTemplate
 from satchel_models.llama.vocabulary import Vocabulary
-from satchel_models.reasoning import OPEN
+from satchel_models.reasoning import missing_close
 
 # A Unicode noncharacter. Placed inside a special token's spelling, it hides that from the
 # template and from us; the text is then tokenised in two parts, without it.
@@ -67,7 +67,7 @@ class PromptEncoder:
                 tokens.append(after.token)
         if tokens[:1] != self._vocabulary.opening:  # some templates write it, some expect it
             tokens[:0] = self._vocabulary.opening
-        return Prompt(tokens, opens_reasoning=not continues and rendered.rstrip().endswith(OPEN))
+        return Prompt(tokens, opens_reasoning=not continues and bool(missing_close(rendered)))
 
     def encode_start(self, messages: Sequence[PromptMessage]) -> list[int]:
         """The tokens that follow from these messages and a user turn, whatever it says."""

@@ -5,7 +5,6 @@ import re
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import datetime
 from typing import Any, NoReturn
 
 from jinja2 import TemplateError
@@ -13,6 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from satchel_models.backend import PromptMessage, Role, ToolCall
 from satchel_models.errors import ModelFileError, Rejected
+from satchel_models.reasoning import missing_close
 
 Messages = Sequence[PromptMessage]
 
@@ -32,7 +32,7 @@ class ChatTemplate:
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
         )
         environment.filters["tojson"] = _to_json
-        environment.globals.update(arguments, raise_exception=_refuse, strftime_now=_format_now)
+        environment.globals.update(arguments, raise_exception=_refuse, strftime_now=_no_date)
         try:
             self._template = environment.from_string(_GENERATION_TAG.sub(r"\1\2with\3", source))
         except TemplateError as error:
@@ -56,13 +56,13 @@ class ChatTemplate:
         """The prompt, ending with the text of its last message, which is the start of the reply."""
         if not messages or messages[-1].role != "assistant" or messages[-1].tool_calls:
             raise Rejected("Only the text of an assistant's message can be continued.")
-        # Random, so that no message holds it. It also keeps the template from trimming the end.
-        end = f"\ufdd1{secrets.token_hex(16)}"
-        last = replace(messages[-1], content=messages[-1].content + end)
-        text, found, _ = self.render([*messages[:-1], last]).partition(end)
-        if not found:
+        # Random, so that no message holds it. It also keeps the template from trimming the text.
+        edge = f"\ufdd1{secrets.token_hex(16)}"
+        last = replace(messages[-1], content=edge + messages[-1].content + edge)
+        parts = self.render([*messages[:-1], last]).split(edge)
+        if len(parts) < 3:
             raise Rejected("The model's chat template cannot continue a reply.")
-        return text
+        return parts[0] + missing_close(parts[0]) + parts[1]  # the text is answer, not thought
 
     def _needed_rewrites(self) -> list[Callable[[Messages], Messages]]:
         def say(*roles: Role) -> list[PromptMessage]:
@@ -161,5 +161,6 @@ def _refuse(reason: str) -> NoReturn:
     raise TemplateError(reason)
 
 
-def _format_now(pattern: str) -> str:
-    return datetime.now().astimezone().strftime(pattern)
+def _no_date(_pattern: str) -> str:
+    """The date opens a prompt, so the true one would void every cache at midnight."""
+    return "unknown"

@@ -10,6 +10,7 @@ from threading import Lock
 
 from satchel_models.errors import Rejected, Unavailable
 from satchel_models.llama.library import library
+from satchel_models.reasoning import MARKS
 
 # Some pre-tokenizers recurse once for each character of a word, and overflow the C stack.
 _STRETCH = re.compile(r".{1,4096}\Z|.{1,4096}(?= \w)|.{4096}", re.DOTALL)
@@ -35,6 +36,7 @@ class Vocabulary:
         self.eos_text = self._text(llama.llama_vocab_eos(self._handle))
         self.opening: list[int] = [bos] if llama.llama_vocab_get_add_bos(self._handle) else []
         self.specials = dict(self._specials())
+        self._marks = {self.specials[text].token for text in MARKS & self.specials.keys()}
 
     def encode(self, text: str) -> tuple[int, ...]:
         """Tokens of plain text: the spelling of a control token is just characters."""
@@ -50,7 +52,10 @@ class Vocabulary:
         return tuple(tokens)
 
     def decoder(self) -> Callable[[int], str]:
-        """Gives, token by token, the text that has become whole: a character can span several."""
+        """Gives, token by token, the text that has become whole: a character can span several.
+
+        Control tokens have no text, except for those that mark reasoning.
+        """
         utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         return lambda token: utf8.decode(self._bytes(token))
 
@@ -95,8 +100,9 @@ class Vocabulary:
 
     def _bytes(self, token: int, size: int = 64) -> bytes:
         room = ctypes.create_string_buffer(size)
+        spelt = token in self._marks
         with self._lock:
-            count = self._llama.llama_token_to_piece(self._open(), token, room, size, 0, False)
+            count = self._llama.llama_token_to_piece(self._open(), token, room, size, 0, spelt)
         return room.raw[:count] if count >= 0 else self._bytes(token, -count)
 
     def _text(self, token: int) -> str:

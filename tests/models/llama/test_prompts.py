@@ -56,8 +56,9 @@ def test_text_reaches_the_model_unchanged(model, text):
 
 
 @pytest.mark.parametrize("thinking", [True, False])
-def test_a_template_that_opens_a_think_block_is_noticed(model, thinking):
-    template = "{{ messages[-1].content }}{% if enable_thinking %}<think>\n{% endif %}"
+@pytest.mark.parametrize("tag", ["<think>", "<|channel>thought"])
+def test_a_template_that_opens_a_think_block_is_noticed(model, thinking, tag):
+    template = "{{ messages[-1].content }}{% if enable_thinking %}" + tag + "\n{% endif %}"
     encoder = PromptEncoder(model.vocabulary, template, thinking=thinking)
     assert encoder.encode(CHAT).opens_reasoning == thinking
 

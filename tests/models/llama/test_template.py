@@ -54,6 +54,10 @@ def test_tool_calls_use_the_templates_own_form_where_they_can(arguments, rendere
     assert rendered in render(WITH_TOOLS, [PromptMessage("user", "x"), call])
 
 
+def test_the_prompt_is_the_same_on_every_day():
+    assert render("Today Date: {{ strftime_now('%d %b %Y') }}", []) == "Today Date: unknown"
+
+
 def test_a_template_cannot_leave_its_sandbox():
     with pytest.raises(Rejected, match="unsafe"):
         render("{{ messages.__class__.__name__ }}", [])
@@ -67,9 +71,13 @@ def test_a_malformed_template_blames_the_file():
 TRIMS = "{% for m in messages %}[{{ m.role }}]{{ m.content | trim }}[end]{% endfor %}[assistant]"
 THINKS = TRIMS + "<think>"
 CHANNELS = TRIMS.replace("]{{ m.c", "]{{ '[final]' if m.role == 'assistant' }}{{ m.c")
+LEAVES_OPEN = CHANNELS.replace("[final]", "<think>")
 
 
-@pytest.mark.parametrize(("source", "opening"), [(TRIMS, ""), (THINKS, ""), (CHANNELS, "[final]")])
+@pytest.mark.parametrize(
+    ("source", "opening"),
+    [(TRIMS, ""), (THINKS, ""), (CHANNELS, "[final]"), (LEAVES_OPEN, "<think></think>")],
+)
 @pytest.mark.parametrize("start", ["It is", "It is \n", "", "a \ufdd1 b"])
 def test_an_unfinished_reply_ends_the_prompt_with_its_own_text(source, opening, start):
     messages = [PromptMessage("user", "\ufdd1?"), PromptMessage("assistant", start)]
