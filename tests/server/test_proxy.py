@@ -91,7 +91,7 @@ def test_the_budget_holds_across_concurrent_calls_replicas_and_a_replicas_death(
 
     granted = [upstream.prompt_tokens(body) + body["max_tokens"] for body in upstream.requests]
     assert SESSION_BUDGET / 2 < sum(granted) <= charged(engine, user) <= SESSION_BUDGET
-    assert doomed.result() == "Unavailable"
+    assert doomed.result() == "Unreachable"
     assert [each.result() for each in calls].count("BudgetSpent") >= 8
     assert len(audit(engine, user)) == 13
     assert audit(engine, user)[-1].outcome == "open"

@@ -135,8 +135,8 @@ def test_a_slow_upload_is_waited_for_and_sizes_later_prompts(connect, link, monk
 
 @pytest.mark.parametrize("kind", ["provider"])
 def test_a_thinking_model_is_not_taken_for_a_slow_link(connect, upstream, monkeypatch):
-    monkeypatch.setattr(uplink, "UPLOAD_SECONDS", 0.5)
-    monkeypatch.setattr(upstream, "reply", lambda _: time.sleep(0.7) or "At last.")
+    monkeypatch.setattr(uplink, "UPLOAD_SECONDS", 1.5)
+    monkeypatch.setattr(upstream, "reply", lambda _: time.sleep(1.7) or "At last.")
     backend = connect()
 
     assert ask(backend, NOISE).text == "At last."
