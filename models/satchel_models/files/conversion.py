@@ -1,4 +1,4 @@
-"""Turns a Llama-architecture checkpoint into a Q8_0 GGUF, or refuses it with the reason."""
+"""Turns a Llama or Qwen2 checkpoint into a Q8_0 GGUF, or refuses it with the reason."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -22,6 +22,7 @@ from satchel_models.llama.relay import Relay
 from satchel_models.llama.settings import RunSettings
 
 _Q8_0 = gguf.GGMLQuantizationType.Q8_0
+_ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen2": gguf.MODEL_ARCH.QWEN2}
 _SAMPLES = (
     "It's 12,345.67 metres, isn't it?  We'll see.\n\nYes!",
     "def f(x):\n\treturn x**2  # square\r\n    pass",
@@ -42,8 +43,8 @@ class Checkpoint:
             self.config = json.loads(files["config.json"].read_bytes())
             self.tokenizer = json.loads(self.tokenizer_file.read_bytes())
             self.tokenizer_config = json.loads(files["tokenizer_config.json"].read_bytes())
-            _require_plain_llama(self.config)
-            self.pre_tokenizer = _pre_tokenizer(self.tokenizer)
+            _require_plain(self.config)
+            self.pre_tokenizer = _pre_tokenizer(self.tokenizer, self.config["model_type"])
             self.template = _chat_template(self.tokenizer_config, files.get("chat_template.jinja"))
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise _unconvertible(f"its settings are malformed ({error!r})") from error
@@ -53,7 +54,7 @@ def convert(
     checkpoint: Checkpoint, shards: Sequence[Path], target: Path, progress: Progress
 ) -> None:
     # Tensors wait in a temporary file, so that memory holds one at a time.
-    writer = gguf.GGUFWriter(target, "llama", use_temp_file=True)
+    writer = gguf.GGUFWriter(target, checkpoint.config["model_type"], use_temp_file=True)
     try:
         _add_shape(writer, checkpoint)
         _add_tokenizer(writer, checkpoint)
@@ -67,14 +68,13 @@ def convert(
         writer.close()
         if writer.temp_file:
             writer.temp_file.close()
-    progress("Verifying", 0, 1)
-    _verify(target, checkpoint.tokenizer_file)
-    progress("Verifying", 1, 1)
 
 
-def _require_plain_llama(config: dict[str, Any]) -> None:
-    if config.get("model_type") != "llama":
-        raise _unconvertible(f"its architecture is {config.get('model_type')}, not llama")
+def _require_plain(config: dict[str, Any]) -> None:
+    if config.get("model_type") not in _ARCHITECTURES:
+        raise _unconvertible(f"its architecture is {config.get('model_type')}, not llama or qwen2")
+    if config.get("use_sliding_window"):
+        raise _unconvertible("its attention has a sliding window")
     rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
     if rope.get("rope_type", rope.get("type", "default")) != "default":
         raise _unconvertible("it scales its rotary embedding")
@@ -82,13 +82,13 @@ def _require_plain_llama(config: dict[str, Any]) -> None:
         raise _unconvertible("its weights are already quantised")
 
 
-def _pre_tokenizer(tokenizer: dict[str, Any]) -> str:
+def _pre_tokenizer(tokenizer: dict[str, Any], architecture: str) -> str:
     """llama.cpp's name for the way that text splits into words: a guess, verified afterwards."""
     splitter = tokenizer.get("pre_tokenizer") or {}
     steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
     names = {
         ("Digits", "ByteLevel"): "smollm",
-        ("Split", "ByteLevel"): "llama-bpe",
+        ("Split", "ByteLevel"): "qwen2" if architecture == "qwen2" else "llama-bpe",
         ("ByteLevel",): "gpt-2",
     }
     if tokenizer["model"]["type"] != "BPE" or steps not in names:
@@ -152,7 +152,8 @@ def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Checkpoint) -> None:
 def _add_weights(
     writer: gguf.GGUFWriter, config: dict[str, Any], shards: Sequence[Path], progress: Progress
 ) -> None:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    architecture = config["model_type"]
+    names = gguf.get_tensor_name_map(_ARCHITECTURES[architecture], config["num_hidden_layers"])
     heads = config["num_attention_heads"]
     done, total = 0, sum(shard.stat().st_size for shard in shards)
     for shard in shards:
@@ -162,34 +163,34 @@ def _add_weights(
                     continue
                 name = names.get_name(key, try_suffixes=(".weight", ".bias"))
                 if name is None:
-                    raise _unconvertible(f"the tensor {key} is no part of a Llama model")
-                stored = tensors.get_tensor(key)
-                weights = stored.astype(np.float32)
-                if ".attn_q." in name:
+                    raise _unconvertible(f"the tensor {key} is no part of a {architecture} model")
+                weights = tensors.get_tensor(key)
+                if architecture == "llama" and ".attn_q." in name:
                     weights = _interleave(weights, heads)
-                elif ".attn_k." in name:
+                elif architecture == "llama" and ".attn_k." in name:
                     weights = _interleave(weights, config.get("num_key_value_heads") or heads)
                 _add_quantised(writer, name, weights)
-                done += stored.nbytes
+                done += weights.nbytes
                 progress("Converting", done, total)
     progress("Converting", total, total)
 
 
-def _interleave(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
-    """Transformers rotates row i of a head with row i + half; llama.cpp rotates neighbours."""
+def _interleave(weights: NDArray[Any], heads: int) -> NDArray[Any]:
+    """Transformers rotates row i of a head with row i + half; llama.cpp's Llama, neighbours."""
     halves = weights.reshape(heads, 2, -1, *weights.shape[1:])
     return halves.swapaxes(1, 2).reshape(weights.shape)
 
 
-def _add_quantised(writer: gguf.GGUFWriter, name: str, weights: NDArray[np.float32]) -> None:
+def _add_quantised(writer: gguf.GGUFWriter, name: str, weights: NDArray[Any]) -> None:
     block_size, _ = gguf.GGML_QUANT_SIZES[_Q8_0]
     if weights.ndim == 2 and weights.shape[1] % block_size == 0:
+        # The library widens a few rows at a time, so no float32 copy of the whole is made.
         writer.add_tensor(name, gguf.quantize(weights, _Q8_0), raw_dtype=_Q8_0)
     else:
-        writer.add_tensor(name, weights)
+        writer.add_tensor(name, weights.astype(np.float32))
 
 
-def _verify(converted: Path, tokenizer_file: Path) -> None:
+def verify(converted: Path, tokenizer_file: Path) -> None:
     """Check that the result reads text as the original does, and still makes sense."""
     original = _original_tokenizer(tokenizer_file)
     settings = RunSettings(context_window=512)

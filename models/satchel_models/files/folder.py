@@ -1,13 +1,16 @@
 """The folder of model files, shared between homes and processes."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from satchel_models.errors import HubRefused, ModelFileError
 from satchel_models.files.catalogue import CATALOGUE, DEFAULT, MAX_NAME, HubSource
 from satchel_models.files.staging import Notice, Progress, claim, ignore, stage_gguf
 
+_Taken = TypeVar("_Taken")
 _DEFAULTS = [HubSource(known.repository) for known in CATALOGUE if known.good_default]
 
 
@@ -51,21 +54,14 @@ class ModelFiles:
         if found := self.find(name):
             return found
         progress, notice = progress or ignore, notice or ignore
-        source, *fallbacks = _sources(name)
-        for fallback in fallbacks:
-            try:
-                return self._pull(source, progress, notice)
-            except HubRefused:
-                notice(f"The hub refused {source}; taking {fallback} instead.")
-                source = fallback
-        return self._pull(source, progress, notice)
+        return _first_offered(name, lambda source: self._pull(source, progress, notice), notice)
 
     def probe(self, name: str) -> None:
         """Raise unless the model is on disk or the hub offers it."""
         if self.find(name) is None:
             from satchel_models.files.hub import HubRepository
 
-            HubRepository(_sources(name)[-1].repository)
+            _first_offered(name, lambda source: HubRepository(source.repository), ignore)
 
     def remove(self, name: str) -> bool:
         """Delete a model, or what there is of its download. Leaves files outside the folder."""
@@ -104,7 +100,7 @@ class ModelFiles:
         staging = self._staging(path)
         with claim(staging, path, notice):
             if not path.exists():  # else the process that held the lock has pulled it
-                finished = stage_gguf(hub, source, staging, progress)
+                finished = stage_gguf(hub, source, staging, progress, notice)
                 with finished.open("r+b") as content:
                     os.fsync(content.fileno())
                 finished.replace(path)
@@ -132,4 +128,18 @@ def _sources(name: str) -> list[HubSource]:
     """Where a model that is not on disk can come from, best first."""
     if _is_path(name):
         raise ModelFileError(f"There is no file {name}. Check the model's path.")
-    return _DEFAULTS if name == DEFAULT else [_source(name)]
+    if name == DEFAULT:  # a smaller model is better than gigabytes that nobody asked for
+        return _DEFAULTS
+    source = _source(name)
+    return [source, *source.substitutes()]
+
+
+def _first_offered(name: str, take: Callable[[HubSource], _Taken], notice: Notice) -> _Taken:
+    source, *fallbacks = _sources(name)
+    for fallback in fallbacks:
+        try:
+            return take(source)
+        except HubRefused:
+            notice(f"The hub refused {source}; taking {fallback} instead.")
+            source = fallback
+    return take(source)

@@ -48,7 +48,9 @@ def claim(staging: Path, destination: Path, notice: Notice = ignore) -> Iterator
         ) from error
 
 
-def stage_gguf(hub: "HubRepository", source: HubSource, staging: Path, progress: Progress) -> Path:
+def stage_gguf(
+    hub: "HubRepository", source: HubSource, staging: Path, progress: Progress, notice: Notice
+) -> Path:
     """Turn a repository into one checked GGUF file in `staging`."""
 
     def download(paths: Sequence[str], *, room: float = 1) -> dict[str, Path]:
@@ -61,18 +63,31 @@ def stage_gguf(hub: "HubRepository", source: HubSource, staging: Path, progress:
     shards = [p for p in hub.files if p.startswith("model") and p.endswith(".safetensors")]
     if not shards or not hub.files.keys() >= set(_NEEDED):
         raise ModelFileError(
-            f"{source} holds neither a GGUF file nor safetensors weights with a tokenizer.json. "
+            f"{source} holds neither a GGUF model nor safetensors weights with a tokenizer.json. "
             "Choose a GGUF repository of this model."
         )
     with local_extra():
-        from satchel_models.files.conversion import Checkpoint, convert
+        from satchel_models.files.conversion import Checkpoint, convert, verify
+        from satchel_models.files.quantisation import quantise
 
     # The small files come first, so that a model we cannot convert costs no large download.
     checkpoint = Checkpoint(download([p for p in _NEEDED + _OPTIONAL if p in hub.files]))
-    weights = download(shards, room=2.1)  # themselves, the quantised tensors and the result
-    converted = staging / "converted.gguf"
+    if source.replaces:
+        size = sum(hub.files[shard].size for shard in shards)
+        notice(
+            f"{source} is a download of {size / 1e9:.1f} GB, which then takes some minutes to "
+            f"convert and quantise. The result stands in for {source.replaces}."
+        )
+    weights = download(shards, room=2.1)  # themselves, and two files of at most 8.5 bits a weight
+    result = converted = staging / "converted.gguf"
     convert(checkpoint, list(weights.values()), converted, progress)
-    return converted
+    if source.replaces:
+        result = staging / "quantised.gguf"
+        quantise(converted, result, progress)
+    progress("Verifying", 0, 1)
+    verify(result, checkpoint.tokenizer_file)
+    progress("Verifying", 1, 1)
+    return result
 
 
 def _require_space(staging: Path, size: int) -> None:

@@ -1,63 +1,18 @@
-"""What conversion refuses. The `model_file` fixture is its success, with a real model."""
-
-import json
+"""Conversion of noise. The `model_file` fixture is its success with a real model."""
 
 import gguf
 import numpy as np
+import psutil
 import pytest
 import safetensors.numpy
 
-from satchel_models.errors import ModelFileError
+from satchel_models.errors import HubRefused, ModelFileError
+from satchel_models.files import DEFAULT, conversion
+from satchel_models.files.catalogue import CATALOGUE
+from satchel_models.files.quantisation import quantise
+from tests.support.checkpoints import random_llama
 
-WIDTH = 32
-BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
-
-
-def random_llama(config=(), tokenizer=(), tokenizer_config=()):
-    """A well-formed repository with one layer of noise."""
-    letters = [*gguf.vocab.bytes_to_unicode().values(), "Ġt"]
-    square = [f"self_attn.{x}_proj" for x in "qkvo"] + [
-        f"mlp.{x}_proj" for x in ("gate", "up", "down")
-    ]
-    shapes = {
-        "embed_tokens": (len(letters), WIDTH),
-        "norm": WIDTH,
-        "layers.0.input_layernorm": WIDTH,
-        "layers.0.post_attention_layernorm": WIDTH,
-        **{f"layers.0.{name}": (WIDTH, WIDTH) for name in square},
-    }
-    noise = np.random.default_rng(0)
-    weights = {f"model.{k}.weight": noise.random(v, np.float32) for k, v in shapes.items()}
-    documents = {
-        "config.json": {
-            "model_type": "llama",
-            "vocab_size": len(letters),
-            "hidden_size": WIDTH,
-            "intermediate_size": WIDTH,
-            "num_attention_heads": 1,
-            "num_hidden_layers": 1,
-            "max_position_embeddings": 256,
-            "rms_norm_eps": 1e-5,
-            **dict(config),
-        },
-        "tokenizer.json": {
-            "version": "1.0",
-            "added_tokens": [],
-            "pre_tokenizer": BYTE_LEVEL,
-            "model": {
-                "type": "BPE",
-                "vocab": {letter: i for i, letter in enumerate(letters)},
-                "merges": [["Ġ", "t"]],
-            },
-            **dict(tokenizer),
-        },
-        "tokenizer_config.json": {
-            "chat_template": "{% for m in messages %}{{ m.content }}{% endfor %}",
-            **dict(tokenizer_config),
-        },
-    }
-    files = {name: json.dumps(document).encode() for name, document in documents.items()}
-    return files | {"model.safetensors": safetensors.numpy.save(weights)}
+QWEN, SMOL = CATALOGUE[:2]
 
 
 @pytest.fixture
@@ -103,3 +58,69 @@ def test_a_conversion_that_talks_nonsense_is_refused(refusal):
 def test_malformed_weights_are_refused(refusal):
     reason, _ = refusal(random_llama() | {"model.safetensors": b"not tensors"})
     assert "malformed" in reason
+
+
+@pytest.fixture
+def _nonsense_passes(monkeypatch):
+    monkeypatch.setattr(conversion, "_ANSWER", "")
+
+
+@pytest.mark.usefixtures("_nonsense_passes")
+def test_a_refused_gguf_is_made_from_its_weights_and_found_again_offline(hub, files):
+    hub.repositories[SMOL.original] = random_llama()
+    files.probe(SMOL.name)
+    notices, steps = [], {}
+    path = files.pull(SMOL.name, notice=notices.append, progress=lambda s, *n: steps.update({s: n}))
+    assert notices[0] == f"The hub refused {SMOL.repository}; taking {SMOL.original} instead."
+    assert "GB" in notices[1]
+    assert list(steps)[-3:] == ["Converting", "Quantising", "Verifying"]
+    assert all(done == total for done, total in steps.values())
+    result = gguf.GGUFReader(path)
+    assert result.fields["general.file_type"].contents() == gguf.LlamaFileType.MOSTLY_Q4_K_M
+    assert gguf.GGMLQuantizationType.Q4_K in {tensor.tensor_type for tensor in result.tensors}
+    assert list(files.directory.rglob("*.gguf")) == [path]
+
+    hub.seen.clear()
+    assert files.pull(SMOL.name) == files.pull(SMOL.repository) == files.pull(DEFAULT) == path
+    assert [entry.name for entry in files.list() if entry.path] == [SMOL.name]
+    assert hub.seen == []
+
+
+def test_weights_are_not_fetched_for_the_default_or_beside_an_offered_gguf(hub, files):
+    hub.repositories[SMOL.original] = random_llama()
+    with pytest.raises(HubRefused):
+        files.pull(DEFAULT)
+    hub.repositories[SMOL.repository] = {"a.gguf": b"ready"}
+    assert files.pull(SMOL.name).read_bytes() == b"ready"
+    assert not any(f"{SMOL.original}/" in seen.path for seen in hub.seen)
+
+
+def test_an_interrupted_quantisation_leaves_no_model_and_no_process(hub, files):
+    def interrupt(step, *_):
+        if step == "Quantising":
+            raise KeyboardInterrupt
+
+    hub.repositories[QWEN.original] = random_llama()
+    children = set(psutil.Process().children())
+    with pytest.raises(KeyboardInterrupt):
+        files.pull(QWEN.name, progress=interrupt)
+    assert files.find(QWEN.name) is None
+    assert set(psutil.Process().children()) <= children
+
+
+def test_a_failed_quantisation_names_its_cause(tmp_path):
+    (tmp_path / "in").write_bytes(b"not a model")
+    with pytest.raises(ModelFileError, match=r"could not be quantised .*(failed|error)"):
+        quantise(tmp_path / "in", tmp_path / "out", lambda *_: None)
+
+
+@pytest.mark.usefixtures("_nonsense_passes")
+@pytest.mark.parametrize(("architecture", "second_row"), [("llama", 128), ("qwen2", 1)])
+def test_only_llama_has_its_rotary_rows_interleaved(hub, files, architecture, second_row):
+    repository = random_llama(config={"model_type": architecture})
+    hub.repositories["owner/model"] = repository | {"imatrix.gguf": b"no model"}
+    tensors = {tensor.name: tensor for tensor in gguf.GGUFReader(files.pull("owner/model")).tensors}
+    query = tensors["blk.0.attn_q.weight"]
+    original = safetensors.numpy.load(repository["model.safetensors"])
+    expected = original["model.layers.0.self_attn.q_proj.weight"][second_row]
+    assert np.allclose(gguf.dequantize(query.data, query.tensor_type)[1], expected, atol=0.01)

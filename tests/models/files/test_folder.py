@@ -11,7 +11,7 @@ from huggingface_hub import constants
 from satchel_models.embedder import Embedder
 from satchel_models.errors import ModelFileError, Unavailable
 from satchel_models.files import DEFAULT
-from satchel_models.files.catalogue import CATALOGUE
+from satchel_models.files.catalogue import CATALOGUE, HubSource
 from tests.support.hub import MockHub
 
 WEIGHTS = random.Random(0).randbytes(100_000)
@@ -179,6 +179,25 @@ def test_a_name_selects_one_file_and_is_listed_as_typed(hub, files, selector, ch
     *catalogue, entry = files.list()
     assert (entry.name, entry.path, entry.size) == (NAME + selector, path, len(chosen))
     assert [(e.name, e.path) for e in catalogue] == [(known.name, None) for known in CATALOGUE]
+
+
+@pytest.mark.parametrize(
+    "companion",
+    [
+        *(f"{kind}-m-Q4_K_M.gguf" for kind in ("eagle3", "mtp", "dflash", "dspark", "mmproj")),
+        *("m-mtp-Q4_K_M.gguf", "m-DFlash-Q4_K_M.gguf", "MTP/m-Q4_K_M.gguf", "imatrix.gguf"),
+    ],
+)
+def test_a_draft_model_or_calibration_file_is_never_picked(companion):
+    for model in "m-MTP-with-a-long-name-Q4_K_M.gguf", "imatrix/m-Q8_0.gguf", "m-F16.gguf":
+        assert HubSource(NAME).choose_gguf([companion, model]) == model
+    with pytest.raises(ModelFileError, match=r"one of: m-F16\.gguf$"):
+        HubSource(NAME, "Q4_K_M").choose_gguf([companion, "m-F16.gguf"])
+
+
+def test_a_model_that_looks_like_a_companion_can_be_named_in_full():
+    path = "m-imatrix-Q4_K_M.gguf"
+    assert HubSource(NAME, path).choose_gguf([path]) == path
 
 
 @pytest.mark.parametrize(
