@@ -150,6 +150,16 @@ def test_it_takes_a_greeting_unanswered_questions_and_tool_calls(backend):
     assert ask(backend, prompt, max_tokens=2).finish
 
 
+def test_a_continued_reply_holds_only_new_text(backend):
+    if not backend.can_continue:
+        pytest.skip("This API cannot go on from the start of a reply")
+    start = PromptMessage("assistant", "The capital of France is")
+    prompt = [PromptMessage("user", "What is the capital of France?"), start]
+    reply = ask(backend, prompt, 4, temperature=0, continues=True)
+
+    assert reply.text.startswith((" Paris", STORY[:4]))  # a real model, or a mock
+
+
 def test_a_stopped_reply_has_no_finish_and_the_next_one_works(backend):
     stop = Event()
     pieces = backend.stream(request(TELL_A_STORY, 200, temperature=0), stop)
