@@ -9,6 +9,25 @@ log = logging.getLogger(__name__)
 RETRY_SECONDS = 5.0
 
 
+class Stop(threading.Event):
+    """Also stops its branches, each of which can be stopped alone."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._branches: list[threading.Event] = []
+
+    def branch(self) -> threading.Event:
+        self._branches.append(branch := threading.Event())
+        if self.is_set():
+            branch.set()
+        return branch
+
+    def set(self) -> None:
+        super().set()
+        for branch in self._branches:
+            branch.set()
+
+
 class Worker:
     """Runs `step` after each `wake`, and again after the seconds that it returns, if any."""
 
@@ -18,13 +37,13 @@ class Worker:
         self._starting = threading.Lock()
         self._resting = True  # neither in a step nor waiting for a timer
         self._nudged = False
-        self._closed = False
+        self.closed = False
         self._thread = threading.Thread(target=self._run, name=f"satchel-{name}", daemon=True)
 
     def wake(self) -> None:
         self._woken.set()
         with self._starting:
-            if self._thread.ident is None and not self._closed:
+            if self._thread.ident is None and not self.closed:
                 self._thread.start()
 
     def nudge(self) -> None:
@@ -36,23 +55,23 @@ class Worker:
     def close(self, timeout: float | None = None) -> None:
         """Start no further step, and wait for one in progress unless it is the caller."""
         with self._starting:
-            self._closed = True
+            self.closed = True
         self._woken.set()
         if self._thread.is_alive() and self._thread is not threading.current_thread():
             self._thread.join(timeout)
 
     def _run(self) -> None:
         timed = False
-        while not self._closed:
+        while not self.closed:
             self._woken.wait()
             self._woken.clear()
             self._resting = self._nudged = False
-            delay = None if self._closed else self._attempt()
+            delay = None if self.closed else self._attempt()
             if delay is None:
                 self._resting = True
                 if self._nudged:
                     self._woken.set()
-            elif not self._closed:
+            elif not self.closed:
                 from satchel.base.timers import timers  # a short command never loads APScheduler
 
                 timers.set(self._woken.set, delay)
@@ -64,6 +83,6 @@ class Worker:
         try:
             return self._step()
         except Exception:
-            if not self._closed:
+            if not self.closed:
                 log.exception("%s failed and will try again", self._thread.name)
             return RETRY_SECONDS

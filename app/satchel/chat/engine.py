@@ -3,14 +3,12 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from satchel.base.errors import NotFound, SatchelError
-from satchel.base.prompts import Prompts
 from satchel.base.workers import Worker
-from satchel.chat.extension import Join
 from satchel.chat.idle import IdleWork
 from satchel.chat.journal import Journal
 from satchel.chat.ops import SESSION_ERASED
@@ -29,21 +27,18 @@ MAX_QUEUE_BACKOFF_SECONDS = 600.0
 
 
 class Engine:
-    """`joins` make the extensions of each turn."""
-
     def __init__(
         self,
         store: Store,
         router: Router,
         indexer: Indexer,
-        prompts: Prompts,
-        joins: Sequence[Join],
+        planner: Planner,
         *,
         background: bool,
     ) -> None:
         self.store = store
         self.journal = Journal(store)
-        self.planner = Planner(store, router, prompts, joins)
+        self.planner = planner
         self.idle = IdleWork(store, router, self.planner, indexer)
         self._router = router
         self._indexer = indexer
@@ -63,7 +58,7 @@ class Engine:
         with self._changed:
             while running := self._running.get(session_id):
                 if not running.watched:
-                    running.draft.stop.set()  # the new turn's prompt will hold that question too
+                    running.live.stop.set()  # the new turn's prompt will hold that question too
                 self._changed.wait(POLL_SECONDS)
             turn = self._admit(session_id, watched=True)
         return self._launch(session_id, turn, turn.steps(session_id, local_only, stage))
@@ -72,7 +67,7 @@ class Engine:
         """The session's turn in progress; with `question_id`, only if it answers that."""
         turn = self._running.get(session_id)
         if turn and turn.is_staged and question_id in (None, turn.staged.question_id):
-            return ReplyStream(turn.draft, turn.staged.question_id)
+            return ReplyStream(turn.live, turn.staged.question_id)
         return None
 
     def answer_queued(self, *, due_only: bool = False) -> list[Reply]:
@@ -119,7 +114,7 @@ class Engine:
         with self._changed:
             self._closed = True
             for turn in self._running.values():
-                turn.draft.stop.set()
+                turn.live.stop.set()
         self.idle.close()
         with self._changed:
             # A turn stuck in a download is left to recovery, like one that crashed.
@@ -144,7 +139,7 @@ class Engine:
         except BaseException as error:
             self._end(session_id, turn, error)
             raise
-        return ReplyStream(turn.draft, turn.staged.question_id)
+        return ReplyStream(turn.live, turn.staged.question_id)
 
     def _run(self, session_id: str, turn: LiveTurn, steps: Iterator[Any]) -> None:
         outcome: Reply | BaseException
@@ -160,6 +155,7 @@ class Engine:
 
     def _end(self, session_id: str, turn: LiveTurn, outcome: Reply | BaseException) -> None:
         """Every turn ends here, so that no listener and no later turn waits for ever."""
+        turn.close()
         if not isinstance(outcome, Reply | SatchelError):
             failure = SatchelError(f"The turn failed, and its question is kept: {outcome!r}")
             failure.__cause__, outcome = outcome, failure
@@ -175,23 +171,23 @@ class Engine:
                 if not self._running:
                     self.idle.resume()
         finally:
-            turn.draft.finish(outcome)
+            turn.live.finish(outcome)
 
     def _forget(self, erasure: Erasure) -> None:
         if erasure.kind == SESSION_ERASED:
             self.planner.forget(erasure.key)
             for turn in list(self._running.values()):
                 if turn.is_staged and turn.staged.scope == erasure.key:
-                    turn.draft.stop.set()
+                    turn.live.stop.set()
 
     def _save_partial_text(self) -> float | None:
         """On its own thread, so that tokens never wait for the disk."""
         saved, wrote = {}, False
         for turn in list(self._running.values()):
             if turn.watched and turn.is_staged:
-                text = turn.draft.text
+                text = turn.live.text
                 if text != self._saved.get(turn.staged.id, ""):
-                    self.journal.save_partial(turn.staged, turn.draft.backend, text)
+                    self.journal.save_partial(turn.staged, turn.live.backend, text)
                     wrote = True
                 saved[turn.staged.id] = text
         self._saved = saved

@@ -12,7 +12,7 @@ from satchel.chat.sessions import SessionEditor
 from satchel.prompt.budget import Fitted
 from satchel.prompt.layout import Contents
 from satchel.prompt.material import MaterialSource
-from satchel_models.backend import Backend, Piece
+from satchel_models.backend import Backend, Piece, Watch
 
 Pieces = Generator[Fitted | Piece, None, None]  # what the prompt held, and then the reply
 
@@ -29,7 +29,7 @@ class Brief:
     max_tokens: int | None
     temperature: float | None
     material: MaterialSource | None = None  # searched only if the prompt is built here
-    delegate: Callable[[Event], Pieces] | None = None  # has the backend's server build it instead
+    delegate: Callable[[Event, Watch], Pieces] | None = None  # has its server build it instead
 
 
 class TurnExtension:

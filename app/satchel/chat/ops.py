@@ -30,6 +30,9 @@ class ReplyDetails(TypedDict, total=False):
     reasoning: Text
     chunk_ids: list[Text]
     fact_ids: list[Text]
+    backends: list[Text]  # only where there were several
+    breaks: list[Count]
+    fallback: bool
 
 
 @with_config(ConfigDict(strict=True))

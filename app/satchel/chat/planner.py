@@ -1,33 +1,79 @@
 """A session's prompt for one backend: its history and its extensions' parts, through the budget."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import fields, replace
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from threading import Event
+from typing import Literal
 
 from satchel.base.errors import BackendError, InputTooLarge, NotFound
 from satchel.base.prompts import Prompts
 from satchel.chat import history, queries, sessions
 from satchel.chat.extension import Brief, Join, TurnExtension
 from satchel.chat.journal import Staged, TurnOptions
-from satchel.chat.records import Trim
+from satchel.chat.queries import SessionPreview, SessionView
+from satchel.chat.records import Node, Trim
 from satchel.chat.reply import ContextReport
 from satchel.chat.summary import summarise
-from satchel.prompt import budget
+from satchel.prompt import budget, haste
 from satchel.prompt.budget import Plan
-from satchel.prompt.layout import with_material
+from satchel.prompt.layout import Turn, with_material
 from satchel.routing.backends import backend_error
 from satchel.routing.router import Router
 from satchel.store import Store
-from satchel_models.backend import Backend
+from satchel_models.backend import Backend, Caching, Metered, PromptMessage, Request
 from satchel_models.errors import ModelError
 
 MAX_RAW_REPLIES = 256
+READING_SHARE = 0.8  # of `first_token_seconds`, since the machine's speed is only an estimate
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A question that is still being typed."""
+
+    session_id: str
+    text: str
+    options: TurnOptions
+    fields: Mapping[str, object]  # of the session, which sending it would set
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    """One attempt's prompt. `plan` is None until it is fitted, and where a server will do that."""
+
+    brief: Brief
+    extensions: list[TurnExtension]
+    plan: Plan | None = None
+    said: str = ""  # of the reply, by the backends before this one
+    said_tokens: int = 0
+
+    def request(self) -> Request:
+        brief, plan = self.brief, self.plan
+        assert plan
+        left = brief.max_tokens - self.said_tokens if brief.max_tokens else plan.max_tokens
+        return Request(
+            plan.messages,
+            max(1, min(plan.max_tokens, left)),
+            brief.temperature,
+            brief.scope,
+            continues=bool(self.said),
+            trimmed=plan.trim_point > 0,
+        )
 
 
 class Planner:
     def __init__(
-        self, store: Store, router: Router, prompts: Prompts, joins: Sequence[Join]
+        self,
+        store: Store,
+        router: Router,
+        prompts: Prompts,
+        joins: Sequence[Join],
+        *,
+        on_break: Literal["continue", "restart"],
     ) -> None:
+        """`joins` make the extensions of each turn."""
+        self.continues = on_break == "continue"
         self._store = store
         self._router = router
         self._prompts = prompts
@@ -44,61 +90,75 @@ class Planner:
             if only in (None, name) and (backend.on_device or not private)
         ]
 
+    def preferred(self, session_id: str, only: str | None) -> str | None:
+        return next(iter(self.allowed(session_id, only)), None)
+
     def route(
         self, session_id: str, only: str | None, *, last_resort: bool = False
     ) -> Iterator[tuple[str, Backend]]:
         allowed = self.allowed(session_id, only)
         return (pair for pair in self._router.route(last_resort=last_resort) if pair[0] in allowed)
 
-    def brief(
-        self, session_id: str, name: str, backend: Backend, staged: Staged | None = None
-    ) -> tuple[Brief, list[TurnExtension]]:
-        """For a staged question, or else for the start of the next prompt."""
+    def script(self, staged: Staged, name: str, backend: Backend) -> Script:
+        """All that the prompt for a staged question could hold."""
         window = backend.window()
-        with sessions.view(self._store, session_id) as session:
-            leaf = session.node(staged.question_id) if staged else session.leaf
-            if staged and not leaf:
-                raise NotFound(f"Session {session_id!r} was deleted before it was answered.")
-            raw = {id: text for (_, id), text in list(self._raw_replies.items())}
-            contents = history.gather(session, leaf, asked=bool(staged), window=window, raw=raw)
-            trim = queries.trim(session.conn, leaf.scope, name) if leaf else Trim()
-            extensions = [found for join in self._joins if (found := join(session))]
-        options = staged.options if staged else TurnOptions(max_tokens=trim.max_tokens)
-        brief = Brief(
-            name=name,
-            backend=backend,
-            scope=leaf and leaf.scope,
-            contents=replace(
-                contents, system=self._prompts.system, context_block=options.context or ""
-            ),
-            last_trim=trim,
-            max_tokens=options.max_tokens,
-            temperature=options.temperature,
-        )
-        for extension in extensions:
-            brief = extension.give_parts(brief)
-        return brief, extensions
+        with sessions.view(self._store, staged.session_id) as session:
+            if not (asked := session.node(staged.question_id)):
+                raise NotFound(f"Session {session.id!r} was deleted before it was answered.")
+            script = self._gather(session, asked, name, backend, window, staged.options)
+        return _furnished(script)
 
-    def fit(self, brief: Brief) -> Plan:
+    def revise(self, script: Script, said: str = "", hurried_since: float | None = None) -> Script:
+        """Fitted to the window, to go on from `said`, and to the time left if it is hurried."""
+        brief, backend = script.brief, script.brief.backend
+        start = _start_that_fits(said, backend)
         try:
-            return budget.fit(
-                with_material(brief.contents, brief.material),
-                brief.backend.window(),
-                brief.backend.count,
+            plan = budget.fit(
+                replace(brief.contents, reply_start=start),
+                backend.window(),
+                backend.count,
                 max_tokens=brief.max_tokens,
                 trim_point=brief.last_trim.depth,
-                overcount=self._router.overcounts.of(brief.name, brief.backend),
+                overcount=self._router.overcounts.of(brief.name, backend),
             )
         except budget.TooLarge as error:
             tokens, window = error.tokens, error.window
             raise InputTooLarge(tokens=tokens, window=window, backend=brief.name) from None
+        script = replace(script, plan=plan, said=said, said_tokens=_tokens(said, backend))
+        if not (hurried_since and isinstance(backend, Caching) and backend.first_token_seconds):
+            return script
+        request = script.request()
+
+        def seconds(messages: Sequence[PromptMessage]) -> float:
+            continues = request.continues and any(m.role == "assistant" for m in messages[-1:])
+            return backend.seconds_to_read(replace(request, messages=messages, continues=continues))
+
+        seconds(plan.messages)  # the very first estimate takes time itself
+        left = backend.first_token_seconds - (time.monotonic() - hurried_since)
+        return replace(
+            script, plan=haste.hasten(plan, backend.count, seconds, left * READING_SHARE)
+        )
+
+    def rehearse(self, draft: Draft, name: str, backend: Backend) -> Request:
+        """The request that sending a draft would make. Stores nothing."""
+        window = backend.window()
+        with self._store.read() as conn:
+            session = SessionPreview(conn, draft.session_id, draft.fields)
+            leaf = session.leaf
+            script = self._gather(session, leaf, name, backend, window, draft.options, asked=False)
+        asked = Turn(leaf.depth + 1 if leaf else 0, (PromptMessage("user", draft.text),))
+        brief = replace(script.brief, contents=replace(script.brief.contents, question=asked))
+        return self.revise(_furnished(replace(script, brief=brief))).request()
 
     def ahead(self, session_id: str, name: str, backend: Backend) -> Plan:
         """The start of the next prompt, already trimmed if the next question would force that."""
-        brief, _ = self.brief(session_id, name, backend)
-        plan = self.fit(brief)
-        self.keep_trim(brief, plan.trim_point)
-        return plan
+        window = backend.window()
+        with sessions.view(self._store, session_id) as session:
+            script = self._gather(session, session.leaf, name, backend, window, None, asked=False)
+        script = self.revise(_furnished(script))
+        assert script.plan
+        self.keep_trim(script.brief, script.plan.trim_point)
+        return script.plan
 
     def report(self, session_id: str, only: str | None) -> ContextReport:
         """Where the next prompt's window goes, on the first backend that can say."""
@@ -132,3 +192,59 @@ class Planner:
     def forget(self, scope: str) -> None:
         for key in [key for key in list(self._raw_replies) if key[0] == scope]:
             self._raw_replies.pop(key, None)
+
+    def _gather(
+        self,
+        session: SessionView,
+        leaf: Node | None,
+        name: str,
+        backend: Backend,
+        window: int,
+        options: TurnOptions | None,
+        *,
+        asked: bool = True,
+    ) -> Script:
+        """The history, with the extensions that have yet to add to it."""
+        raw = {id: text for (_, id), text in list(self._raw_replies.items())}
+        contents = history.gather(session, leaf, asked=asked, window=window, raw=raw)
+        trim = queries.trim(session.conn, leaf.scope, name) if leaf else Trim()
+        options = options or TurnOptions(max_tokens=trim.max_tokens)
+        brief = Brief(
+            name=name,
+            backend=backend,
+            scope=leaf and leaf.scope,
+            contents=replace(
+                contents, system=self._prompts.system, context_block=options.context or ""
+            ),
+            last_trim=trim,
+            max_tokens=options.max_tokens,
+            temperature=options.temperature,
+        )
+        return Script(brief, [found for join in self._joins if (found := join(session))])
+
+
+def _furnished(script: Script) -> Script:
+    """With the extensions' parts, and with its material unless a server will search for that."""
+    brief = script.brief
+    if isinstance(brief.backend, Metered):
+        brief = replace(brief, contents=haste.lighten(brief.contents, brief.backend.affords))
+    for extension in script.extensions:
+        brief = extension.give_parts(brief)
+    if not (brief.delegate and brief.contents.question):
+        brief = replace(brief, contents=with_material(brief.contents, brief.material))
+    return replace(script, brief=brief)
+
+
+def _start_that_fits(said: str, backend: Backend) -> str:
+    """The end of a long reply. It is cut in big steps, so that a cache of it mostly holds."""
+    window = backend.window()
+    while _tokens(said, backend) > window // 2:
+        said = said[min(window // 2, len(said) // 2 + 1) :]
+    return said
+
+
+def _tokens(text: str, backend: Backend) -> int:
+    if not text:
+        return 0
+    whole, empty = (backend.count([PromptMessage("user", each)]) for each in (text, ""))
+    return whole - empty

@@ -227,6 +227,22 @@ class SessionView:
         return [stored.message for stored in _decode(run(self.conn, query, (self.id, *values)))]
 
 
+class SessionPreview(SessionView):
+    """A session as it would be with some fields set."""
+
+    def __init__(self, conn: Connection, id: str, assumed: Mapping[str, object]) -> None:
+        super().__init__(conn, id)
+        self._assumed = assumed
+
+    def fields(self, prefix: str = "", *, removed_too: bool = False) -> dict[str, Any]:
+        values = super().fields(prefix, removed_too=True) | {
+            key.removeprefix(prefix): value
+            for key, value in self._assumed.items()
+            if key.startswith(prefix)
+        }
+        return {k: value for k, value in sorted(values.items()) if removed_too or value is not None}
+
+
 # Across sessions
 
 
@@ -385,6 +401,9 @@ def _stored(row: Sequence[Any]) -> Stored:
     plain.update(others.items())
     if status.decode() not in get_args(MessageStatus):
         raise ValueError(status)
+    details = json.loads(reply) if reply else {}
+    if backend := details.get("backend"):
+        details.setdefault("backends", [backend])
     message = Message(
         id=id,
         session_id=session_id,
@@ -395,6 +414,6 @@ def _stored(row: Sequence[Any]) -> Stored:
         status=status.decode(),
         created_at=from_micros(created_at),
         extra=others,
-        **(json.loads(reply) if reply else {}),
+        **details,
     )
     return Stored(message, plain)

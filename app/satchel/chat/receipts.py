@@ -8,7 +8,7 @@ from satchel.base.limits import check_name
 from satchel.chat import queries
 from satchel.chat.queries import SessionView
 from satchel.chat.records import Message, Node
-from satchel.chat.reply import Draft, Event, Reply, ReplyStream
+from satchel.chat.reply import Event, LiveReply, Reply, ReplyStream
 from satchel.chat.sessions import SessionEditor
 from satchel.chat.tables import ReceiptRow
 from satchel.prompt.budget import Context
@@ -62,13 +62,13 @@ def _refuse_if_settled(session: SessionView, question: Message) -> None:
 def replay(repeated: Repeated, cite: Callable[[Message], list[Chunk]]) -> ReplyStream:
     """The events of a finished turn, as far as the store knows them."""
     session_id, answer = repeated.question.session_id, repeated.answer
-    draft = Draft()
+    live = LiveReply()
     if answer is None:
-        draft.finish(Reply(session_id=session_id, status="queued"))
-        return ReplyStream(draft, repeated.question.id)
-    draft.emit(Event("backend", backend=answer.backend))
-    draft.emit(Event("token", answer.content, answer.backend))
-    draft.finish(
+        live.finish(Reply(session_id=session_id, status="queued"))
+        return ReplyStream(live, repeated.question.id)
+    live.emit(Event("backend", backend=answer.backend))
+    live.emit(Event("token", answer.content, answer.backend))
+    live.finish(
         Reply(
             session_id=session_id,
             status=answer.status,
@@ -76,9 +76,12 @@ def replay(repeated: Repeated, cite: Callable[[Message], list[Chunk]]) -> ReplyS
             text=answer.content,
             reasoning=answer.reasoning,
             backend=answer.backend,
+            backends=answer.backends,
+            breaks=answer.breaks,
+            fallback=answer.fallback,
             completion_tokens=answer.completion_tokens,
             citations=cite(answer),
             context=Context(prompt_tokens=answer.prompt_tokens or 0),
         )
     )
-    return ReplyStream(draft, repeated.question.id)
+    return ReplyStream(live, repeated.question.id)

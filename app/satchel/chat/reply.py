@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from satchel.base.errors import SatchelError
+from satchel.base.workers import Stop
 from satchel.chat.records import MessageStatus
 from satchel.prompt.budget import Context
 from satchel.prompt.material import Chunk
@@ -64,11 +65,11 @@ class Event:
         return None if self.exception is None else str(self.exception)
 
 
-class Draft:
+class LiveReply:
     """A reply in the making. Its turn writes; callers only listen, and may go away."""
 
     def __init__(self) -> None:
-        self.stop = threading.Event()
+        self.stop = Stop()
         self.backend: str | None = None
         self.text = ""
         self.reasoning = ""
@@ -116,9 +117,9 @@ class Draft:
 class ReplyStream:
     """The events of one turn. Dropping it does not stop the turn; `stop` and Ctrl-C do."""
 
-    def __init__(self, draft: Draft, question_id: str) -> None:
+    def __init__(self, live: LiveReply, question_id: str) -> None:
         self.question_id = question_id
-        self._draft = draft
+        self._live = live
         self._position = 0
         self._closed = False
 
@@ -127,7 +128,7 @@ class ReplyStream:
 
     def __next__(self) -> Event:
         try:
-            event = None if self._closed else self._draft.event(self._position)
+            event = None if self._closed else self._live.event(self._position)
         except KeyboardInterrupt:
             self.stop()
             raise
@@ -140,15 +141,15 @@ class ReplyStream:
         """Wait for the end of the turn, and return its reply or raise its error."""
         for _ in self:
             pass
-        outcome = self._draft.wait()
+        outcome = self._live.wait()
         if isinstance(outcome, SatchelError):
             raise outcome
         return outcome
 
     def stop(self) -> None:
         """End the turn, and return once the text so far is stored as interrupted."""
-        self._draft.stop.set()
-        self._draft.wait()
+        self._live.stop.set()
+        self._live.wait()
 
     def close(self) -> None:
         """Stop listening, as with a generator. The turn goes on."""

@@ -3,26 +3,29 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from satchel.base.errors import BackendError, InputTooLarge, NotFound
 from satchel.chat import sessions
-from satchel.chat.extension import Brief, Pieces, TurnExtension
+from satchel.chat.extension import Brief, Pieces
 from satchel.chat.journal import Journal, Staged
+from satchel.chat.manuscript import Manuscript, Part
 from satchel.chat.ops import ReplyDetails
-from satchel.chat.planner import Planner
+from satchel.chat.planner import Planner, Script
+from satchel.chat.race import Race, Understudy
 from satchel.chat.records import MessageStatus
-from satchel.chat.reply import Draft, Event, Reply
+from satchel.chat.reply import Event, LiveReply, Reply
 from satchel.chat.sessions import SessionEditor
-from satchel.prompt.budget import Context, Fitted, Plan
+from satchel.prompt.budget import Context, Fitted
 from satchel.routing.backends import backend_error
 from satchel.routing.router import Router
 from satchel.store import Store
-from satchel_models.backend import Backend, Finish, Reasoning, Request, Text
-from satchel_models.errors import ContextOverflow, ModelError
+from satchel_models.backend import Backend, Caching, Finish, Reasoning, Text
+from satchel_models.errors import ContextOverflow, ModelError, Rejected
 
 log = logging.getLogger(__name__)
 
@@ -50,18 +53,18 @@ class LiveTurn:
         watched: bool,
         on_text: Callable[[], None],
     ) -> None:
-        self.draft = Draft()
+        self.live = LiveReply()
         self.watched = watched
         self._store = store
         self._journal = journal
         self._router = router
         self._planner = planner
-        self._on_text = on_text
+        self._manuscript = Manuscript(self.live, on_text)
         self._failures: list[BackendError] = []
         self._heard_at = 0.0  # the backend's last sign of life
-        self._extensions: list[TurnExtension] = []
-        self._fitted: Fitted | None = None
-        self._raw = ""  # the text before any filter
+        self._preferred: str | None = None
+        self._understudy: Understudy | None = None
+        self._cannot_continue: set[str] = set()
 
     @property
     def is_staged(self) -> bool:
@@ -74,144 +77,192 @@ class LiveTurn:
         """
         # Stage: one transaction stores the question, its op, and that a reply is owed.
         with sessions.edit(self._store, session_id, local_only=local_only) as session:
-            self.staged = staged = stage(session)
+            self.staged = stage(session)
         yield None
 
         # Route: by preference, passing over what is known to be down.
-        planner, stop = self._planner, self.draft.stop
-        for name, backend in planner.route(session_id, staged.options.backend, last_resort=True):
+        route = self._route()
+        for place, (name, backend) in enumerate(route):
             self._heard_at = time.monotonic()
             for refits in range(MAX_REFITS + 1):
-                if stop.is_set():
+                if self.live.stop.is_set():
                     yield self._commit(None)
                     return
                 try:
                     # Budget: fit the prompt to this window, here or on the backend's server.
-                    brief, self._extensions = planner.brief(session_id, name, backend, staged)
-                    if brief.delegate:
-                        pieces = brief.delegate(stop)
-                    else:
-                        pieces = self._ask(brief, planner.fit(brief))
-                    # Stream: listeners get each piece, and the text so far is saved.
-                    finish = self._stream(brief, pieces)
+                    with self._race(backend, route[place + 1 :]) as race:
+                        script = self._script(name, backend)
+                        # Stream: listeners get each piece, and the text so far is saved.
+                        finish = self._stream(script, race)
                 except (ModelError, InputTooLarge) as error:
                     if self._is_ending():
                         finish = None
-                    elif isinstance(error, ContextOverflow) and refits < MAX_REFITS:
-                        self._make_room(backend)
+                    elif refits < MAX_REFITS and self._make_room(name, backend, error):
                         continue
                     else:
                         self._fail_over(name, error)
                         break
                 # Commit: one transaction stores the reply and its op, and that nothing is owed.
                 reply = self._commit(finish)
-                yield self._after_commit(brief, reply) if finish else reply
+                yield self._after_commit(script.brief, reply) if finish else reply
                 return
         yield self._give_up()
 
-    def _ask(self, brief: Brief, plan: Plan) -> Pieces:
-        yield plan.fitted()
-        request = Request(plan.messages, plan.max_tokens, brief.temperature, brief.scope)
-        with closing(brief.backend.stream(request, self.draft.stop)) as pieces:
+    def close(self) -> None:
+        if self._understudy:
+            self._understudy.close()
+
+    def _route(self) -> list[tuple[str, Backend]]:
+        session_id, only = self.staged.session_id, self.staged.options.backend
+        self._preferred = self._planner.preferred(session_id, only)
+        return list(self._planner.route(session_id, only, last_resort=True))
+
+    @contextmanager
+    def _race(self, backend: Backend, others: Sequence[tuple[str, Backend]]) -> Iterator[Race]:
+        """Nobody waits for a queued question's answer, so that has no understudy."""
+        if backend.on_device:
+            self.close()
+        elif self.watched and not self._understudy:
+            self._understudy = self._find_understudy(others)
+        down = self._router.down()
+        successor = any(name not in down for name, _ in others)
+        with Race(self.live.stop, self._understudy, successor=successor) as race:
+            yield race
+
+    def _find_understudy(self, others: Sequence[tuple[str, Backend]]) -> Understudy | None:
+        for name, other in others:
+            if isinstance(other, Caching) and other.may_race():
+                prepare = partial(self._planner.script, self.staged, name, other)
+                return Understudy(self._planner, other, prepare, partial(self._said, name, other))
+        return None
+
+    def _said(self, name: str, backend: Backend) -> str:
+        """The text that a backend would go on from."""
+        able = self._planner.continues and name not in self._cannot_continue
+        return self._manuscript.said if able and backend.can_continue else ""
+
+    def _script(self, name: str, backend: Backend) -> Script:
+        said, understudy = self._said(name, backend), self._understudy
+        if understudy and understudy.backend is backend:
+            self._understudy = None
+            if rehearsed := understudy.script_from(said):
+                return rehearsed
+        script = self._planner.script(self.staged, name, backend)
+        if script.brief.delegate:
+            return script
+        stands_in = self.watched and name != self._preferred
+        return self._planner.revise(script, said, self._heard_at if stands_in else None)
+
+    def _ask(self, script: Script, race: Race) -> Pieces:
+        brief, request = script.brief, replace(script.request(), watch=race.watch)
+        assert script.plan
+        yield script.plan.fitted()
+        with closing(brief.backend.stream(request, race.stop)) as pieces:
             for piece in pieces:
                 if isinstance(piece, Finish):
-                    self._router.overcounts.learn(brief.name, brief.backend, plan.messages, piece)
+                    self._router.overcounts.learn(
+                        brief.name, brief.backend, request.messages, piece
+                    )
                 yield piece
 
-    def _stream(self, brief: Brief, pieces: Pieces) -> Finish | None:
+    def _stream(self, script: Script, race: Race) -> Finish | None:
         """None if the turn was stopped."""
+        brief, manuscript = script.brief, self._manuscript
+        pieces = (
+            brief.delegate(race.stop, race.watch) if brief.delegate else self._ask(script, race)
+        )
         with closing(pieces):
             for piece in pieces:
                 self._heard_at = time.monotonic()
                 match piece:
                     case Fitted():
-                        self._fitted = piece
                         self._planner.keep_trim(brief, piece.trim_point)
-                        if self.draft.backend != brief.name:
-                            self.draft.emit(Event("backend", backend=brief.name))
+                        manuscript.offer(
+                            Part(brief.name, piece, script.extensions, bool(script.said))
+                        )
                     case Text(text):
-                        self._raw += text
-                        for extension in reversed(self._extensions):
-                            text = extension.filter(text)
-                        self._say(text)
+                        manuscript.write(text)
+                        if self._understudy:
+                            self._understudy.follow(len(manuscript.raw))
                     case Reasoning(text):
-                        self.draft.emit(Event("reasoning", text, brief.name))
-                    case Finish():
+                        manuscript.think(text)
+                    case Finish(completion_tokens=tokens):
+                        manuscript.accept()
                         self._router.succeeded(brief.name)
-                        return piece
+                        total = None if tokens is None else tokens + script.said_tokens
+                        return replace(piece, completion_tokens=total)
+        race.raise_if_lost()
         return None
-
-    def _say(self, text: str) -> None:
-        if text:
-            self.draft.emit(Event("token", text, self.draft.backend))
-            self._on_text()
 
     def _is_ending(self) -> bool:
         # As the interpreter exits, a local model closes before the turn is told to stop.
-        return self.draft.stop.is_set() or not threading.main_thread().is_alive()
+        return self.live.stop.is_set() or not threading.main_thread().is_alive()
 
-    def _make_room(self, backend: Backend) -> None:
-        """A refusal has shown the window to be smaller. Failing a summary, the refit trims."""
-        self._discard_text()
-        with suppress(ModelError):
-            self._planner.summarise(self.staged.session_id, backend, self.draft.stop, at_once=True)
+    def _make_room(self, name: str, backend: Backend, error: ModelError | InputTooLarge) -> bool:
+        """Whether the same backend may yet take a smaller or plainer prompt."""
+        self._manuscript.break_off()
+        if isinstance(error, ContextOverflow):  # failing a summary, the refit trims
+            with suppress(ModelError):
+                session_id = self.staged.session_id
+                self._planner.summarise(session_id, backend, self.live.stop, at_once=True)
+            return True
+        if isinstance(error, Rejected | InputTooLarge) and self._said(name, backend):
+            self._cannot_continue.add(name)
+            return True
+        return False
 
     def _fail_over(self, name: str, error: ModelError | InputTooLarge) -> None:
         if isinstance(error, ModelError):
             self._router.failed(name, error, time.monotonic() - self._heard_at)
         failure = backend_error(error, name) if isinstance(error, ModelError) else error
-        self._discard_text()
+        self._manuscript.break_off()
         self._failures.append(failure)
-        self._fitted = self.draft.backend = None
         if is_warned_of(failure):
             log.warning("%s", failure)
-            self.draft.emit(Event("error", backend=failure.backend, exception=failure))
+            self.live.emit(Event("error", backend=failure.backend, exception=failure))
         else:
             log.info("%s", failure)
 
-    def _discard_text(self) -> None:
-        self._extensions, self._raw = [], ""
-        if self.draft.text or self.draft.reasoning:
-            self.draft.emit(Event("restart", backend=self.draft.backend))
-            self._on_text()
-
     def _commit(self, finish: Finish | None) -> Reply:
+        self.close()
         status: MessageStatus = "interrupted"
         if finish:
             status = "truncated" if finish.reason == "length" else "complete"
         elif not self.watched:
             return self._queue()
-        held = ""
-        for extension in reversed(self._extensions):
-            held = extension.filter(held) + extension.flush(whole=status == "complete")
-        self._say(held)
-        staged, reply = self.staged, self._reply(status, finish or Finish("stop"))
+        staged, manuscript = self.staged, self._manuscript
+        manuscript.flush(whole=status == "complete")
+        reply = self._reply(status, finish or Finish("stop"))
         with sessions.edit(self._store, staged.session_id) as session:
-            details = _details(reply, self._fitted.fact_ids if self._fitted else [])
+            details = _details(reply, manuscript.fact_ids)
             if not (id := self._journal.commit(session, staged, reply.text, status, details)):
                 raise NotFound(f"Session {session.id!r} was deleted while being answered.")
             reply = replace(reply, id=id)
-            for extension in reversed(self._extensions):
+            for extension in manuscript.extensions:
                 reply = extension.at_commit(session, reply)
-        if self._raw != reply.text:
-            self._planner.keep_raw(staged.scope, id, self._raw)
+        if manuscript.raw != reply.text:
+            self._planner.keep_raw(staged.scope, id, manuscript.raw)
         return reply
 
     def _after_commit(self, brief: Brief, reply: Reply) -> Reply:
-        for extension in reversed(self._extensions):
-            reply = extension.after_commit(self.staged, brief, reply, self.draft.stop)
+        for extension in self._manuscript.extensions:
+            reply = extension.after_commit(self.staged, brief, reply, self.live.stop)
         return reply
 
     def _reply(self, status: MessageStatus, usage: Finish) -> Reply:
-        context = self._fitted.context if self._fitted else Context()
+        parts = self._manuscript.parts
+        context = parts[-1].fitted.context if parts else Context()
         return Reply(
             session_id=self.staged.session_id,
             status=status,
-            text=self.draft.text,
-            reasoning=self.draft.reasoning,
-            backend=self.draft.backend,
+            text=self.live.text,
+            reasoning=self.live.reasoning,
+            backend=self.live.backend,
+            backends=[part.backend for part in parts],
+            breaks=self._manuscript.breaks,
+            fallback=any(part.backend != self._preferred for part in parts),
             completion_tokens=usage.completion_tokens,
-            citations=self._fitted.citations if self._fitted else [],
+            citations=self._manuscript.citations,
             context=replace(
                 context,
                 prompt_tokens=usage.prompt_tokens or context.prompt_tokens,
@@ -222,6 +273,7 @@ class LiveTurn:
 
     def _give_up(self) -> Reply:
         """No backend answered. Wait for one, unless none ever could."""
+        self._manuscript.discard()
         allowed = self._planner.allowed(self.staged.session_id, self.staged.options.backend)
         refusals = [failure for failure in self._failures if failure.code != "unavailable"]
         if not allowed:
@@ -255,5 +307,8 @@ def _details(reply: Reply, fact_ids: list[str]) -> ReplyDetails:
         "reasoning": reply.reasoning,
         "chunk_ids": [chunk.id for chunk in reply.citations],
         "fact_ids": fact_ids,
+        "backends": reply.breaks and reply.backends,
+        "breaks": reply.breaks,
+        "fallback": reply.fallback,
     }
     return cast(ReplyDetails, {key: value for key, value in known.items() if value})

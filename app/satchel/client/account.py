@@ -13,6 +13,7 @@ from satchel.chat.engine import Engine
 from satchel.chat.extension import GivenMaterial, Join
 from satchel.chat.index import MessageIndex
 from satchel.chat.ops import CACHE_SPOILT, SESSION_ERASED, SESSIONS
+from satchel.chat.planner import Planner
 from satchel.chat.queries import SessionView
 from satchel.chat.records import Change
 from satchel.memory import extension as memory_extension
@@ -20,7 +21,7 @@ from satchel.memory.bank import Bank
 from satchel.memory.ops import MEMORY
 from satchel.prompt.material import MaterialSource
 from satchel.routing.backends import configured_backends, erase_cache, proxy_backend
-from satchel.routing.router import Router
+from satchel.routing.router import BackendsChanged, LinkLost, Router
 from satchel.search import Indexer, Searcher
 from satchel.store import Erasure, OutboxGrew, RowsChanged, Store
 from satchel.tutor import extension as tutor_extension
@@ -81,7 +82,11 @@ class Account:
                 partial(tutor_extension.join, self.library, prompts),
             ]
             self.engine = Engine(
-                store, self.router, self.indexer, prompts, joins, background=background
+                store,
+                self.router,
+                self.indexer,
+                Planner(store, self.router, prompts, joins, on_break=config.chat.on_break),
+                background=background,
             )
             stack.callback(self.engine.close)
             stack.callback(self.indexer.close)
@@ -95,6 +100,8 @@ class Account:
         store.events.subscribe(OutboxGrew, lambda _: self.syncer.wake())
         store.events.subscribe(RowsChanged, lambda _: self.indexer.wake())
         store.events.subscribe(Change, events.tell)
+        self.router.events.subscribe(LinkLost, self._report_outage)
+        self.router.events.subscribe(BackendsChanged, lambda _: self.syncer.wake())
         self.syncer.subscribe(events.tell)
         self.syncer.subscribe(lambda _: self.indexer.wake())  # each page puts indexing off again
 
@@ -112,6 +119,11 @@ class Account:
         if remote and PROXY in self._order:
             available[PROXY] = proxy_backend(remote, self._cache)
         return {name: available[name] for name in self._order if name in available}
+
+    def _report_outage(self, lost: LinkLost) -> None:
+        """A turn finds a silent link much sooner than a long poll does."""
+        if lost.backend == PROXY:
+            self.syncer.report_outage(lost.cause)
 
     def _erase_cache(self, erasure: Erasure) -> None:
         if erasure.kind in (SESSION_ERASED, CACHE_SPOILT):

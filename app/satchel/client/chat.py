@@ -15,6 +15,7 @@ from satchel.chat import receipts, sessions, strategy, transcripts
 from satchel.chat.engine import Engine
 from satchel.chat.history import summary_of
 from satchel.chat.journal import Staged, TurnOptions
+from satchel.chat.planner import Draft
 from satchel.chat.queries import TITLE, SessionView
 from satchel.chat.records import Delivery, Message, Node, text_of
 from satchel.chat.reply import ContextReport, Reply, ReplyStream
@@ -101,6 +102,33 @@ class Chat:
         text = text_of(plains[-1].get("content"))
         return self._ask(lambda session: transcripts.graft(session, plains), text, *_split(options))
 
+    def improve(self, message_id: str, **options: Any) -> ReplyStream:
+        """Ask the preferred backend for another version of a reply, now or when it is back."""
+        with self._view() as session:
+            found = session.message(message_id)
+        if found and found.role != "assistant":
+            raise InvalidInput(f"Message {message_id} is no reply. Improve a reply instead.")
+        if not options.get("backend"):
+            options["backend"] = self._engine().planner.preferred(self.id, None)
+        return self.regenerate(message_id, **options)
+
+    def draft(
+        self,
+        text: str,
+        *,
+        max_tokens: int | None = None,
+        backend: str | None = None,
+        context: str | None = None,
+    ) -> None:
+        """Let the local model read what is being typed. Returns at once, and stores nothing.
+
+        The other arguments are those that `send` will get.
+        """
+        options = TurnOptions(max_tokens, None, backend, context)
+        options.check(self._backends)
+        draft = Draft(self.id, check_text("draft", text), options, dict(self._pending))
+        self._engine().idle.read(draft)
+
     def listen(self) -> ReplyStream | None:
         """Follow the turn in progress from its first event, if there is one."""
         return self._engine().listen(self.id)
@@ -111,7 +139,7 @@ class Chat:
             stream.stop()
 
     def warm(self, *, wait: bool = True, backend: str | None = None) -> None:
-        """Do the idle work now: load the model, summarise, trim, and evaluate ahead."""
+        """Do the idle work now: load the model, summarise, trim, and read ahead or stand by."""
         TurnOptions(backend=backend).check(self._backends)
         idle = self._engine().idle
         (idle.run if wait else idle.schedule)(self.id, backend)

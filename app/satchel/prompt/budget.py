@@ -92,9 +92,9 @@ def fit(
 ) -> Plan:
     """The prompt for a question, or the start of the next one where there is no question yet.
 
-    The system prompt, pins, context block and question are never cut. Then come, in order of
-    claim: room for the reply, the question's facts and material, the summary, the newest turn,
-    the first exchange, and the other turns from the newest back.
+    The system prompt, pins, context block, question and start of the reply are never cut. Then
+    come, in order of claim: room for the reply, the question's facts and material, the summary,
+    the newest turn, the first exchange, and the other turns from the newest back.
 
     `overcount` is how far `count` is thought to exceed the truth. It makes trims shallower, so
     that half the real window stays in use, and never lets a prompt be larger.

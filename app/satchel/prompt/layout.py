@@ -45,6 +45,7 @@ class Contents:
     first: Sequence[Turn] = ()  # the first exchange
     recent: Sequence[Turn] = ()  # oldest first
     context_block: str = ""
+    reply_start: str = ""  # what another backend wrote before it broke off
     earlier_messages: int = 0  # in the whole thread before the question, loaded or not
     keep_messages: int = 1  # a trim leaves at least this many of the newest, if they fit
 
@@ -102,6 +103,7 @@ def lay_out(contents: Contents) -> list[PromptMessage]:
         text = _join([facts, material, ctx, _escape(asked.content)])
         for message in (replace(asked, content=text), *rest):
             _add(prompt, message)
+    _add(prompt, PromptMessage("assistant", contents.reply_start))
     return prompt
 
 

@@ -45,6 +45,9 @@ def configured_backend(config: Config, name: str, cache_dir: Path) -> Backend:
             thinking=settings.thinking,
             cache_dir=cache_dir / KV_FOLDER,
             cache_bytes=settings.cache_megabytes << 20,
+            learned_dir=cache_dir / LEARNED_FOLDER,
+            standby=settings.standby,
+            first_token_seconds=settings.first_token_seconds,
         )
     from satchel_models.remote import provider_backend
 
@@ -55,6 +58,7 @@ def configured_backend(config: Config, name: str, cache_dir: Path) -> Backend:
             base_url=settings.base_url,
             api_key_env=settings.api_key_env,
             context_window=settings.context_window,
+            first_token_timeout=settings.first_token_timeout,
             learned_dir=cache_dir / LEARNED_FOLDER,
         )
     except errors.ModelError as error:

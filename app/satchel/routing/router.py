@@ -12,7 +12,7 @@ from pathlib import Path
 from satchel.base.events import Events
 from satchel.base.workers import Worker
 from satchel_models.backend import Backend, Finish, PromptMessage
-from satchel_models.errors import ModelError, Unavailable
+from satchel_models.errors import ModelError, Unavailable, Unreachable
 
 PROBE_SECONDS = 1.0
 MAX_PROBE_SECONDS = 8.0
@@ -26,6 +26,14 @@ SECOND_LOOK_SECONDS = 0.5  # what the first turn of a process gives an inherited
 @dataclass(frozen=True, slots=True)
 class BackendsChanged:
     """An event: a backend returned or was added."""
+
+
+@dataclass(frozen=True, slots=True)
+class LinkLost:
+    """An event: a backend's server could not be reached at all."""
+
+    backend: str
+    cause: str
 
 
 @dataclass
@@ -123,6 +131,8 @@ class Router:
                 marker.parent.mkdir(parents=True, exist_ok=True)
                 marker.touch()
         self._prober.wake()
+        if isinstance(error, Unreachable):
+            self.events.tell(LinkLost(name, str(error)))
 
     def probe(self) -> float | None:
         """Probe what is due, and return the seconds until the next is."""

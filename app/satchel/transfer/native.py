@@ -232,6 +232,10 @@ def _message_record(stored: Stored) -> schema.MessageRecord:
     message = stored.message
     details = {key: getattr(message, key) for key in ReplyDetails.__annotations__}
     reply: Any = {key: value for key, value in details.items() if value or value == 0}
+    if not message.breaks:
+        reply.pop("backends", None)
+    if not message.fallback:
+        del reply["fallback"]
     return schema.MessageRecord(
         id=message.id,
         parent=message.parent_id,

@@ -20,7 +20,7 @@ from satchel.prompt.material import MaterialSource
 from satchel.tutor import attempts, exam, gaps
 from satchel.tutor.lesson import Lesson, lesson_of, material_for, teach
 from satchel.tutor.library import Library
-from satchel_models.backend import Delegating, Report
+from satchel_models.backend import Delegating, Report, Watch
 from satchel_models.errors import ModelError, Unavailable
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,12 @@ class TutorExtension(TurnExtension):
             return reply
 
     def _delegate(
-        self, proxy: Delegating, brief: Brief, material: MaterialSource | None, stop: Event
+        self,
+        proxy: Delegating,
+        brief: Brief,
+        material: MaterialSource | None,
+        stop: Event,
+        watch: Watch,
     ) -> Pieces:
         """The proxy builds the prompt, from its own copy of the topic if it has this version."""
         from satchel.tutor import wire  # loads httpx, which a local turn is spared
@@ -82,7 +87,7 @@ class TutorExtension(TurnExtension):
         for retrieve in (True, False) if brief.material is None else (False,):
             contents = brief.contents if retrieve else with_material(brief.contents, material)
             request = wire.request(self._lesson, replace(brief, contents=contents), retrieve)
-            with closing(proxy.delegate(wire.PATH, request, stop)) as pieces:
+            with closing(proxy.delegate(wire.PATH, request, stop, watch)) as pieces:
                 for piece in pieces:
                     match wire.read_report(piece) if isinstance(piece, Report) else piece:
                         case wire.TopicMissing():

@@ -1,5 +1,6 @@
 """Takes the measurements. Every system starts from the same history and gets the same questions."""
 
+import time
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import islice
@@ -13,6 +14,7 @@ from satchel_models.llama import LlamaBackend
 from satchel_models.llama.cores import usable_cores
 from tests.benchmarks.first_token.contenders import Ours, Server, Stock, apart
 from tests.benchmarks.first_token.naive import NaiveChat
+from tests.benchmarks.first_token.outages import outages
 from tests.benchmarks.first_token.workload import REPLY_TOKENS, SYSTEM_PROMPT, Corpus, Setup
 
 BASELINE_TURNS = 6
@@ -34,6 +36,7 @@ class Bench:
         self._history = self._history_of(1.25 * setup.window)
         # Several cases compare with the same baseline.
         self.stock, self.llama_server = cache(self._stock), cache(self._llama_server)
+        self.stock_cold = cache(self._stock_cold)
 
     def close(self):
         self._counter.close()
@@ -46,7 +49,7 @@ class Bench:
         with apart(Server, self.setup, self.server, usable_cores()) as server:
             return self._baseline(server, with_material)
 
-    def satchel(self, *, material: str | None, idle: bool) -> list[float]:
+    def satchel(self, *, material: str | None, idle: bool, typing: float = 0) -> list[float]:
         """Whole cycles, from just after one trim to a later trim, so that they weigh fairly."""
         with _home() as home, apart(Ours, self.setup, home, material) as ours:
             ours.begin(self._history)
@@ -56,15 +59,23 @@ class Bench:
             while len(seconds) < LEAST_TURNS or not trimmed:
                 if idle:
                     ours.warm()
-                turn = ours.answer(next(exchanges).question, REPLY_TOKENS)
+                question = next(exchanges).question
+                if typing:
+                    ours.draft(question, REPLY_TOKENS)
+                    time.sleep(typing)
+                turn = ours.answer(question, REPLY_TOKENS)
                 seconds.append(turn.first_token)
                 trimmed, last = turn.dropped_messages > last.dropped_messages, turn
             return seconds
 
-    def stock_restart(self) -> list[float]:
+    def outages(self, standby: str):
+        return outages(self.setup, standby, self._history, self._exchanges())
+
+    def _stock_cold(self) -> tuple[float, float]:
+        """The seconds to load the model, and then those to the first token, with nothing cached."""
         prompt = self._naive(with_material=False).ask(next(self._exchanges()).question)
         with apart(Stock, self.setup) as stock:
-            return [stock.opening_seconds + stock.answer(prompt, 1).first_token]
+            return stock.opening_seconds, stock.answer(prompt, 1).first_token
 
     def satchel_restarts(self) -> list[float]:
         seconds = []

@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 from tests.benchmarks.first_token.workload import SYSTEM_PROMPT, Corpus, Setup
@@ -23,6 +24,9 @@ class Turn:
     text: str
     first_token: float  # seconds
     tokens_per_second: float
+    longest_pause: float  # between two tokens
+    backends: tuple[str, ...] = ()
+    words_taken_back: int = 0
     prompt_tokens: int = 0
     dropped_messages: int = 0
     material: str = ""  # all that was in the prompt
@@ -33,7 +37,8 @@ def timed(started: float, texts) -> Turn:
     arrivals = [(time.perf_counter(), text) for text in texts if text]
     first, last = (arrivals[i][0] for i in (0, -1)) if arrivals else [time.perf_counter()] * 2
     rate = (len(arrivals) - 1) / (last - first) if last > first else 0
-    return Turn("".join(text for _, text in arrivals), first - started, rate)
+    pause = max((after - before for (before, _), (after, _) in pairwise(arrivals)), default=0)
+    return Turn("".join(text for _, text in arrivals), first - started, rate, pause)
 
 
 class Stock:
@@ -101,15 +106,16 @@ class Ours:
     """Satchel, through its public API and at its default settings.
 
     `material` is None, "top three" for the baselines' own paragraphs, or "topic" for the tutor.
+    `standby` matters only after `login`.
     """
 
-    def __init__(self, setup: Setup, home: Path, material: str | None = None):
+    def __init__(self, setup: Setup, home: Path, material: str | None = None, standby="auto"):
         from satchel import Satchel
 
         (home / "config.toml").write_text(
             f"[prompts]\nsystem = {json.dumps(SYSTEM_PROMPT)}\n"
             f'[backends.local]\nkind = "llama"\ncontext_window = {setup.window}\n'
-            f"model = {json.dumps(str(setup.model))}\n"
+            f'model = {json.dumps(str(setup.model))}\nstandby = "{standby}"\n'
         )
         self._app = Satchel(home)
         self._chat = self._app.session(
@@ -126,8 +132,27 @@ class Ours:
         if self._indexed and not self._app.wait_indexed():
             raise RuntimeError("The topic has no vectors, so retrieval would be too cheap.")
 
+    def login(self, url, token):
+        self._app.login(url, token)
+
+    def wait_until_online(self):
+        while (status := self._app.status()).backends_down or status.pending:
+            time.sleep(0.1)
+        self._app.wait_indexed()
+
     def warm(self):
         self._chat.warm()
+
+    def draft(self, question, max_tokens):
+        self._chat.draft(question, max_tokens=max_tokens)
+
+    def cpu_seconds(self):
+        return time.process_time()
+
+    def megabytes(self):
+        import psutil
+
+        return psutil.Process().memory_info().rss / 1e6
 
     def answer(self, question, max_tokens) -> Turn:
         started = time.perf_counter()
@@ -149,6 +174,8 @@ class Ours:
             raise RuntimeError(f"Satchel's reply is {reply.status}: {reply.notices}")
         return replace(
             turn,
+            backends=tuple(reply.backends),
+            words_taken_back=len(turn.text.removesuffix(reply.text).split()),
             prompt_tokens=reply.context.prompt_tokens,
             dropped_messages=reply.context.dropped_messages,
             material=" ".join(chunk.text for chunk in reply.context.chunks),
