@@ -36,7 +36,7 @@ class LlamaContext:
         self._batch = GPU_BATCH if model.on_gpu else CPU_BATCH
         self._interruption = interruption
         self._pace = pace
-        self._threads = settings.threads or usable_cores()
+        self._threads = self._threads_in_use = settings.threads or usable_cores()
         self._has_logits = False  # of the last token: they are no part of the cache
         self.tokens: list[int] = []
 
@@ -141,7 +141,9 @@ class LlamaContext:
         self._interruption.check()  # a GPU never calls the abort callback
         llama, threads = self._llama, fair_threads(self._threads)
         array = (ctypes.c_int32 * len(tokens))(*tokens)
-        llama.llama_set_n_threads(self._handle, threads, threads)
+        if threads != self._threads_in_use:
+            llama.llama_set_n_threads(self._handle, threads, threads)
+            self._threads_in_use = threads
         with self._pace.timing(len(self.tokens), len(tokens)) if self._pace else nullcontext():
             if status := llama.llama_decode(
                 self._handle, llama.llama_batch_get_one(array, len(array))

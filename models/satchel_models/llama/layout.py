@@ -6,8 +6,6 @@ by channel. The snapshot's format is llama.cpp's private affair, so every field 
 
 import struct
 
-import numpy as np
-
 from satchel_models.llama.saved import KvSnapshot
 
 _OPENING = struct.Struct("=8xII")  # (magic, sequence), streams, cells
@@ -29,6 +27,8 @@ def transpose_values(snapshot: KvSnapshot) -> bool:
 
 def transposes_to(snapshot: KvSnapshot, expected: KvSnapshot) -> bool:
     """Whether a change of layout gives what the other kind of attention made of the same tokens."""
+    import numpy as np  # slow to import, and most first tokens can do without it
+
     if not transpose_values(snapshot) or len(snapshot.state) != len(expected.state):
         return False
     ours, theirs = (np.frombuffer(s.state, np.float16).astype("f") for s in (snapshot, expected))
@@ -37,6 +37,8 @@ def transposes_to(snapshot: KvSnapshot, expected: KvSnapshot) -> bool:
 
 
 def _transpose(state: memoryview, tokens: int) -> None:
+    import numpy as np
+
     at = _OPENING.size + tokens * _CELL_BYTES
     by_channel, layers, zero = _LAYOUT.unpack_from(state, at)
     _expect(_OPENING.unpack_from(state) == (1, tokens) and by_channel in (0, 1) and zero == 0)

@@ -2,11 +2,15 @@
 
 import logging
 import os
+import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.util import find_spec
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.metadata import version
+from importlib.util import find_spec, module_from_spec
 from threading import Lock
 from typing import Any
 
@@ -45,7 +49,9 @@ def _advice(package: str | None) -> str:
 def library() -> Any:
     """The `llama_cpp` module, whose ctypes annotations describe no real call precisely."""
     with _loading:
-        return _load()[0]
+        native, callback = _load()
+    native.llama_log_set(callback, None)  # again, as importing the whole package takes it over
+    return native
 
 
 def recent_errors() -> str:
@@ -58,16 +64,37 @@ def recent_errors() -> str:
 def _load() -> tuple[Any, object]:
     with local_extra(), _brief_spinning():
         try:
-            import llama_cpp
+            native = _bindings()
         except (OSError, RuntimeError) as error:
             raise ModelFileError(
                 f"llama-cpp-python cannot load its library ({error}). Install it again."
             ) from error
-    native: Any = llama_cpp
     callback = native.llama_log_callback(_record)
     native.llama_log_set(callback, None)
     native.llama_backend_init()
     return native, callback  # the cache keeps the callback alive
+
+
+def _bindings() -> Any:
+    """Only the package's ctypes layer. The rest imports numpy, and takes several times as long."""
+    package = None if "llama_cpp" in sys.modules else find_spec("llama_cpp")
+    names = "llama_cpp._ctypes_extensions", "llama_cpp.llama_cpp"
+    folders = (package and package.submodule_search_locations) or []
+    specs = [PathFinder.find_spec(name, folders) for name in names]
+    try:
+        for spec in specs:
+            if not (spec and spec.loader):
+                return import_module("llama_cpp")
+            module: Any = module_from_spec(spec)
+            spec.loader.exec_module(module)
+            sys.modules[spec.name] = module
+    finally:
+        if "llama_cpp" not in sys.modules:  # so that a later import of it starts afresh
+            for name in names:
+                sys.modules.pop(name, None)
+    module.__version__ = version("llama-cpp-python")
+    module.__getattr__ = lambda name: getattr(import_module("llama_cpp"), name)
+    return module
 
 
 @contextmanager

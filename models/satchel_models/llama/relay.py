@@ -64,7 +64,8 @@ class Relay:
 
     def evaluate(self, prompt: Sequence[int], boundary: int | None = None) -> int:
         shared = shared_length(self.tokens, prompt)
-        if len(prompt) - shared >= LONG_PROMPT:
+        # Making the second context takes longer than it saves on a shallow prompt.
+        if len(prompt) - shared >= LONG_PROMPT and (True in self._contexts or len(prompt) >= DEEP):
             self.keep(shared)
             self._hand_over(flash=True)
         return self._active.evaluate(prompt, boundary)
@@ -102,6 +103,12 @@ class Relay:
 
     def snapshot(self) -> KvSnapshot:
         return self._active.snapshot()
+
+    def snapshot_for_restart(self) -> KvSnapshot:
+        """In the layout that a new relay starts with, so that its first token need not wait."""
+        if self._relays and self._flash and transpose_values(snapshot := self.snapshot()):
+            return snapshot
+        return self.snapshot()
 
     def restore(self, snapshot: KvSnapshot) -> None:
         """Replace the cache. It ends up empty if llama.cpp does not accept the snapshot."""

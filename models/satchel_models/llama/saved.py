@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import mmap
 import os
 import struct
 import tempfile
@@ -62,11 +63,11 @@ class SavedCaches:
         path = self._path(scope)
         try:
             with path.open("rb") as file:
-                checksum, count = _HEADER.unpack(file.read(_HEADER.size))
-                body = memoryview(bytearray(os.fstat(file.fileno()).st_size - _HEADER.size))
-                file.readinto(body)
+                # Mapping spares a copy. A file is only ever replaced, never written over.
+                whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+            (checksum, count), body = _HEADER.unpack_from(whole), whole[_HEADER.size :]
             os.utime(path)  # eviction goes by last use
-        except (OSError, struct.error):
+        except (OSError, ValueError, struct.error):
             return None
         # llama.cpp trusts what it is given, and can abort the process on nonsense.
         if checksum != zlib.crc32(body, count) or not count:

@@ -64,7 +64,8 @@ class ScopedCache:
 
     def save(self, check: Callable[[], None] = unhurried) -> None:
         """`check` may raise, to give up."""
-        if self._saved and self._scope is not None and (snapshot := self._unsaved()):
+        if self._saved and self._scope is not None and self._cut_to_unsaved():
+            snapshot = self._relay.snapshot_for_restart()
             self._saved.save(self._scope, snapshot, check)
             self._saved_tokens = snapshot.tokens
             self._parked.pop(self._scope, None)
@@ -118,16 +119,16 @@ class ScopedCache:
         return min(self._prepared, shared_length(live, self._confirmed)) - safe
 
     def _park(self) -> None:
-        if self._scope is not None and (snapshot := self._unsaved()):
-            self._parked[self._scope] = snapshot
+        if self._scope is not None and self._cut_to_unsaved():
+            self._parked[self._scope] = self._relay.snapshot()
 
-    def _unsaved(self) -> KvSnapshot | None:
-        """The confirmed tokens, if the disk lacks any. The cache is then cut back to them."""
+    def _cut_to_unsaved(self) -> bool:
+        """Whether the disk lacks any confirmed token. If so, all others are dropped."""
         count = self._relay.reachable(shared_length(self._relay.tokens, self._confirmed))
         if self._relay.tokens[:count] == self._saved_tokens[:count]:
-            return None
+            return False
         self._relay.keep(count)
-        return self._relay.snapshot() if self._relay.tokens else None
+        return bool(self._relay.tokens)
 
     def _close_gap(self, overlap: Overlap) -> None:
         self._confirmed = self._confirmed[: shared_length(self._relay.tokens, self._confirmed)]

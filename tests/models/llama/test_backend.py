@@ -12,7 +12,7 @@ import pytest
 
 from satchel_models.backend import Finish, PromptMessage, Request
 from satchel_models.errors import ContextOverflow, ModelFileError, Rejected, Unavailable
-from satchel_models.llama import erase_saved
+from satchel_models.llama import erase_saved, relay
 from satchel_models.llama.context import CPU_BATCH, LlamaContext
 from tests.models.llama.support import SYSTEM, ask, evaluated
 
@@ -153,7 +153,8 @@ def holds(root, word, token):
 
 
 @pytest.mark.parametrize("then", ["forget", "another scope, forget", "close"])
-def test_no_word_of_a_scope_stays_in_memory(start, then):
+def test_no_word_of_a_scope_stays_in_memory(start, monkeypatch, then):
+    monkeypatch.setattr(relay, "DEEP", 128)
     backend = start()
     secret = [PromptMessage("user", "The password is elephant.")]
     ask(backend, secret)
@@ -271,9 +272,23 @@ def test_a_host_can_exit_while_the_model_decodes(model_file):
 request = Request([PromptMessage("user", "Count from 1 to 500.")], 2000, 0)
 reply = backend.stream(request, threading.Event())
 next(reply)
-assert "huggingface_hub" not in sys.modules
+assert not {"huggingface_hub", "numpy"} & sys.modules.keys()
 """
     result = run(script, model_file)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_host_can_import_the_whole_package_afterwards(tiny):
+    script = """
+backend.window()
+import llama_cpp
+from satchel_models.llama.library import library
+assert llama_cpp.__version__ == library().__version__
+assert llama_cpp.llama_cpp.llama_decode
+llama_cpp.Llama(sys.argv[1], verbose=False)("Hello", max_tokens=1)
+list(backend.stream(Request([PromptMessage("user", "Hello")], 1), threading.Event()))
+"""
+    result = run(script, tiny())
     assert (result.returncode, result.stderr) == (0, "")
 
 

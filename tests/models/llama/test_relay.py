@@ -71,6 +71,12 @@ def test_a_snapshot_from_either_context_restores_into_a_new_relay(model, relay, 
     assert reused > 0
 
 
+def test_a_snapshot_for_a_restart_needs_no_change_of_layout(model, relay):
+    relay.evaluate(model.prompts.encode(QUESTION).tokens)
+    assert fits(model, relay.snapshot(), flash=True)
+    assert fits(model, relay.snapshot_for_restart(), flash=False)
+
+
 def test_an_unknown_snapshot_format_costs_only_speed(model, relay, monkeypatch):
     def in_another_format(snapshot):
         longer = memoryview(bytearray(snapshot.state) + b"more")
