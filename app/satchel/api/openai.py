@@ -124,7 +124,7 @@ def _deltas(
                 sent = text
     if text != sent:
         _answered(stream)
-        cause = "The backend broke off, and another wrote a different reply, which is stored."
+        cause = "The backend broke off, and the next began a different reply, which is stored."
         raise HttpRefusal(503, "restarted", f"{cause} Discard the text so far, and ask again.")
 
 

@@ -10,17 +10,21 @@ from satchel.api.errors import HttpRefusal
 from satchel.api.routes import App, Body, IdempotencyKey, Name, Segment, Text, group
 from satchel.api.sessions import existing
 from satchel.api.sse import EventStream
+from satchel.tutor.lesson import Mode
 
 routes = group("turns")
 
 QUESTION_HEADER = "X-Satchel-Question"
 
 
-class Options(Body):
+class PromptOptions(Body):
     max_tokens: int | None = None
-    temperature: float | None = None
     backend: str | None = None
     context: Text | None = None
+
+
+class Options(PromptOptions):
+    temperature: float | None = None
 
 
 class Question(Options):
@@ -29,6 +33,16 @@ class Question(Options):
 
 class Regeneration(Options):
     message_id: Name | None = None
+
+
+class UnsentQuestion(PromptOptions):
+    """The settings are those that the session will have by the time the question is sent."""
+
+    content: Text
+    topic: Name | None = None
+    mode: Mode | None = None
+    validation_target: str | None = None
+    memory: bool | None = None
 
 
 @routes.post("/sessions/{id}/messages", response_class=EventStream)
@@ -61,6 +75,32 @@ def regenerate_reply(
     body = body or Regeneration()
     options = _options(body, idempotency_key)
     return _follow(existing(app, id).regenerate(body.message_id, **options))
+
+
+@routes.post("/sessions/{id}/messages/{message_id}/improve", response_class=EventStream)
+def improve_reply(
+    app: App,
+    id: Segment,
+    message_id: Segment,
+    body: Options | None = None,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Another reply beside this one, from the preferred backend, now or when that is back."""
+    options = _options(body or Options(), idempotency_key)
+    return _follow(existing(app, id).improve(message_id, **options))
+
+
+@routes.post("/sessions/{id}/draft", status_code=204)
+def read_draft(app: App, id: Segment, body: UnsentQuestion) -> None:
+    """Let the local model read what is being typed. Nothing is stored, not even a new session."""
+    chat = app.session(
+        id,
+        topic=body.topic,
+        mode=body.mode,
+        validation_target=body.validation_target,
+        memory=body.memory,
+    )
+    chat.draft(body.content, max_tokens=body.max_tokens, backend=body.backend, context=body.context)
 
 
 @routes.get(

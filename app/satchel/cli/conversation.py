@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from satchel import BackendError
 from satchel.base.text import decode
 from satchel.cli.arguments import Commands, command, open_app
+from satchel.cli.authorship import mark, writers
 from satchel.cli.models import pull
 from satchel.cli.output import print_json, printable, say, say_failure
 
@@ -73,7 +74,7 @@ def _ask(args: Namespace) -> None:
         if not args.json:
             for note in lesson_notes(reply):
                 say(note)
-            say(f"[{reply.backend or 'no backend'} · {reply.status} · session {chat.id}]")
+            say(f"[{writers(reply) or 'no backend'} · {reply.status} · session {chat.id}]")
         app.sync.flush(SYNC_SECONDS)
 
 
@@ -83,6 +84,8 @@ def print_live(stream: ReplyStream) -> Reply:
         if event.type == "token":
             printed = True
             print(printable(event.text), end="", flush=True)
+        elif event.type == "backend" and event.backend and printed:
+            say(mark(event.backend), end="")
         elif event.type == "restart":
             printed = False
             say(f"\n[{event.backend} broke off; starting again]")

@@ -25,8 +25,8 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def say(notice: str) -> None:
-    print(printable(notice), file=sys.stderr, flush=True)
+def say(notice: str, end: str = "\n") -> None:
+    print(printable(notice), end=end, file=sys.stderr, flush=True)
 
 
 def say_failure(failure: object, lead: str = "") -> None:

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from satchel.cli.arguments import Commands, command, group, open_app
+from satchel.cli.authorship import writers
 from satchel.cli.output import (
     one_line,
     print_json,
@@ -44,7 +45,7 @@ def _show(args: Namespace) -> None:
         print_json(messages)
         return
     for message in messages:
-        notes = [message.backend, message.status if message.status != "complete" else None]
+        notes = [writers(message), message.status if message.status != "complete" else None]
         label = " · ".join([message.role, *filter(None, notes)])
         print(printable(f"[{label}]\n{message.content}\n"))
 

@@ -76,6 +76,17 @@ def _regenerate(terminal: Terminal, _: str) -> None:
     terminal.follow(terminal.chat.regenerate(**terminal.options))
 
 
+@_command("/improve [N]")
+def _improve(terminal: Terminal, number: str) -> None:
+    """Have the preferred backend write the last reply again, or message N"""
+    thread = terminal.chat.messages()
+    replies = [message for message in thread if message.role == "assistant"]
+    if not (number or replies):
+        raise InvalidInput("There is no reply to improve yet. Send a message first.")
+    reply = _pick(thread, number, "/history") if number else replies[-1]
+    terminal.follow(terminal.chat.improve(reply.id, **terminal.options))
+
+
 @_command("/branch N")
 def _branch(terminal: Terminal, number: str) -> None:
     """Go on from message N, on a new branch"""

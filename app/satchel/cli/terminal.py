@@ -1,27 +1,42 @@
 """The chat screen: line editing, streamed Markdown and a status line."""
 
+import asyncio
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from markdown_it import MarkdownIt
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import get_app
+from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console
 from rich.constrain import Constrain
 from rich.live import Live
-from rich.markdown import Markdown
 from rich.spinner import Spinner
 
-from satchel import Change, Chat, Context, Message, Reply, ReplyStream, Satchel, SatchelError
+from satchel import (
+    Change,
+    Chat,
+    Context,
+    Message,
+    Reply,
+    ReplyStream,
+    Satchel,
+    SatchelError,
+    Status,
+)
 from satchel.cli import slash
 from satchel.cli.account import connection
+from satchel.cli.authorship import Seam, seams, writers
 from satchel.cli.conversation import QUEUED, lesson_notes, print_live
 from satchel.cli.output import one_line, printable, say_failure
+from satchel.cli.rendering import render, render_end
 
 SHOWN_ON_OPENING = 10
+TYPING_PAUSE_SECONDS = 0.3
 
 
 class Terminal:
@@ -34,6 +49,7 @@ class Terminal:
         self._context = Context()
         self._shown: set[str] = set()
         self._changed = False
+        self._stand_in: str | None = None  # wrote the last reply, in the preferred one's place
 
     def run(self) -> None:
         self.note(
@@ -58,12 +74,13 @@ class Terminal:
 
     def follow(self, stream: ReplyStream) -> None:
         """Show a reply as it comes. Ctrl-C stops it and keeps what there is."""
+        self._stand_in = None
         try:
             reply = self._animate(stream) if self._console.is_terminal else print_live(stream)
         except KeyboardInterrupt:
             stream.stop()
             reply = stream.reply()
-            self._console.print(render(reply.text))
+            self._console.print(render(reply.text, seams(reply)))
         finally:
             self._shown.update(message.id for message in self.chat.messages())
         if reply.status == "queued":
@@ -78,7 +95,7 @@ class Terminal:
         self._sign(reply, f"{dropped} earlier messages left out" if dropped else None)
 
     def show_thread(self) -> None:
-        thread = self.chat.messages()
+        thread, self._stand_in = self.chat.messages(), None
         self._shown.update(message.id for message in thread)
         if len(thread) > SHOWN_ON_OPENING:
             self.note(f"({len(thread) - SHOWN_ON_OPENING} earlier messages; /history lists them)")
@@ -89,30 +106,32 @@ class Terminal:
         self._console.print(printable(text), style="dim")
 
     def _animate(self, stream: ReplyStream) -> Reply:
-        text = ""
+        text, taken_over = "", list[Seam]()
         waiting = Spinner("dots", style="dim")
 
         # Only the end is drawn while streaming: a live region cannot be taller than the screen.
         # It leaves room for the `^C` that the terminal echoes, which must not wrap the line.
         def tail() -> Constrain:
-            shown = render(last_screen(text, self._console)) if text else waiting
+            shown = render_end(text, taken_over, self._console) if text else waiting
             return Constrain(shown, self._console.width - 3)
 
         with Live(console=self._console, get_renderable=tail, transient=True, refresh_per_second=8):
             for event in stream:
                 if event.type == "token":
                     text += event.text
+                elif event.type == "backend" and event.backend and text:
+                    taken_over.append((len(text), event.backend))
                 elif event.type == "restart":
-                    text = ""
+                    text, taken_over = "", []
                     self.note(f"{event.backend} broke off; starting again")
         reply = stream.reply()
         if reply.text:
-            self._console.print(render(reply.text))
+            self._console.print(render(reply.text, seams(reply)))
         return reply
 
     def _show(self, message: Message) -> None:
         if message.role == "assistant":
-            self._console.print(render(message.content))
+            self._console.print(render(message.content, seams(message)))
             self._sign(message)
         else:
             label = ">" if message.role == "user" else f"{message.role}:"
@@ -120,7 +139,9 @@ class Terminal:
             self._console.print(printable(f"{label} {message.content}{waits}"), style="bold")
 
     def _sign(self, reply: Reply | Message, remark: str | None = None) -> None:
-        notes = [reply.backend, reply.status if reply.status != "complete" else None, remark]
+        self._stand_in = reply.backend if reply.fallback else None
+        ending = reply.status if reply.status != "complete" else None
+        notes = [writers(reply), "fallback" if reply.fallback else None, ending, remark]
         self.note(f"{' · '.join(filter(None, notes))}\n")
 
     def _typed_lines(self) -> Iterator[str]:
@@ -134,6 +155,7 @@ class Terminal:
             complete_while_typing=False,
             key_bindings=keys,
         )
+        editor.default_buffer.on_text_changed += self._notice_typing
         while True:
             try:
                 with patch_stdout(raw=True):
@@ -144,9 +166,28 @@ class Terminal:
                 return
             yield line
 
+    def _notice_typing(self, typed: Buffer) -> None:
+        if typed.text.strip() and not slash.is_command(typed.text):
+            get_app().create_background_task(self._send_draft(typed, typed.text))
+
+    async def _send_draft(self, typed: Buffer, text: str) -> None:
+        await asyncio.sleep(TYPING_PAUSE_SECONDS)
+        if typed.text == text:
+            max_tokens, backend = self.options["max_tokens"], self.options["backend"]
+            with suppress(SatchelError):  # sending it will say what is wrong
+                self.chat.draft(text, max_tokens=max_tokens, backend=backend)
+
+    def _offer_improving(self, status: Status) -> None:
+        preferred = self.options["backend"] or next(iter(status.backends), None)
+        if self._stand_in and preferred not in (None, self._stand_in, *status.backends_down):
+            self._stand_in = None
+            if not self.chat.local_only:
+                self.note(f"{preferred} is in reach. /improve has it write the last reply again.")
+
     def _status_line(self) -> str:
         self._show_arrivals()
         status = self.app.status()
+        self._offer_improving(status)
         up = (name for name in status.backends if name not in status.backends_down)
         parts = [
             self._backend or next(up, "no backend"),
@@ -170,28 +211,3 @@ class Terminal:
             if message.id not in self._shown:
                 self._shown.add(message.id)
                 self._show(message)
-
-
-# With HTML off, `<tags>` in a reply are shown instead of being dropped.
-_PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
-
-
-def render(text: str) -> Markdown:
-    # Links are spelled out, so that a model cannot hide where one leads.
-    markdown = Markdown("", hyperlinks=False)
-    markdown.parsed = _PARSER.parse(printable(text))
-    for block in markdown.parsed:
-        for span in block.children or ():
-            span.content = printable(span.content)  # `&#x202e;` has become a character by now
-    return markdown
-
-
-def last_screen(text: str, console: Console) -> str:
-    """The end of a long text, reopening a code block that it starts in."""
-    room, kept = console.height - 4, list[str]()
-    lines = text.split("\n")
-    while lines and (room > 0 or not kept):
-        kept.insert(0, lines.pop()[-console.width * max(room, 1) :])
-        room -= 1 + len(kept[0]) // console.width
-    inside_code = sum(line.lstrip().startswith("```") for line in lines) % 2
-    return "\n".join(["```", *kept] if inside_code else kept)

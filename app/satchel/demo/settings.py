@@ -36,7 +36,8 @@ def derive(config: Config, model: str | None) -> DemoSettings:
     server = ServerConfig(
         backends={**cloud, "local model": local}, prompts=config.prompts, retrieval=config.retrieval
     )
-    device = _table(f"backends.{LOCAL}", local) + _table("retrieval", config.retrieval)
+    ready = local.model_copy(update={"standby": "always"})  # also on battery: it is what is shown
+    device = _table(f"backends.{LOCAL}", ready) + _table("retrieval", config.retrieval)
     return DemoSettings(
         server,
         device + _table("prompts", config.prompts),

@@ -56,7 +56,8 @@ def pieces(
 
 def _message(message: Message) -> str:
     status = message.status if message.status != "complete" else None
-    label = _line(message.role.capitalize(), message.backend, _time(message.created_at), status)
+    writers = " → ".join(dict.fromkeys(message.backends))
+    label = _line(message.role.capitalize(), writers, _time(message.created_at), status)
     text = message.content or ("(calls a tool)" if message.extra.get("tool_calls") else "(no text)")
     return f"## {label}\n\n{_block(text, formatted=message.role == 'assistant')}\n\n"
 

@@ -65,6 +65,8 @@ export const edit = (message, content) =>
 
 export const regenerate = (message) => ask(state.id, "regenerate", { message_id: message.id });
 
+export const improve = (message) => ask(state.id, path`messages/${message.id}/improve`, {});
+
 export const stop = () => api.call("POST", path`sessions/${state.id}/stop`);
 
 export async function switchTo(messageId) {
@@ -113,7 +115,7 @@ async function ask(id, route, body) {
 /** Returns the function that follows the reply, if there is one to show. */
 async function start(id, method, route, options = {}) {
   const { signal } = listening;
-  const live = { question: null, text: "", reasoning: "", backend: null, restarted: false };
+  const live = { question: null, ...unwritten(), restarted: false };
   const release = () => state.live === live && update({ live: null });
   if (id === state.id) update({ live });
   // The request itself is never aborted, or the page could not tell whether it had arrived.
@@ -144,11 +146,16 @@ async function start(id, method, route, options = {}) {
   };
 }
 
+const unwritten = () => ({ content: "", reasoning: "", backends: [], breaks: [] });
+
 function hear(live, event) {
-  if (event.type === "backend") live.backend = event.backend;
-  if (event.type === "token") live.text += event.text;
+  if (event.type === "backend") {
+    if (live.content) live.breaks.push([...live.content].length);
+    live.backends[live.breaks.length] = event.backend;
+  }
+  if (event.type === "token") live.content += event.text;
   if (event.type === "reasoning") live.reasoning += event.text;
-  if (event.type === "restart") Object.assign(live, { text: "", reasoning: "", restarted: true });
+  if (event.type === "restart") Object.assign(live, unwritten(), { restarted: true });
   if (event.type === "error") alertOf(event.error);
   if (event.type === "done") {
     replies.set(event.reply.id ?? live.question, event.reply);

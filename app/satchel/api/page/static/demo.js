@@ -52,7 +52,7 @@ export async function startDemo() {
   fill(
     $("demo"),
     mirror,
-    h("p.quiet", {}, `${proxy} Cut the link, keep talking, then restore it.`),
+    h("p.quiet", {}, `${proxy} Cut the link in the middle of a reply, then restore it.`),
   );
   watch(["messages"], reloadMirror);
   second.follow(({ type }) => type !== "lost" && reloadMirror());

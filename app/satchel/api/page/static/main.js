@@ -1,5 +1,6 @@
 // Gets the token, starts each part, and passes on what Satchel says has changed.
 
+import { startAhead } from "./ahead.js";
 import { UNREACHABLE, api } from "./api.js";
 import { startComposer } from "./composer.js";
 import { startContext } from "./context.js";
@@ -60,6 +61,7 @@ const topics = await signIn(given.get("token"));
 for (const start of [
   startThread,
   startComposer,
+  startAhead,
   startContext,
   startSessions,
   startCourse,

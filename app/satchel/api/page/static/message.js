@@ -1,6 +1,6 @@
 // One stored message, with its marks and actions.
 
-import { edit, regenerate, replies, switchTo } from "./conversation.js";
+import { edit, improve, regenerate, replies, switchTo } from "./conversation.js";
 import { showPassage } from "./dialogs.js";
 import { $, h, icon, iconButton } from "./dom.js";
 
@@ -13,8 +13,13 @@ const DELIVERY = {
 const ENDINGS = { interrupted: "Stopped", truncated: "Cut at the length limit" };
 const VERDICTS = { correct: "Correct", partial: "Partly right", incorrect: "Not yet" };
 
-export const backendBadge = (name) =>
-  name && h("span.backend", { title: "The backend that answered" }, name);
+export function writers(backends) {
+  const names = [...new Set(backends)];
+  const title =
+    names.length > 1 ? "The backends that wrote this, in order" : "The backend that answered";
+  const badges = names.flatMap((name, n) => [n > 0 && icon("right"), h("span.backend", {}, name)]);
+  return names.length > 0 && h("span.writers", { title }, badges);
+}
 
 export const thinking = (text) =>
   text && h("details.thinking", {}, h("summary", {}, "Reasoning"), h("p", {}, text));
@@ -25,15 +30,16 @@ export function deliveryMark({ delivery }) {
 }
 
 /** `body` is the content, which outlives the marks around it. */
-export function messageParts(message, body, { busy, last }) {
+export function messageParts(message, body, { busy, last, improver }) {
   const { id, role } = message;
   const turn = replies.get(id);
   const action = (name, label, onclick, disabled = busy) =>
     iconButton(name, label, onclick, { disabled, "data-key": `${label} ${message.parent_id}` });
-  const again = () => {
+  const asking = (ask) => () => {
     $("question").focus(); // the button is about to go
-    return regenerate(message);
+    return ask(message);
   };
+  const again = asking(regenerate);
   const unanswered = role === "user" && last && !busy;
   return [
     thinking(message.reasoning),
@@ -45,7 +51,9 @@ export function messageParts(message, body, { busy, last }) {
       "div.marks",
       {},
       !["user", "assistant"].includes(role) && h("span.backend", {}, role),
-      backendBadge(message.backend),
+      writers(message.backends),
+      message.fallback &&
+        h("span", { title: "The preferred backend could not write this reply" }, "Fallback"),
       ENDINGS[message.status] && h("span", {}, ENDINGS[message.status]),
       deliveryMark(message),
       versions(message, action, busy),
@@ -53,6 +61,17 @@ export function messageParts(message, body, { busy, last }) {
       role === "assistant" && message.parent_id && action("again", "Regenerate", again),
       unanswered && action("again", "Ask again", again),
       action("copy", "Copy", () => navigator.clipboard.writeText(message.content), false),
+      improver &&
+        h(
+          "button.plain",
+          {
+            onclick: asking(improve),
+            disabled: busy,
+            title: `Ask ${improver} for another version. This one is kept`,
+            "data-key": `Improve ${id}`,
+          },
+          "Improve",
+        ),
     ),
     message.status === "queued" &&
       h(

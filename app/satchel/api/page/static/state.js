@@ -25,6 +25,15 @@ export function watch(keys, listener) {
 
 export const currentTopic = () => (state.session ?? state.lesson).topic;
 
+/** The preferred backend, if it is in reach and another wrote this reply in its place. */
+export function improverOf({ fallback, backend }) {
+  const preferred = state.status?.backends[0];
+  const isBack = preferred && !state.status.backends_down.includes(preferred);
+  return fallback && isBack && backend !== preferred && !state.session?.local_only
+    ? preferred
+    : null;
+}
+
 /** Whether the next turn would have to download its model first. */
 export function waitsForModel() {
   const first = state.status?.backends.find((name) => !state.status.backends_down.includes(name));

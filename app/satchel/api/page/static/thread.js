@@ -2,9 +2,9 @@
 
 import { loadEarlier, replies } from "./conversation.js";
 import { $, coalesced, count, fill, h } from "./dom.js";
-import { prose, proseOfAll } from "./markdown.js";
-import { backendBadge, messageParts, resumeEditing, thinking } from "./message.js";
-import { currentTopic, state, watch } from "./state.js";
+import { messageParts, resumeEditing, thinking, writers } from "./message.js";
+import { proseOfReplies } from "./seams.js";
+import { currentTopic, improverOf, state, watch } from "./state.js";
 
 const LIVE_PAUSE_MS = 50; // between renderings, which share the processor with a local model
 const NEAR_THE_END_PX = 80;
@@ -35,7 +35,11 @@ const draw = coalesced(async () => {
         `Show more of ${count(earlier, "earlier message")}`,
       ),
     shown.map((message) =>
-      article(message, { busy: Boolean(live), last: message === messages.at(-1) }),
+      article(message, {
+        busy: Boolean(live),
+        last: message === messages.at(-1),
+        improver: improverOf(message),
+      }),
     ),
     answered >= 0 && draft,
     shown.length === 0 && !live && !loading && welcome(),
@@ -47,7 +51,7 @@ const draw = coalesced(async () => {
 async function makeArticles(messages) {
   const fresh = messages.filter(({ id }) => !drawn.has(id));
   const answers = fresh.filter(({ role }) => role === "assistant");
-  const rendered = await proseOfAll(answers.map(({ content }) => content));
+  const rendered = await proseOfReplies(answers);
   for (const message of fresh) {
     const body =
       rendered[answers.indexOf(message)] ?? h("div.typed", { dir: "auto" }, message.content);
@@ -68,14 +72,15 @@ function article(message, place) {
   return entry.article;
 }
 
-async function drawDraft({ text, reasoning, backend, restarted }) {
-  const body = text
-    ? await prose(text)
+async function drawDraft(live) {
+  const { content, reasoning, backends, restarted } = live;
+  const body = content
+    ? (await proseOfReplies([live]))[0]
     : h("div.waiting", { role: "img", "aria-label": "Waiting for the reply" });
   const reasons = thinking(reasoning);
-  if (reasons) reasons.open = !text;
+  if (reasons) reasons.open = !content;
   const note = restarted && h("span", {}, "The first backend broke off, so this started again");
-  fill(draft, reasons, body, h("div.marks", {}, backendBadge(backend), note));
+  fill(draft, reasons, body, h("div.marks", {}, writers(backends), note));
 }
 
 function welcome() {
@@ -103,5 +108,5 @@ export function startThread() {
   };
   $("composer").addEventListener("submit", () => (following = true));
   watch(["id"], () => (following = true));
-  watch(["messages", "live", "topics", "lesson"], draw);
+  watch(["messages", "live", "topics", "lesson", "status"], draw);
 }

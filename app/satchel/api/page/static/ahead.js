@@ -1,0 +1,36 @@
+// Lets the on-device model read ahead: the open session, and the question as it is typed.
+
+import { api, path } from "./api.js";
+import { $ } from "./dom.js";
+import { currentTopic, state, watch } from "./state.js";
+
+const TYPING_PAUSE_MS = 300;
+
+let timer;
+let told = null;
+
+// These only save time. Whatever makes one fail is reported when the question is sent.
+const hint = (route, body) =>
+  api.call("POST", path`sessions/${state.id}/` + route, body).catch(() => {});
+
+function sendDraft() {
+  const { id, stored, session, messages, lesson, live } = state;
+  const content = $("question").value;
+  // A new session has nothing to warm, so its empty draft is what gets the model ready.
+  if (live || (stored && !content.trim())) return;
+  const body = { content, ...(!stored && lesson) };
+  const subject = JSON.stringify([id, messages.at(-1)?.id, currentTopic(), session?.type, body]);
+  if (subject !== told) hint("draft", body);
+  told = subject;
+}
+
+function sendDraftSoon() {
+  clearTimeout(timer);
+  timer = setTimeout(sendDraft, TYPING_PAUSE_MS);
+}
+
+export function startAhead() {
+  $("question").addEventListener("input", sendDraftSoon);
+  watch(["session", "lesson", "live"], sendDraftSoon);
+  watch(["id"], () => state.stored && hint("warm"));
+}

@@ -1,0 +1,23 @@
+"""Who wrote a reply, as the command line says it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from satchel import Message, Reply
+
+Seam = tuple[int, str]  # where in a reply's text a backend took over, and its name
+
+
+def writers(reply: Reply | Message) -> str:
+    return " → ".join(dict.fromkeys(reply.backends))
+
+
+def seams(reply: Reply | Message) -> list[Seam]:
+    changes = zip(reply.breaks, reply.backends, reply.backends[1:], strict=False)
+    return [(at, name) for at, former, name in changes if name != former]
+
+
+def mark(backend: str) -> str:
+    return f" [→ {backend}]"
