@@ -23,7 +23,7 @@ def read_until_signed_by(chat, backend):
     shown = ""
     for line in chat.stdout:
         shown += line
-        if line.split()[:1] == [backend] and "broke off" not in line:
+        if line.partition("·")[0].strip() == backend:
             return shown
     raise AssertionError(f"The chat ended before {backend} answered:\n{shown}")
 
@@ -47,9 +47,9 @@ def test_the_conversation_survives_the_server_and_the_client_dying(tmp_path, pro
 
         provider.hold_after = 2
         type_in(chat, "What is the capital of Italy?")
-        provider.holding.wait()
+        assert chat.stdout.read(len("\nHello from")).strip() == "Hello from"
         server.kill()
-        assert "earlier messages left out" in read_until_signed_by(chat, "local")
+        assert "earlier messages left out" in read_until_signed_by(chat, "proxy → local")
         chat.kill()
         chat.wait()
 
@@ -58,7 +58,8 @@ def test_the_conversation_survives_the_server_and_the_client_dying(tmp_path, pro
         assert (
             thread[-1]["prompt_tokens"] <= 512 - 24 < provider.prompt_tokens(provider.requests[-1])
         )
-        assert not thread[-1]["content"].startswith("Hello from")
+        assert thread[-1]["content"].startswith("Hello from")
+        assert (thread[-1]["backends"], thread[-1]["fallback"]) == (["proxy", "local"], True)
 
         provider.release()
         with chat_in(laptop) as reopened, Satchel(laptop, background=False) as onlooker:

@@ -155,6 +155,9 @@ class Caching(Backend, Protocol):
     def read_ahead(self, request: Request, stop: Event, *, gently: bool = False) -> None:
         """Like `prefill`, for a whole prompt that may never be asked. It never reaches the disk."""
 
+    def tokens_to_read(self, request: Request) -> int:
+        """How much of the prompt is not cached."""
+
     def seconds_to_read(self, request: Request) -> float:
         """How long this machine would take over the part of the prompt that is not cached."""
 

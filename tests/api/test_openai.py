@@ -181,6 +181,16 @@ def test_a_stream_goes_on_where_the_second_backend_agrees(with_spare, provider, 
     assert streamed(complete(with_spare, user("Hi"), stream=True)) == HELLO
 
 
+def test_a_stream_that_breaks_off_is_finished_by_the_local_model(tmp_path, provider, model_file):
+    provider.reply, provider.fault = "One, two, three, four, five, six, seven, eight", "cut"
+    home = configure(tmp_path / "two", cloud=cloud(provider), local=local(model_file))
+    with Satchel(home) as app, serving(app) as api, sdk_of(api) as sdk:
+        chunks = list(complete(sdk, user("Count."), stream=True, max_tokens=16, temperature=0))
+        assert streamed(chunks) == app.sessions.load(app.sessions.list()[0].id)[-1]["content"]
+    assert streamed(chunks).startswith("One, two, three, four, five")
+    assert (chunks[0].model, chunks[-1].model) == ("cloud", "local")
+
+
 def test_hanging_up_stops_the_reply_and_keeps_its_text(sdk, app, provider):
     provider.hold_after = 2
     with complete(sdk, user("Hi"), stream=True) as chunks:

@@ -111,6 +111,26 @@ def test_a_backend_that_breaks_off_is_followed_by_a_restart(tmp_path, provider, 
     assert heard[-1]["reply"]["text"] == "Hello from the spare."
 
 
+def test_a_fallbacks_reply_is_marked_and_can_be_improved(tmp_path, provider, spare):
+    provider.stop()
+    home = configure(tmp_path / "two", cloud=cloud(provider), spare=cloud(spare))
+    with Satchel(home) as app, serving(app) as api:
+        first = send(api)[-1]["reply"]
+        assert (first["fallback"], api.get(MESSAGES).json()[-1]["fallback"]) == (True, True)
+        provider.start()
+        eventually(lambda: not api.get("/status").json()["backends_down"])
+        *_, done = events(api.post(f"{MESSAGES}/{first['id']}/improve"))
+        assert (done["reply"]["backends"], done["reply"]["fallback"]) == (["cloud"], False)
+        assert api.get(MESSAGES).json()[-1]["versions"] == [first["id"], done["reply"]["id"]]
+
+
+def test_a_draft_makes_no_session_and_is_checked_like_a_question(api):
+    draft = {"content": "What is mome", "topic": "physics", "mode": "explain"}
+    assert api.post("/sessions/s/draft", json=draft).status_code == 204
+    assert api.post("/sessions/s/draft", json=draft | {"backend": "nope"}).status_code == 400
+    assert api.get("/sessions").json() == []
+
+
 @pytest.mark.parametrize(
     ("body", "named"),
     [

@@ -21,7 +21,7 @@ def test_the_link_is_cut_and_restored_and_the_second_device_catches_up(tmp_path,
         expect(page.locator(".live .backend")).to_have_text("proxy")
 
         page.get_by_role("switch").uncheck()
-        expect(page.locator(".backend")).to_have_text("local")
+        expect(page.locator(".backend")).to_have_text(["proxy", "local"])
         page.get_by_label("Message", exact=True).press("Escape")
         expect(replies(page)).to_have_count(1)
         expect(page.locator(".delivery")).to_have_text(["Synced", "Pending"])
@@ -31,6 +31,7 @@ def test_the_link_is_cut_and_restored_and_the_second_device_catches_up(tmp_path,
         page.get_by_role("switch").check()
         expect(page.locator("#second-device")).to_contain_text("Up to date")
         expect(page.locator(".delivery")).to_have_text(["Synced", "Synced"])
+        expect(page.get_by_role("button", name="Improve")).to_be_visible()
         with page.context.expect_page() as opened:
             page.get_by_role("link", name="Open").click()
         expect(replies(opened.value)).to_have_text(replies(page).text_content())

@@ -27,6 +27,11 @@ def reader(cached=()):
     return seconds
 
 
+def hurried(plan, seconds, cached=()):
+    read = reader(cached)
+    return hasten(plan, count, lambda messages: round(250 * read(messages)), read, seconds)
+
+
 def lesson(turns=12, **more):
     question = turn(2 * turns, "And then?", None, PASSAGES, [FACT])
     return fit(conversation(numbered(turns), question, **more), 4096, count)
@@ -38,19 +43,19 @@ def questions(plan):
 
 def test_a_prompt_that_is_read_in_time_stays_whole():
     plan = lesson()
-    assert hasten(plan, count, reader(), 60) == plan
-    assert hasten(plan, count, reader(plan.messages[:-1]), 1.5) == plan
+    assert hurried(plan, 60) == plan
+    assert hurried(plan, 1.5, plan.messages[:-1]) == plan
 
 
 def test_with_no_time_at_all_the_instructions_best_passage_and_newest_turn_still_go():
-    plan = hasten(lesson(), count, reader(), 0)
+    plan = hurried(lesson(), 0)
     assert plan.messages[0].content == "Be helpful."
     assert (questions(plan), plan.fitted().citations) == ([11], PASSAGES[:1])
     assert (plan.dropped_messages, plan.prompt_tokens) == (22, count(plan.messages))
 
 
 def test_more_time_buys_the_facts_then_the_newest_turns_and_then_more_passages():
-    plans = [hasten(lesson(3), count, reader(), seconds) for seconds in (0.9, 1.3, 1.9)]
+    plans = [hurried(lesson(3), seconds) for seconds in (0.9, 1.3, 1.9)]
     assert [questions(plan) for plan in plans] == [[2], [1, 2], [0, 1, 2]]
     assert [len(plan.fitted().citations) for plan in plans] == [1, 1, 2]
     assert all(plan.fitted().fact_ids == ["fact"] for plan in plans)
@@ -58,14 +63,14 @@ def test_more_time_buys_the_facts_then_the_newest_turns_and_then_more_passages()
 
 def test_old_turns_that_are_cached_stay_because_they_cost_nothing():
     whole = lesson()
-    plan = hasten(whole, count, reader(whole.messages[:11]), 0.9)
-    assert questions(plan) == [0, 1, 2, 3, 4, 11]
+    for seconds in 0.9, -1:
+        assert questions(hurried(whole, seconds, whole.messages[:11])) == [0, 1, 2, 3, 4, 11]
 
 
 def test_a_long_last_answer_and_a_long_start_of_the_reply_keep_their_ends():
     long = "Opening. " + "word " * 600 + "Closing."
     contents = conversation([("Why?", long)], reply_start=long)
-    plan = hasten(fit(contents, 4096, count), count, reader(), 1)
+    plan = hurried(fit(contents, 4096, count), 1)
     for message in plan.messages[2], plan.messages[-1]:
         assert (message.content[:8], message.content[-8:]) == ("Opening.", "Closing.")
         assert len(message.content) < 500
@@ -76,9 +81,8 @@ def test_a_long_last_answer_and_a_long_start_of_the_reply_keep_their_ends():
 def test_only_what_always_goes_may_overrun_the_time(turns, cached, seconds):
     whole = lesson(turns)
     read = reader(whole.messages[:cached])
-    plan = hasten(whole, count, read, seconds)
-    least = hasten(whole, count, read, 0)
-    assert read(plan.messages) <= max(seconds, read(least.messages) + seconds / 10)
+    plan, least = (hurried(whole, each, whole.messages[:cached]) for each in (seconds, 0))
+    assert read(plan.messages) <= max(seconds, read(least.messages))
     assert plan.messages[-1].content.endswith("And then?")
     assert (plan.trim_point, questions(plan)) == (whole.trim_point, sorted(set(questions(plan))))
 

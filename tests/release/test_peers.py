@@ -136,6 +136,16 @@ def test_devices_of_both_versions_see_each_others_writes(sign_in, upstream):
     check_same(*apps)
 
 
+def test_a_reply_of_two_backends_reaches_an_old_device_whole(sign_in):
+    old, new = sorted((sign_in(), sign_in(native=True)), key=lambda app: isinstance(app, Satchel))
+    details = {"backend": "local", "backends": ["proxy", "local"], "breaks": [4], "fallback": True}
+    with new.session("s")._edit() as session:
+        session.append({"role": "assistant", "content": "One, two"}, None, reply=details)
+    sync(new, old)
+    [reply] = old.session("s").messages()
+    assert (reply.content, reply.backend) == ("One, two", "local")
+
+
 def test_what_one_version_deletes_is_gone_on_the_other(sign_in):
     apps = sign_in(), sign_in(native=True)
     for writer, eraser in (apps, apps[::-1]):

@@ -125,19 +125,9 @@ class Planner:
             tokens, window = error.tokens, error.window
             raise InputTooLarge(tokens=tokens, window=window, backend=brief.name) from None
         script = replace(script, plan=plan, said=said, said_tokens=_tokens(said, backend))
-        if not (hurried_since and isinstance(backend, Caching) and backend.first_token_seconds):
-            return script
-        request = script.request()
-
-        def seconds(messages: Sequence[PromptMessage]) -> float:
-            continues = request.continues and any(m.role == "assistant" for m in messages[-1:])
-            return backend.seconds_to_read(replace(request, messages=messages, continues=continues))
-
-        seconds(plan.messages)  # the very first estimate takes time itself
-        left = backend.first_token_seconds - (time.monotonic() - hurried_since)
-        return replace(
-            script, plan=haste.hasten(plan, backend.count, seconds, left * READING_SHARE)
-        )
+        if hurried_since and isinstance(backend, Caching) and backend.first_token_seconds:
+            return _hurried(script, backend, hurried_since + backend.first_token_seconds)
+        return script
 
     def rehearse(self, draft: Draft, name: str, backend: Backend) -> Request:
         """The request that sending a draft would make. Stores nothing."""
@@ -233,6 +223,25 @@ def _furnished(script: Script) -> Script:
     if not (brief.delegate and brief.contents.question):
         brief = replace(brief, contents=with_material(brief.contents, brief.material))
     return replace(script, brief=brief)
+
+
+def _hurried(script: Script, backend: Caching, deadline: float) -> Script:
+    assert script.plan
+    whole = script.request()
+
+    def request(messages: Sequence[PromptMessage]) -> Request:
+        continues = whole.continues and any(m.role == "assistant" for m in messages[-1:])
+        return replace(whole, messages=messages, continues=continues)
+
+    backend.seconds_to_read(whole)  # the very first estimate takes time itself
+    plan = haste.hasten(
+        script.plan,
+        backend.count,
+        lambda messages: backend.tokens_to_read(request(messages)),
+        lambda messages: backend.seconds_to_read(request(messages)),
+        (deadline - time.monotonic()) * READING_SHARE,
+    )
+    return replace(script, plan=plan)
 
 
 def _start_that_fits(said: str, backend: Backend) -> str:

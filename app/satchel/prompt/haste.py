@@ -8,14 +8,18 @@ from satchel.prompt.budget import Plan
 from satchel.prompt.layout import Contents, Turn, lay_out
 from satchel_models.backend import Counter, PromptMessage
 
-NEARLY_FREE = 0.1  # of the time allowed
+NEARLY_CACHED = 8  # tokens, such as those that close the last reply
 HEAD_CHARS, TAIL_CHARS = 100, 300  # what is kept of a text that there is no time to read
 
 Messages = Sequence[PromptMessage]
 
 
 def hasten(
-    plan: Plan, count: Counter, seconds: Callable[[Messages], float], allowed: float
+    plan: Plan,
+    count: Counter,
+    uncached: Counter,
+    seconds: Callable[[Messages], float],
+    allowed: float,
 ) -> Plan:
     """What can be read in `allowed` seconds, given how long each prompt would take.
 
@@ -31,7 +35,7 @@ def hasten(
         return seconds(lay_out(contents)) <= allowed
 
     turns = [*whole.first, *whole.recent]
-    cached = turns[: _cached_turns(whole, turns, seconds, allowed * NEARLY_FREE)]
+    cached = turns[: _cached_turns(whole, turns, uncached)]
     unread = [turn.bare() for turn in turns[len(cached) :]]
     asked = replace(question, chunks=question.chunks[:1], facts=())
     kept = replace(whole, first=(), recent=[*cached, *unread[-1:]], question=asked)
@@ -60,16 +64,14 @@ def lighten(contents: Contents, affords: Callable[[Messages], bool]) -> Contents
     return _fullest(choices or [contents], lambda each: affords(lay_out(each)))
 
 
-def _cached_turns(
-    whole: Contents, turns: Sequence[Turn], seconds: Callable[[Messages], float], slack: float
-) -> int:
+def _cached_turns(whole: Contents, turns: Sequence[Turn], uncached: Counter) -> int:
     """Keeping these costs nothing, and spares the cache that idle work has built so far."""
 
-    def cost(number: int) -> float:
+    def cost(number: int) -> int:
         start = replace(whole, first=(), recent=turns[:number], question=None, reply_start="")
-        return seconds(lay_out(start))
+        return uncached(lay_out(start))
 
-    free = cost(0) + slack
+    free = cost(0) + NEARLY_CACHED
     return bisect_left(range(1, len(turns) + 1), True, key=lambda number: cost(number) > free)
 
 

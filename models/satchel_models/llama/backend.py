@@ -125,6 +125,10 @@ class LlamaBackend:
             with self._in_use() as engine:
                 engine.read_ahead(request, stop, gently=gently)
 
+    def tokens_to_read(self, request: Request) -> int:
+        with self._in_use() as engine:
+            return engine.tokens_to_read(request)
+
     def seconds_to_read(self, request: Request) -> float:
         with self._in_use() as engine:
             return engine.seconds_to_read(request)

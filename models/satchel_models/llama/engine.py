@@ -77,15 +77,19 @@ class LlamaEngine:
         job = Job("read", lambda: self._read_ahead(reading), reading.tokens, gently)
         list(self._worker.run(job, stop))
 
+    def tokens_to_read(self, request: Request) -> int:
+        _, reading = self._encode(request)
+        return len(reading.tokens) - self._cache.held(reading)
+
     def seconds_to_read(self, request: Request) -> float:
         _, reading = self._encode(request)
-        if self._cache.held(reading) == len(reading.tokens):
+        if self._cache.worth(reading) == len(reading.tokens):
             return 0.0
         if not self._pace.known.is_set():  # a batch of the job before may teach it first
             list(self._worker.run(Job("calibrate", self._relay.calibrate), self._pace.known))
         if not self._pace.known.is_set():
             raise Unavailable("The local model has been closed.")
-        held = self._cache.held(reading)
+        held = self._cache.worth(reading)
         return self._pace.seconds(held, len(reading.tokens) - held)
 
     def forget(self, scope: str) -> None:

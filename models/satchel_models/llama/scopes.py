@@ -1,7 +1,7 @@
 """Shares one KV cache between scopes, by putting the displaced one aside."""
 
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
 
 from satchel_models.llama.prompts import shared_length
 from satchel_models.llama.reading import Overlap, Reading
@@ -15,8 +15,18 @@ WORTH_PARKING = 256  # tokens of idle work, which a prompt is about to cut away
 Source = Literal["in place", "parked", "disk"]
 
 
+class Supply(NamedTuple):
+    source: Source
+    tokens: int  # of a prompt
+    restoring: int = 0  # takes as long as reading this many
+
+    @property
+    def worth(self) -> int:
+        return self.tokens - self.restoring
+
+
 class ScopedCache:
-    """For the model's own thread, except `held`. Only `save` and `save_parked` write to disk.
+    """For the model's own thread, except `held` and `worth`. Only the `save`s write to disk.
 
     Only tokens that were confirmed ever leave the live cache, so a draft goes no further.
     """
@@ -31,12 +41,16 @@ class ScopedCache:
         self._saved_tokens: list[int] = []  # what we know the disk to hold for that scope
 
     def held(self, reading: Reading) -> int:
-        """How many tokens need no reading, less what restoring them would be worth."""
-        return self._best(reading)[0]
+        """How many tokens need no reading."""
+        return max(supply.tokens for supply in self._supplies(reading))
+
+    def worth(self, reading: Reading) -> int:
+        """The same, less what restoring them would cost."""
+        return self._best(reading).worth
 
     def enter(self, reading: Reading) -> None:
         """Give the cache to the reading's scope, with as much of its prompt as anything we have."""
-        _, source = self._best(reading)
+        source = self._best(reading).source
         snapshot = self._take(reading.scope, source)
         moves = reading.scope != self._scope
         if moves or self._endangered(reading) >= WORTH_PARKING:
@@ -92,16 +106,18 @@ class ScopedCache:
     def _give_to(self, scope: str | None) -> None:
         self._scope, self._confirmed, self._prepared, self._saved_tokens = scope, [], 0, []
 
-    def _best(self, reading: Reading) -> tuple[int, Source]:
+    def _best(self, reading: Reading) -> Supply:
+        return max(self._supplies(reading), key=lambda supply: supply.worth)
+
+    def _supplies(self, reading: Reading) -> Iterator[Supply]:
         scope, live = reading.scope, list(self._relay.tokens)
         own = scope == self._scope  # else only a common start serves, such as a system prompt
         shared = reading.overlap(live).length if own else shared_length(live, reading.tokens)
-        choices: list[tuple[int, Source]] = [(self._relay.reachable(shared), "in place")]
+        yield Supply("in place", self._relay.reachable(shared))
         if scope is not None and (parked := self._parked.get(scope)):
-            choices.append((_worth(parked.tokens, reading), "parked"))
+            yield _stored("parked", parked.tokens, reading)
         if scope is not None and self._saved:
-            choices.append((_worth(self._saved.tokens(scope), reading), "disk"))
-        return max(choices, key=lambda choice: choice[0])
+            yield _stored("disk", self._saved.tokens(scope), reading)
 
     def _take(self, scope: str | None, source: Source) -> KvSnapshot | None:
         if scope is None or source == "in place":
@@ -137,8 +153,8 @@ class ScopedCache:
         self._relay.close_gap(overlap)
 
 
-def _worth(stored: list[int], reading: Reading) -> int:
+def _stored(source: Source, stored: list[int], reading: Reading) -> Supply:
     length = reading.overlap(stored).length
     if reading.boundary is not None and length < len(stored):
-        return 0  # a recurrent model's snapshot has no checkpoints to go back to
-    return length - len(stored) // RESTORED_PER_READ
+        length = 0  # a recurrent model's snapshot has no checkpoints to go back to
+    return Supply(source, length, len(stored) // RESTORED_PER_READ)
