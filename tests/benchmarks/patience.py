@@ -14,9 +14,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
 
-from satchel.chat.race import Race
-
 from satchel import Satchel
+from satchel.chat.race import Race
 from tests.support.homes import cloud, configure
 from tests.support.link import NetworkLink
 from tests.support.provider import MockProvider
