@@ -26,8 +26,8 @@ def raising(error):
     "faults",
     [
         [(Indexer, "paused", RuntimeError("fault"))],
-        [(Planner, "fit", SystemExit("fault"))],
-        [(Planner, "fit", KeyError("fault")), (Journal, "queue", MemoryError())],
+        [(Planner, "revise", SystemExit("fault"))],
+        [(Planner, "revise", KeyError("fault")), (Journal, "queue", MemoryError())],
         [(IdleWork, "schedule", RuntimeError("fault"))],
     ],
 )

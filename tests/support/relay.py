@@ -42,7 +42,8 @@ class Call:
         return self.json()["ops"] if self.is_exchange else []
 
     def json(self):
-        return json.loads(gzip.decompress(self.body))
+        zipped = self.headers.get("Content-Encoding") == "gzip"
+        return json.loads(gzip.decompress(self.body) if zipped else self.body)
 
     def rewrite(self, message) -> None:
         self.body = gzip.compress(json.dumps(message).encode())

@@ -305,7 +305,7 @@ def test_a_lesson_through_the_proxy_cites_the_course_from_the_servers_index(scho
         reply = learner.session(topic="physics").send(question)
         assert (reply.backend, [chunk.text for chunk in reply.citations]) == ("proxy", [passage])
         assert passage in provider.requests[-1]["messages"][-1]["content"]
-        lessons = [call.body.decode() for call in relay.calls if "lesson" in call.path]
+        lessons = [str(call.json()) for call in relay.calls if "lesson" in call.path]
         return "device" if passage in lessons[-1] else "server"
 
     learner.sync.now()

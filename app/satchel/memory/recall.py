@@ -13,7 +13,7 @@ from satchel.memory.inputs import entity_key
 from satchel.memory.queries import FactFilter
 from satchel.memory.records import Edge, Fact, Listing
 from satchel.search import Hit, Searcher, analysis
-from satchel.search.postings import Overlap
+from satchel.search.postings import WordOverlap
 
 GRAPH_WEIGHT = 0.5  # for a fact about an anchor, against 1 for the best match; halved at each hop
 RECENCY_WEIGHT = 0.05  # enough to settle near-ties, and no more
@@ -102,7 +102,7 @@ def _terms(text: str) -> set[str]:
     return set(analysis.stems(analysis.content_words(words, ["english"]) or words, "english"))
 
 
-def _is_similar(entity: str | None, overlap: Overlap, other: Fact) -> bool:
+def _is_similar(entity: str | None, overlap: WordOverlap, other: Fact) -> bool:
     if other.state != "open":
         return False
     if not (entity and other.entity):

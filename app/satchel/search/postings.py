@@ -25,7 +25,7 @@ class Term(NamedTuple):
         self.shortest[count] = min(length, self.shortest.get(count, length))
 
 
-class Overlap(NamedTuple):
+class WordOverlap(NamedTuple):
     """What two entries have in common, in distinct content words."""
 
     jaccard: float
@@ -72,7 +72,7 @@ class Postings:
             for score, entry in top(weighed, self._lengths, self._mean_length, n)
         }
 
-    def overlaps(self, conn: Connection, key: str, least: float, n: int) -> list[Overlap]:
+    def overlaps(self, conn: Connection, key: str, least: float, n: int) -> list[WordOverlap]:
         """Up to `n` other entries with at least this Jaccard index, the closest first.
 
         Only the newest holders of its rarer words are compared, so the work is bounded.
@@ -93,7 +93,7 @@ class Postings:
             for entry, shared in shares.items()
         )
         return [
-            Overlap(jaccard, self._keys[entry], shares[entry])
+            WordOverlap(jaccard, self._keys[entry], shares[entry])
             for jaccard, entry in reversed(closest[-n:])
             if jaccard >= least
         ]

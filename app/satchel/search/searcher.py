@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from satchel.base.limits import check_text, whole_number
 from satchel.search import analysis, queries, ranking
-from satchel.search.postings import Overlap, Postings
+from satchel.search.postings import Postings, WordOverlap
 from satchel.search.ranking import Hit, Match
 from satchel_models.embedder import Embedder
 from satchel_models.errors import ModelError
@@ -105,7 +105,7 @@ class Searcher:
 
     def overlaps(
         self, conn: Connection, collection: str, least: Mapping[str, float], n: int
-    ) -> list[list[Overlap]]:
+    ) -> list[list[WordOverlap]]:
         """For each key, up to `n` other documents with at least its Jaccard index."""
         with self._lock:
             postings = self._fresh_postings(conn, collection)

@@ -22,7 +22,7 @@ _OVERHEAD_TOKENS = 4  # a batch of any size has to fetch all the weights
 _STEP = 512  # timings this close in depth are equally telling, so the newest count
 
 
-class Batch(NamedTuple):
+class Evaluation(NamedTuple):
     depth: int  # the tokens before it
     size: int
     started: float
@@ -46,7 +46,7 @@ class Pace:
         self._path = folder / f"pace-{digest[:24]}.json" if folder else None
         self._doubling_depth = doubling_depth
         self._timings = self._saved = self._load()  # newest first
-        self.in_progress: Batch | None = None
+        self.in_progress: Evaluation | None = None
         self.known = Event()
         if self._timings:
             self.known.set()
@@ -65,7 +65,7 @@ class Pace:
     @contextmanager
     def timing(self, depth: int, size: int) -> Iterator[None]:
         """Around one batch. A failed or gentle one says nothing about the machine."""
-        self.in_progress = batch = Batch(depth, size, time.perf_counter())
+        self.in_progress = batch = Evaluation(depth, size, time.perf_counter())
         try:
             yield
         finally:
