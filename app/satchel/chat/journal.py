@@ -79,7 +79,8 @@ class Journal:
         return staged
 
     def save_partial(self, staged: Staged, backend: str | None, text: str) -> None:
-        self._update(staged.id, self._owner, backend=backend, partial=text)
+        with self._store.write() as conn:
+            queries.save_partial(conn, staged.id, self._owner, backend, text)
 
     def queue(self, staged: Staged) -> None:
         self._update(staged.id, self._owner, owner=None, partial="")

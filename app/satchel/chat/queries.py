@@ -349,6 +349,12 @@ def update_turns(conn: Connection, match: Mapping[str, object], **values: object
     return conn.execute(update(TurnRow).filter_by(**match).values(**values)).rowcount
 
 
+def save_partial(conn: Connection, id: str, owner: str, backend: str | None, text: str) -> None:
+    """Plain SQL, since a local model's threads all wait for the core that this takes."""
+    statement = "UPDATE turn SET backend = ?, partial = ? WHERE id = ? AND owner = ?"
+    run(conn, statement, [backend, text, id, owner])
+
+
 def take_turn(conn: Connection, id: str) -> list[tuple[str | None]]:
     """Delete it, and return the leaf that it had noted, if it was there."""
     noted = run(conn, "SELECT leaf_id FROM turn WHERE id = ?", [id]).fetchall()
