@@ -42,8 +42,7 @@ class Call:
         return self.json()["ops"] if self.is_exchange else []
 
     def json(self):
-        zipped = self.headers.get("Content-Encoding") == "gzip"
-        return json.loads(gzip.decompress(self.body) if zipped else self.body)
+        return json.loads(gzip.decompress(self.body))
 
     def rewrite(self, message) -> None:
         self.body = gzip.compress(json.dumps(message).encode())
