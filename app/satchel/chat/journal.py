@@ -83,7 +83,7 @@ class Journal:
             queries.save_partial(conn, staged.id, self._owner, backend, text)
 
     def queue(self, staged: Staged) -> None:
-        self._update(staged.id, self._owner, owner=None, partial="")
+        self._release(staged.id, self._owner)
 
     def abandon(self, staged: Staged) -> None:
         with self._store.write() as conn:
@@ -133,11 +133,11 @@ class Journal:
             with sessions.edit(self._store, row.session_id) as session:
                 self.commit(session, _staged(row), row.partial, "interrupted", details)
         else:
-            self._update(row.id, row.owner, owner=None)
+            self._release(row.id, row.owner)
 
-    def _update(self, turn_id: str, held_by: str | None, /, **values: object) -> None:
+    def _release(self, turn_id: str, held_by: str | None) -> None:
         with self._store.write() as conn:
-            queries.update_turns(conn, {"id": turn_id, "owner": held_by}, **values)
+            queries.update_turns(conn, {"id": turn_id, "owner": held_by}, owner=None, partial="")
 
     def _rows(self, **match: object) -> list[TurnRow]:
         with self._store.read() as conn:
