@@ -36,7 +36,7 @@ class StreamApplier(Protocol):
         """
 
     def erase(self, conn: Connection, scopes: Sequence[str]) -> None:
-        """Remove everything that came from these scopes."""
+        """Remove everything that came from these scopes. Their ops are blanked afterwards."""
 
 
 class Runner(Protocol):

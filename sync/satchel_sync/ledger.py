@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Select, bindparam, delete, false, func, selec
 from sqlalchemy.dialects.sqlite import insert
 
 from satchel_sync import wire
+from satchel_sync.op import TOMBSTONE
 from satchel_sync.replica import Replica, is_writable
 from satchel_sync.status import Health, SyncStatus
 from satchel_sync.streams import OWN_STREAM
@@ -98,7 +99,12 @@ class Ledger:
                 for op_id in conn.scalars(held).all():
                     covered.append(op_id)
                     del pulled[op_id]
-                erased = self.replica.receive(conn, list(pulled.values()), self.stream)
+                # The host asks the outbox which of its ops came too late for a tombstone.
+                if (earlier := _before_tombstones(batch, answer)) and self.stream == OWN_STREAM:
+                    _release(conn, self.stream, earlier)
+            if answer.page:
+                more = answer.cursor.sequence < answer.head
+                erased = self.replica.receive(conn, list(pulled.values()), self.stream, more=more)
             for index, reason in answer.reasons.items():
                 if answer.verdicts[index] == "rejected":
                     _park(conn, batch.ops[index][0], reason)
@@ -143,6 +149,19 @@ class Ledger:
             pulled=int(pulled),
             total=int(total),
         )
+
+
+def _before_tombstones(batch: Batch, answer: Exchanged) -> list[str]:
+    """The ids of a page's ops that stand before the first tombstone of their scope."""
+    page = [batch.ops[entry] if isinstance(entry, int) else entry for entry in answer.page]
+    awaited = {scope for _, kind, scope, _, _ in page if kind == TOMBSTONE}
+    earlier = []
+    for op_id, kind, scope, _, _ in page if awaited else ():
+        if kind == TOMBSTONE:
+            awaited.discard(scope)
+        elif scope in awaited:
+            earlier.append(op_id)
+    return earlier
 
 
 def _park(conn: Connection, op_id: str, reason: str) -> None:

@@ -23,6 +23,7 @@ class Op:
     scope: str
     counter: int
     payload: str = field(repr=False)
+    position: int = field(default=0, compare=False)  # its row in this device's `sync_ops`
 
 
 def new_id() -> str:

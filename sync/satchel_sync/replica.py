@@ -4,17 +4,18 @@ import secrets
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, func, insert, select, true, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, true, update
 
 from satchel_sync.errors import SyncError
 from satchel_sync.host import HostDatabase, StreamApplier
 from satchel_sync.op import TOMBSTONE, Op, find_flaw, new_id
 from satchel_sync.streams import OWN_STREAM
-from satchel_sync.tables import IS_SHARED, cursors, erased, ops, parked
+from satchel_sync.tables import IS_SHARED, cursors, doomed, erased, ops, parked
 from satchel_sync.wire import WireOp
 
 _DEFERRED_PAGE = 200
-_OP = (ops.c.id, ops.c.kind, ops.c.scope, ops.c.counter, ops.c.payload)
+_OP = (ops.c.id, ops.c.kind, ops.c.scope, ops.c.counter, ops.c.payload, ops.c.position)
+_DOOMED = select(doomed.c.scope).where(doomed.c.stream == bindparam("stream"))
 
 # Driver SQL, because these two run for every change. SQLite gives a new row the highest position
 # plus one, so the row id that `_RECORD` reports is also the counter of an op of the own stream.
@@ -25,10 +26,9 @@ _RECORD = """
             (SELECT :payload WHERE NOT EXISTS
                 (SELECT 1 FROM sync_erased WHERE stream = :stream AND scope = :scope)))
 """
-# A husk that belongs to no stream, and only holds a position.
-_TICK = """
-    INSERT INTO sync_ops (position, id, stream, kind, scope, counter, outbox, deferred)
-    SELECT next, next, '', '', '', 0, 0, 0
+_RECORD_LOCALLY = """
+    INSERT INTO sync_ops (position, id, stream, kind, scope, counter, outbox, deferred, payload)
+    SELECT next, ?, '', ?, ?, next, 0, 0, ?
     FROM (SELECT coalesce(max(position), 0) + 1 AS next FROM sync_ops)
 """
 _KEEP = """
@@ -65,7 +65,7 @@ class Replica:
 
     Ids, scopes and counters mean something only within their stream. `applier` hears of the own
     stream alone, and `reading` gives the applier of a stream that another account shares. One that
-    this account shares is kept and not applied.
+    this account shares is kept and not applied. Ops of the `urgent` kinds are sent before others.
     """
 
     def __init__(
@@ -73,8 +73,10 @@ class Replica:
         db: HostDatabase,
         applier: StreamApplier,
         reading: Callable[[str], StreamApplier] = lambda stream: _Unapplied(),
+        urgent: Iterable[str] = (),
     ) -> None:
         self.db = db
+        self.urgent = frozenset(urgent)
         self._applier = applier
         self._reading = reading
 
@@ -82,12 +84,19 @@ class Replica:
         self, conn: Connection, kind: str, scope: str, payload: str, stream: str = OWN_STREAM
     ) -> Op:
         """Put a change in the outbox, in the transaction in which the caller applies it."""
-        op_id, counter = _record(conn, stream, kind, scope, payload)
-        return Op(op_id, kind, scope, counter, payload)
+        op_id, counter, position = _record(conn, stream, kind, scope, payload)
+        return Op(op_id, kind, scope, counter, payload, position)
 
-    def tick(self, conn: Connection) -> int:
-        """The next counter of the own stream, for a change that stays on this device."""
-        return conn.exec_driver_sql(_TICK).lastrowid
+    def record_locally(self, conn: Connection, kind: str, scope: str, payload: str) -> Op:
+        """Keep a change that stays on this device. It takes the own stream's next counter."""
+        op_id = new_id()
+        position = conn.exec_driver_sql(_RECORD_LOCALLY, (op_id, kind, scope, payload)).lastrowid
+        return Op(op_id, kind, scope, position, payload, position)
+
+    def erase_locally(self, conn: Connection, scopes: Iterable[str]) -> None:
+        """Blank what `record_locally` kept in these scopes. Call `db.scrub()` after the commit."""
+        inside = update(ops).where(ops.c.scope.in_(list(scopes)), ops.c.stream == "")
+        conn.execute(inside.values(payload=None))
 
     def erase(self, conn: Connection, scopes: Sequence[str], stream: str = OWN_STREAM) -> None:
         """Erase scopes here and, once synced, everywhere. Call `db.scrub()` after the commit."""
@@ -99,6 +108,17 @@ class Replica:
         """The ops of a shared stream that are not erased."""
         query = select(*_OP).where(IS_SHARED, ops.c.stream == stream, ops.c.payload.is_not(None))
         return [Op(*row) for row in conn.execute(query.order_by(ops.c.counter))]
+
+    def payloads(self, conn: Connection, scope: str) -> list[str]:
+        """What a scope of the own stream holds, oldest first."""
+        inside = (ops.c.scope == scope, ops.c.stream == OWN_STREAM, ops.c.payload.is_not(None))
+        return list(conn.scalars(select(ops.c.payload).where(*inside).order_by(ops.c.position)))
+
+    def erased_at(self, conn: Connection, scope: str) -> int | None:
+        """The counter of a scope's tombstone. Whoever wrote that had seen no op as high."""
+        inside = (ops.c.scope == scope, ops.c.stream == OWN_STREAM, ops.c.kind == TOMBSTONE)
+        counter: int | None = conn.scalar(select(func.max(ops.c.counter)).where(*inside))
+        return counter
 
     def unsent(self, conn: Connection, scope: str) -> dict[str, bool]:
         """The ids of a scope's ops that are in the outbox, each with whether it is parked."""
@@ -114,12 +134,28 @@ class Replica:
         query = select(func.count()).where(IS_SHARED, ops.c.stream == stream, ops.c.outbox)
         return conn.execute(query).scalar_one()
 
-    def receive(self, conn: Connection, pulled: Sequence[WireOp], stream: str = OWN_STREAM) -> bool:
-        """Keep and apply pulled ops that are new here. Return whether anything was erased."""
-        # Only erasure removes a payload, so a blanked op says as much as its tombstone does.
-        dead = {scope for _, _, scope, _, payload in pulled if payload is None}
-        newly_erased = self._blank(conn, stream, dead)
+    def receive(
+        self,
+        conn: Connection,
+        pulled: Sequence[WireOp],
+        stream: str = OWN_STREAM,
+        *,
+        more: bool = False,
+    ) -> bool:
+        """Keep and apply pulled ops that are new here. Return whether anything was erased.
+
+        Only erasure removes a payload, so a blanked op says as much as its tombstone does. But
+        while `more` pages follow, the tombstone is awaited: the host may need what precedes it.
+        """
+        blanked = {scope for _, _, scope, _, payload in pulled if payload is None}
+        blanked.update(conn.scalars(_DOOMED, {"stream": stream}))
         dead = _erased_among(conn, stream, {scope for _, _, scope, _, _ in pulled})
+        due = {op[2] for op in pulled if op[1] == TOMBSTONE} if more else blanked
+        if blanked:
+            conn.execute(delete(doomed).where(doomed.c.stream == stream))
+        if awaited := blanked - due - dead:
+            conn.execute(insert(doomed), [{"stream": stream, "scope": each} for each in awaited])
+        dead |= blanked
 
         applier = self._applier_of(conn, stream)
         kinds = applier.kinds
@@ -134,12 +170,12 @@ class Replica:
                 continue
             rows.append((stream, position, op_id, kind, scope, counter, kind not in kinds, payload))
             if kind in kinds:
-                known.append(Op(op_id, kind, scope, counter, payload))
+                known.append(Op(op_id, kind, scope, counter, payload, position))
         if rows:
             conn.exec_driver_sql(_KEEP, rows)
         if known:
             applier.apply(conn, known)
-        return newly_erased
+        return self._blank(conn, stream, due)
 
     def drop(self, conn: Connection, stream: str) -> None:
         """Forget a shared stream on this device alone, so that it could be pulled again."""
@@ -149,7 +185,7 @@ class Replica:
         # Rows are never deleted, so these become husks that belong to no stream.
         husk = {"stream": "", "id": ops.c.position, "scope": "", "payload": None, "deferred": False}
         conn.execute(update(ops).where(*inside).values(husk))
-        for table in (erased, cursors):
+        for table in (erased, doomed, cursors):
             conn.execute(delete(table).where(table.c.stream == stream))
 
     def apply_deferred(self) -> None:
@@ -205,13 +241,15 @@ class Replica:
         fresh = sorted(wanted - _erased_among(conn, stream, wanted))
         if not fresh:
             return False
+        self._applier_of(conn, stream).erase(conn, fresh)
         conn.execute(insert(erased), [{"stream": stream, "scope": scope} for scope in fresh])
         inside = ops.c.scope.in_(fresh) & (ops.c.stream == stream)
         conn.execute(update(ops).where(inside).values(payload=None, deferred=False))
         # Whatever the server held against a payload is gone with it.
         unsent = select(ops.c.id).where(inside, ops.c.outbox)
         conn.execute(delete(parked).where(parked.c.id.in_(unsent)))
-        self._applier_of(conn, stream).erase(conn, fresh)
+        if stream == OWN_STREAM:
+            self.erase_locally(conn, fresh)
         return True
 
 
@@ -223,13 +261,13 @@ def is_writable(conn: Connection, stream: str) -> bool:
 
 def _record(
     conn: Connection, stream: str, kind: str, scope: str, payload: str | None
-) -> tuple[str, int]:
+) -> tuple[str, int, int]:
     op_id, counter = (new_id(), None) if stream == OWN_STREAM else _next_shared(conn, stream)
     if flaw := find_flaw(op_id, kind, scope, 0, payload):
         raise SyncError(f"This change cannot be stored: {flaw}.")
     values = {"id": op_id, "kind": kind, "scope": scope, "counter": counter, "payload": payload}
     position = conn.exec_driver_sql(_RECORD, {"stream": stream, **values}).lastrowid
-    return op_id, counter or position
+    return op_id, counter or position, position
 
 
 def _next_shared(conn: Connection, stream: str) -> tuple[str, int]:

@@ -16,7 +16,8 @@ class OpRow(_ReplicaTable, table=True):
     """Every op that the device holds, for good: a restored server is refilled from here.
 
     A row must never grow or be deleted. Either makes SQLite move its neighbours, and the stale
-    copies that this leaves are out of the reach of `secure_delete`.
+    copies that this leaves are out of the reach of `secure_delete`. So a host need not copy a
+    payload into rows of its own: it can keep the op's position, and read the payload here.
     """
 
     __tablename__ = "sync_ops"
@@ -30,7 +31,7 @@ class OpRow(_ReplicaTable, table=True):
 
     # Arrival order, and the own stream's Lamport clock: none of its ops lies below its counter.
     position: int = Field(primary_key=True)
-    stream: str
+    stream: str  # empty where it never leaves this device
     id: str
     kind: str
     scope: str
@@ -51,6 +52,15 @@ class ParkedRow(_ReplicaTable, table=True):
 
 class ErasedRow(_ReplicaTable, table=True):
     __tablename__ = "sync_erased"
+
+    stream: str = Field(primary_key=True)
+    scope: str = Field(primary_key=True)
+
+
+class DoomedRow(_ReplicaTable, table=True):
+    """A scope of which blanked ops have come, and whose tombstone is on a later page."""
+
+    __tablename__ = "sync_doomed"
 
     stream: str = Field(primary_key=True)
     scope: str = Field(primary_key=True)
@@ -94,6 +104,7 @@ metadata = _ReplicaTable.metadata
 ops = metadata.tables["sync_ops"]
 parked = metadata.tables["sync_parked"]
 erased = metadata.tables["sync_erased"]
+doomed = metadata.tables["sync_doomed"]
 cursors = metadata.tables["sync_cursors"]
 member = metadata.tables["sync_member"]
 health = metadata.tables["sync_health"]

@@ -1,6 +1,8 @@
-"""Where Satchel keeps its files."""
+"""Where Satchel keeps its files, and what this device is called."""
 
+import hashlib
 import os
+import platform
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -10,6 +12,13 @@ def home_dir(override: str | os.PathLike[str] | None = None) -> Path:
     """The folder of the store and `config.toml`."""
     chosen = override or os.environ.get("SATCHEL_HOME") or user_data_path("satchel", False)
     return Path(chosen).expanduser().absolute()
+
+
+def device_name(folder: Path) -> str:
+    """The computer's name, and a tag that tells namesakes and copies of a store apart."""
+    host = platform.node().partition(".")[0][:15].encode("ascii", "ignore").decode()
+    tag = hashlib.sha256(os.fsencode(f"{folder.resolve()} {folder.stat().st_ino}")).hexdigest()
+    return f"{host or 'device'}-{tag[:4]}"
 
 
 def models_dir() -> Path:

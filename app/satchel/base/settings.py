@@ -52,6 +52,7 @@ class LlamaSettings(Table):
 class SyncSettings(Table):
     background: bool = True
     allow_http: bool = False
+    device: Annotated[str, Field(pattern=r"^[^\p{C}\s][^\p{C}]{0,39}$")] | None = None
 
 
 class RetrievalSettings(Table):

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -35,7 +35,10 @@ class Engine:
         planner: Planner,
         *,
         background: bool,
+        sync: Callable[[], object] | None = None,
     ) -> None:
+        """`sync` fetches what other devices have written, which may answer a queued question."""
+        self._sync = sync
         self.store = store
         self.journal = Journal(store)
         self.planner = planner

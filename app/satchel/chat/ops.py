@@ -98,7 +98,7 @@ def _erase(transaction: Transaction, scopes: Sequence[str]) -> None:
         transaction.announce(Change(session_id, "updated" if session.generations() else "deleted"))
 
 
-SESSIONS = Applier(_erase)
+SESSIONS = Applier(_erase, urgent=True)
 MESSAGE = SESSIONS.declare("message/1", MessagePayload, _add_messages)
 LEAF = SESSIONS.declare("leaf/1", LeafPayload, _move_leaves)
 FIELD = SESSIONS.declare("field/1", FieldPayload, _set_fields)

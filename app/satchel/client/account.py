@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from satchel.base.events import Events
+from satchel.base.places import device_name
 from satchel.base.prompts import Prompts
 from satchel.base.settings import PROXY, Config
 from satchel.base.workers import Worker
@@ -63,6 +64,7 @@ class Account:
         with ExitStack() as stack:  # closes them in the reverse order
             self.store = store = Store(folder / "satchel.db", APPLIERS)
             stack.callback(store.close)
+            store.device = config.sync.device or device_name(folder)
             self.router = Router(self._backends(None), outage_dir=self._cache / "outages")
             stack.callback(self._close_backends)
             syncs_unasked = background and config.sync.background
@@ -87,6 +89,7 @@ class Account:
                 self.indexer,
                 Planner(store, self.router, prompts, joins, on_break=config.chat.on_break),
                 background=background,
+                sync=self.syncer.now if syncs_unasked else None,
             )
             stack.callback(self.engine.close)
             stack.callback(self.indexer.close)

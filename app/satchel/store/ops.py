@@ -68,6 +68,7 @@ class ParsedOp(NamedTuple, Generic[P]):
     scope: str
     counter: int
     payload: P
+    position: int  # of the op in `sync_ops`, where its payload stays until it is erased
     local_only: bool = False
     pulled: bool = False
     namespace: str | None = None  # set where it came on a stream of another account's
@@ -88,6 +89,8 @@ class Applier:
 
     erase: Callable[[Transaction, Sequence[str]], None]
     namespace: Callable[[str], str] | None = None
+    urgent: bool = False  # typed by the user, so it is synced before the rest
+    copies_text: bool = True  # into rows that SQLite may move, so erasing needs a rebuild
     kinds: list[OpKind[Any]] = field(default_factory=list)
 
     def declare(

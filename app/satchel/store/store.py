@@ -15,7 +15,7 @@ from satchel.store import queries
 from satchel.store.database import Database, note_rebuild
 from satchel.store.erasures import Erasures
 from satchel.store.ops import Applier, NewOp, OpKind, P, ParsedOp, encode
-from satchel_sync import OWN_STREAM, Op, Replica, new_id
+from satchel_sync import OWN_STREAM, Op, Replica
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +33,15 @@ class RowsChanged:
 class Transaction:
     """Own and pulled ops go through the same appliers, so every device ends with the same rows."""
 
-    def __init__(self, conn: Connection, replica: Replica, appliers: Sequence[Applier]) -> None:
+    def __init__(
+        self, conn: Connection, replica: Replica, appliers: Sequence[Applier], device: str | None
+    ) -> None:
+        self.replica = replica
+        self.device = device
         self.events: dict[Hashable, None] = {}
         self.must_scrub = False
         self.has_erasures = False
         self._conn = conn
-        self._replica = replica
         self._appliers = appliers
         self._unapplied: dict[OpKind[Any], list[ParsedOp[Any]]] = {}
 
@@ -52,15 +55,15 @@ class Transaction:
         """Store a change together with its place in the outbox, and return its id."""
         text = encode(op.payload)
         if op.local_only:
-            id, counter = new_id(), self._replica.tick(self._conn)
+            kept = self.replica.record_locally(self._conn, op.kind.name, op.scope, text)
         else:
-            kept = self._replica.record(self._conn, op.kind.name, op.scope, text, op.stream)
-            id, counter = kept.id, kept.counter
+            kept = self.replica.record(self._conn, op.kind.name, op.scope, text, op.stream)
             self.announce(OutboxGrew())
         if op.stream == OWN_STREAM:
             # Read back from the text, so that this device stores just what the others will.
-            self.apply(op.kind, ParsedOp(id, op.scope, counter, json.loads(text), op.local_only))
-        return id
+            stored = (kept.id, op.scope, kept.counter, json.loads(text), kept.position)
+            self.apply(op.kind, ParsedOp(*stored, op.local_only))
+        return kept.id
 
     def erase(
         self, scopes: Sequence[str], *, local_only: bool = False, stream: str = OWN_STREAM
@@ -71,8 +74,9 @@ class Transaction:
         self.must_scrub = True
         if local_only:
             self.remove_rows(self._appliers, scopes)
+            self.replica.erase_locally(self.conn, scopes)
         else:
-            self._replica.erase(self.conn, scopes, stream)
+            self.replica.erase(self.conn, scopes, stream)
             self.announce(OutboxGrew())
 
     def announce(self, event: Hashable) -> None:
@@ -95,18 +99,20 @@ class Transaction:
 
     def remove_rows(self, appliers: Sequence[Applier], scopes: Sequence[str]) -> None:
         """A tombstone names no kind, so it goes to every applier."""
-        before = queries.rows_changed(self.conn)
         for applier in appliers:
+            before = queries.rows_changed(self.conn)
             applier.erase(self, scopes)
-        if queries.rows_changed(self._conn) != before:
-            note_rebuild(self._conn)
-            self.announce(RowsChanged())
+            if queries.rows_changed(self.conn) != before:
+                self.announce(RowsChanged())
+                if applier.copies_text:
+                    note_rebuild(self._conn)
 
 
 class Store:
     """Knows no kind of op but those of `appliers`. Others are kept until a version knows them."""
 
     writing: Transaction  # the one in progress, which only the thread that opened it may use
+    device: str | None = None  # the name that this device puts on what it writes
 
     def __init__(self, path: Path, appliers: Sequence[Applier]) -> None:
         self.db = Database(path)
@@ -115,13 +121,16 @@ class Store:
         self.events = Events()
         self.erasures = Erasures(self.db, self.events)
         self._appliers = appliers
-        self.replica = Replica(self, _Stream(self, appliers), self._shared_stream)
+        urgent = (kind.name for each in appliers if each.urgent for kind in each.kinds)
+        self.replica = Replica(self, _Stream(self, appliers), self._shared_stream, urgent)
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         """On disk when the block ends. Subscribers then hear of it, on this thread."""
         with self.db.write() as conn:
-            self.writing = transaction = Transaction(conn, self.replica, self._appliers)
+            self.writing = transaction = Transaction(
+                conn, self.replica, self._appliers, self.device
+            )
             yield transaction
             transaction.flush()
         if transaction.has_erasures:
@@ -168,7 +177,8 @@ class _Stream:
                 log.warning("Skipped the damaged op %s of kind %s", op.id, op.kind)
                 continue
             id, scope = _within(key, op.id), _within(key, op.scope)
-            transaction.apply(kind, ParsedOp(id, scope, op.counter, payload, False, True, key))
+            parsed = ParsedOp(id, scope, op.counter, payload, op.position, False, True, key)
+            transaction.apply(kind, parsed)
         transaction.flush()
 
     def erase(self, conn: Connection, scopes: Sequence[str]) -> None:

@@ -35,7 +35,7 @@ def _erase(transaction: Transaction, scopes: Sequence[str]) -> None:
     queries.delete_scopes(transaction.conn, AttemptRow, scopes)
 
 
-ATTEMPTS = Applier(_erase)
+ATTEMPTS = Applier(_erase, urgent=True)
 ATTEMPT = ATTEMPTS.declare("attempt/1", AttemptPayload, _add)
 
 
