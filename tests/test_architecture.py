@@ -54,7 +54,9 @@ def test_sql_stands_only_in_each_packages_queries():
         if SATCHEL in file.parents and "migrations" not in file.parts
         if statement.search(file.read_text("utf-8")) or builders & {n for _, n in imports(tree)}
     }
-    assert {file for file in holders if not file.endswith("/queries.py")} == {"base/databases.py"}
+    assert {file for file in holders if not re.search(r"/queries[./]", file)} == {
+        "base/databases.py"
+    }
 
 
 def test_whatever_is_imported_is_declared():

@@ -308,10 +308,8 @@ def test_a_long_conversation_uses_about_half_of_an_estimated_window(
     assert len(provider.requests) == 12
 
 
-@pytest.mark.parametrize(
-    ("moved_here", "last"), [(True, "Start"), (False, "Hello from the provider.")]
-)
-def test_a_late_reply_is_put_aside_only_if_this_device_moved_on(home, provider, moved_here, last):
+@pytest.mark.parametrize(("moved_here", "last"), [(True, "Start"), (False, "Elsewhere")])
+def test_a_late_reply_pulls_nobody_back_from_another_branch(home, provider, moved_here, last):
     provider.stop()
     with Satchel(home, background=False) as app:
         chat = app.session("s")
@@ -327,3 +325,4 @@ def test_a_late_reply_is_put_aside_only_if_this_device_moved_on(home, provider, 
         provider.start()
         assert len(app.answer_queued()) == 1
         assert chat.messages()[-1].content == last
+        assert chat.messages(all_branches=True)[-1].content == provider.reply

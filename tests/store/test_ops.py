@@ -1,12 +1,10 @@
 """A kind of op is one declaration, and `Transaction.record` the one way to write it."""
 
-import sqlite3
 from contextlib import closing
 
 import pytest
 from typing_extensions import TypedDict
 
-from satchel import Satchel
 from satchel.store import Applier, Erasure, NewOp, OutboxGrew, Store
 from satchel_sync import Op
 from tests.support.ops import receive
@@ -89,16 +87,3 @@ def test_an_erasure_that_overtakes_some_work_is_repeated_after_it(store):
     with store.erasures.repeated_after(), store.transaction() as transaction:
         transaction.erase(["a"])
     assert heard == [False, True]
-
-
-def test_an_older_local_only_session_that_counted_ahead_of_the_ops_goes_on(home):
-    with Satchel(home, background=False) as app:
-        app.session("s", local_only=True).append("user", "before")
-    with closing(sqlite3.connect(home / "satchel.db")) as db:
-        db.executescript(
-            f"UPDATE session SET counter = 900, leaf_rank = '{900:020d}:x'; DELETE FROM sync_ops;"
-            "DROP TABLE erasure; UPDATE alembic_version SET version_num = '0006'"
-        )
-    with Satchel(home, background=False) as app:
-        app.session("s").append("user", "after")
-        assert [each["content"] for each in app.sessions.load("s")] == ["before", "after"]

@@ -139,17 +139,17 @@ def test_erasing_interleaved_sessions_leaves_no_copy_in_moved_pages(home, monkey
 @pytest.mark.parametrize(
     "damage",
     [
-        "extra = '{broken'",
-        "extra = '[1]'",
-        "content = CAST(x'ff' AS TEXT)",
-        "created_at = 'noon'",
-        "reply = '3'",
+        "'{broken'",
+        "json_set(payload, '$.extra', json('[1]'))",
+        "replace(payload, 'two', CAST(x'ff' AS TEXT))",
+        "json_set(payload, '$.at', 'noon')",
+        "json_set(payload, '$.reply', 3)",
     ],
 )
 def test_a_damaged_row_is_reported_and_skipped(app, home, caplog, damage):
     chat = app.session("s")
     first, second, third = (chat.append("user", text) for text in ("one", "two", "three"))
-    sql(home, f"UPDATE message SET {damage} WHERE id = ?", second.id)
+    sql(home, f"UPDATE sync_ops SET payload = {damage} WHERE id = ?", second.id)
     assert [m["content"] for m in app.sessions.load("s")] == ["one", "three"]
     assert chat.messages(all_branches=True) == [first, third]
     assert second.id in caplog.text

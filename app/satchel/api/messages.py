@@ -1,6 +1,7 @@
 """Reading a session's messages, storing some without a model, and moving among branches."""
 
 from dataclasses import dataclass, fields
+from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import Query
@@ -12,6 +13,8 @@ from satchel.api.sessions import existing
 from satchel.chat.records import Delivery
 
 routes = group("messages", "/sessions/{id}")
+
+NEARBY_VERSIONS = 10  # on each side, or a tree's answer would grow with the square of its versions
 
 
 class NewMessage(Body):
@@ -28,7 +31,10 @@ class Place(Body):
 class ShownMessage(Message):
     delivery: Delivery
     citations: list[Chunk]
-    versions: list[str]  # the ids of all messages in this place, its own included, oldest first
+    versions: list[str]  # the ids of the messages in this place, its own included, oldest first
+    version: int  # which of them it is, from 1
+    version_count: int
+    obstacle: str | None  # what must be mended before a queued question is answered
 
 
 @routes.get("/messages")
@@ -37,24 +43,33 @@ def list_messages(
     id: Segment,
     all_branches: bool = False,
     last: Annotated[int | None, Query(ge=1, description="Only this many, from the end.")] = None,
+    through: Annotated[Name | None, Query(description="Read this message's thread.")] = None,
 ) -> list[ShownMessage]:
-    """The active thread, oldest first; or the whole tree."""
+    """The active thread, oldest first; or the whole tree, which lists only nearby `versions`."""
     chat = existing(app, id)
-    listed = chat.messages(all_branches)
-    versions: dict[str | None, list[str]] = {}
-    for message in listed if all_branches else chat.messages(all_branches=True):
-        versions.setdefault(message.parent_id, []).append(message.id)
-    delivery = chat.delivery()
-    return [
-        ShownMessage(
-            **{field.name: getattr(message, field.name) for field in fields(message)},
-            delivery=delivery[message.id],
-            citations=chat.citations(message),
-            versions=versions.get(message.parent_id, []),
+    listed = chat.messages(all_branches, last=last, through=through)
+    delivery = chat.delivery(message.id for message in listed)
+    places: dict[str | None, dict[str, int]] = {}  # by parent, each version's index
+    shown = []
+    for message in listed:
+        if message.parent_id not in places:
+            places[message.parent_id] = {id: n for n, id in enumerate(chat.versions(message))}
+        versions = places[message.parent_id]
+        if message.id not in delivery or message.id not in versions:
+            continue  # deleted or woven meanwhile
+        at, reach = versions[message.id], NEARBY_VERSIONS if all_branches else len(versions)
+        shown.append(
+            ShownMessage(
+                **{field.name: getattr(message, field.name) for field in fields(message)},
+                delivery=delivery[message.id],
+                citations=chat.citations(message),
+                versions=list(islice(versions, max(at - reach, 0), at + reach + 1)),
+                version=at + 1,
+                version_count=len(versions),
+                obstacle=chat.obstacle(message),
+            )
         )
-        for message in (listed[-last:] if last else listed)
-        if message.id in delivery  # or else it was deleted meanwhile
-    ]
+    return shown
 
 
 @routes.post("/append", status_code=201)
@@ -89,7 +104,7 @@ def start_branch(app: App, id: Segment, body: Place) -> None:
 
 @routes.post("/switch", status_code=204)
 def switch_branch(app: App, id: Segment, body: Place) -> None:
-    """Make active the newest branch that runs through a message."""
+    """Open a branch through a message. Other devices follow only once it is written in."""
     existing(app, id).switch(body.message_id)
 
 

@@ -112,6 +112,13 @@ def delete_session(app: App, id: Segment) -> None:
     app.sessions.clear(existing(app, id).id)
 
 
+@routes.post("/sessions/{id}/keep")
+def keep_session(app: App, id: Segment) -> Session:
+    """Let a session that was rescued from another device's delete sync like any other."""
+    app.sessions.keep(id)
+    return get_session(app, id)
+
+
 @routes.get("/search")
 def search_messages(app: App, q: str, k: int = 10) -> list[Message]:
     """Messages of any session and branch, best first."""

@@ -3,17 +3,21 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from satchel.base.errors import NotFound, SatchelError
+from satchel.base.errors import NotFound, SatchelError, StoreError
 from satchel.base.workers import Worker
 from satchel.chat.idle import IdleWork
-from satchel.chat.journal import Journal
+from satchel.chat.journal import Journal, Staged
 from satchel.chat.ops import SESSION_ERASED
 from satchel.chat.planner import Planner
+from satchel.chat.records import Change
 from satchel.chat.reply import POLL_SECONDS, Reply, ReplyStream
+from satchel.chat.sessions import SessionEditor
 from satchel.chat.turn import LiveTurn, Stage, is_warned_of
 from satchel.routing.router import BackendsChanged, Router
 from satchel.search import Indexer
@@ -24,6 +28,13 @@ log = logging.getLogger(__name__)
 SAVE_SECONDS = 0.1  # at most this much streamed text is lost in a crash
 QUEUE_SECONDS = 5.0  # how soon the questions and erasures of another process are noticed
 MAX_QUEUE_BACKOFF_SECONDS = 600.0
+FULL_DISK_SECONDS = 1.0  # between attempts to write
+SYNC_SECONDS = 3.0  # how long a queued question waits for other devices' news
+MAX_WAIT_SECONDS = 300.0  # for another process's turn, which may have been suspended
+
+
+class _SessionTaken(Exception):
+    """Another process is answering in the session."""
 
 
 class Engine:
@@ -51,20 +62,37 @@ class Engine:
         self._closed = False
         self._saved: dict[str, str] = {}
         self._backoff: dict[str, tuple[float, float]] = {}  # turn id: (not before, last wait)
-        self._saver = Worker("saver", self._save_partial_text)
+        self._obstacles: dict[str, str] = {}  # by question
+        self._failed: deque[LiveTurn] = deque()  # whose outcome the store has yet to take
+        self._syncing: threading.Thread | None = None
+        self._saver = Worker("saver", self._save)
         self._queue = Worker("queue", self._work_on_queue)
         store.events.subscribe(Erasure, self._forget)
         router.events.subscribe(BackendsChanged, lambda _: self.take_up_queue())
 
     def ask(self, session_id: str, stage: Stage, *, local_only: bool = False) -> ReplyStream:
         """Stage a question once the session's last turn is over, and answer it on a thread."""
-        with self._changed:
-            while running := self._running.get(session_id):
-                if not running.watched:
-                    running.live.stop.set()  # the new turn's prompt will hold that question too
-                self._changed.wait(POLL_SECONDS)
-            turn = self._admit(session_id, watched=True)
-        return self._launch(session_id, turn, turn.steps(session_id, local_only, stage))
+        deadline = time.monotonic() + MAX_WAIT_SECONDS
+
+        def stage_alone(session: SessionEditor) -> Staged:
+            if self.journal.is_taken(session) and time.monotonic() < deadline:
+                raise _SessionTaken
+            return stage(session)
+
+        while True:
+            with self._changed:
+                while running := self._running.get(session_id):
+                    if not running.live.watched:
+                        running.live.stop.set()  # the new turn's prompt will hold that question too
+                    self._changed.wait(POLL_SECONDS)
+                turn = self._admit(session_id, watched=True)
+            try:
+                return self._launch(
+                    session_id, turn, turn.steps(session_id, local_only, stage_alone)
+                )
+            except _SessionTaken:
+                time.sleep(POLL_SECONDS)
+                self.journal.recover()  # in case that process has died
 
     def listen(self, session_id: str, question_id: str | None = None) -> ReplyStream | None:
         """The session's turn in progress; with `question_id`, only if it answers that."""
@@ -73,38 +101,15 @@ class Engine:
             return ReplyStream(turn.live, turn.staged.question_id)
         return None
 
-    def answer_queued(self, *, due_only: bool = False) -> list[Reply]:
+    def obstacle(self, question_id: str) -> str | None:
+        """Why a queued question's last attempt failed, unless for want of a backend in reach."""
+        return self._obstacles.get(question_id)
+
+    def answer_queued(self) -> list[Reply]:
         """Answer the queued questions that a backend in reach can take, oldest first."""
         self.journal.recover()
-        replies = []
-        for staged in self.journal.queued():
-            id = staged.session_id
-            not_before, wait = self._backoff.get(staged.id, (0.0, QUEUE_SECONDS))
-            route = self.planner.route(id, staged.options.backend, last_resort=not due_only)
-            if (due_only and time.monotonic() < not_before) or not next(route, None):
-                continue
-            with self._changed:
-                if self._closed or id in self._running:
-                    continue
-                turn = self._admit(id, watched=False)
-            try:
-                claim = partial(self.journal.claim, staged=staged)
-                reply = self._launch(id, turn, turn.steps(id, False, claim)).reply()
-            except NotFound:
-                continue  # another process has it, or it was deleted
-            except SatchelError as error:
-                cause = "." if is_warned_of(error) else f": {error}"
-                log.warning("A queued question in %r got no answer%s", id, cause)
-            else:
-                if reply.status != "queued":
-                    self._backoff.pop(staged.id, None)
-                    replies.append(reply)
-                    continue
-            self._backoff[staged.id] = (
-                time.monotonic() + wait,
-                min(wait * 2, MAX_QUEUE_BACKOFF_SECONDS),
-            )
-        return replies
+        replies = (self._answer(staged) for staged in self._answerable(last_resort=True))
+        return [reply for reply in replies if reply]
 
     def take_up_queue(self) -> None:
         """Give queued questions a new chance, in the background."""
@@ -124,10 +129,46 @@ class Engine:
             self._changed.wait_for(lambda: not self._running, timeout=10)
         self._queue.close(timeout=1)
         self._saver.close()
+        self._settle_failed()
         self.journal.close()
 
+    def _answerable(self, *, last_resort: bool) -> Iterator[Staged]:
+        for staged in self.journal.queued():
+            only = staged.options.backend
+            if next(self.planner.route(staged.session_id, only, last_resort=last_resort), None):
+                yield staged
+
+    def _answer(self, staged: Staged) -> Reply | None:
+        id = staged.session_id
+        with self._changed:
+            if self._closed or id in self._running:
+                return None
+            turn = self._admit(id, watched=False)
+        outcome: Reply | SatchelError
+        try:
+            self._launch(
+                id, turn, turn.steps(id, False, partial(self.journal.claim, staged=staged))
+            )
+            outcome = turn.live.wait()
+        except SatchelError as error:
+            outcome = error
+        except KeyboardInterrupt:
+            turn.live.stop.set()
+            raise
+        _, wait = self._backoff.pop(staged.id, (0.0, QUEUE_SECONDS))
+        if isinstance(outcome, NotFound):  # another process has it, or it was deleted
+            return None
+        if isinstance(outcome, SatchelError):
+            cause = "." if is_warned_of(outcome) else f": {outcome}"
+            log.warning("A queued question in %r got no answer%s", id, cause)
+        elif outcome.status != "queued":
+            return outcome
+        longer = wait if isinstance(outcome, StoreError) else wait * 2
+        self._backoff[staged.id] = time.monotonic() + wait, min(longer, MAX_QUEUE_BACKOFF_SECONDS)
+        return None
+
     def _admit(self, session_id: str, *, watched: bool) -> LiveTurn:
-        on_text = self._saver.nudge if watched else lambda: None
+        on_text = self._saver.nudge
         services = (self.store, self.journal, self._router, self.planner)
         turn = self._running[session_id] = LiveTurn(*services, watched=watched, on_text=on_text)
         self.idle.pause()
@@ -135,6 +176,7 @@ class Engine:
 
     def _launch(self, session_id: str, turn: LiveTurn, steps: Iterator[Any]) -> ReplyStream:
         try:
+            self._settle_failed()
             next(steps)
             threading.Thread(
                 target=self._run, args=[session_id, turn, steps], name="satchel-turn", daemon=True
@@ -163,11 +205,8 @@ class Engine:
             failure = SatchelError(f"The turn failed, and its question is kept: {outcome!r}")
             failure.__cause__, outcome = outcome, failure
         try:
-            if isinstance(outcome, SatchelError) and turn.is_staged:
-                self.journal.queue(turn.staged)
-        except Exception:
-            log.warning("A turn could not be queued, and will be when the store is next opened")
-        try:
+            if turn.is_staged:
+                self._note_outcome(turn, failed=isinstance(outcome, SatchelError))
             with self._changed:
                 del self._running[session_id]
                 self._changed.notify_all()
@@ -176,6 +215,29 @@ class Engine:
         finally:
             turn.live.finish(outcome)
 
+    def _note_outcome(self, turn: LiveTurn, *, failed: bool) -> None:
+        self._obstacles.pop(turn.staged.question_id, None)
+        if turn.obstacle:
+            self._obstacles[turn.staged.question_id] = turn.obstacle
+            self.store.events.tell(Change(turn.staged.session_id, "updated"))
+        if failed:
+            self._failed.append(turn)
+            if self._settle_failed():
+                self._saver.wake()
+
+    def _settle_failed(self) -> bool:
+        """Write what failed turns left behind. Says whether the store still refuses some."""
+        with suppress(IndexError):
+            while turn := self._failed.popleft():
+                try:
+                    turn.settle()
+                except StoreError:
+                    self._failed.appendleft(turn)
+                    return True
+                except Exception:
+                    log.exception("A turn could not be settled, and will be at the next start")
+        return False
+
     def _forget(self, erasure: Erasure) -> None:
         if erasure.kind == SESSION_ERASED:
             self.planner.forget(erasure.key)
@@ -183,20 +245,49 @@ class Engine:
                 if turn.is_staged and turn.staged.scope == erasure.key:
                     turn.live.stop.set()
 
-    def _save_partial_text(self) -> float | None:
+    def _save(self) -> float | None:
         """On its own thread, so that tokens never wait for the disk."""
+        try:
+            wrote = self._save_partial_text()
+        except StoreError:
+            return FULL_DISK_SECONDS
+        return SAVE_SECONDS if wrote else FULL_DISK_SECONDS if self._settle_failed() else None
+
+    def _save_partial_text(self) -> bool:
         saved, wrote = {}, False
         for turn in list(self._running.values()):
-            if turn.watched and turn.is_staged:
+            if turn.live.watched and turn.is_staged:
                 text = turn.live.text
                 if text != self._saved.get(turn.staged.id, ""):
                     self.journal.save_partial(turn.staged, turn.live.backend, text)
                     wrote = True
                 saved[turn.staged.id] = text
         self._saved = saved
-        return SAVE_SECONDS if wrote else None
+        return wrote
 
     def _work_on_queue(self) -> float:
         self.store.erasures.catch_up()
-        self.answer_queued(due_only=True)
+        self.journal.recover()
+        now = time.monotonic()
+        due = [
+            staged
+            for staged in self._answerable(last_resort=False)
+            if self._backoff.get(staged.id, (0.0, 0.0))[0] <= now
+        ]
+        if due and self._sync:
+            self._hear_from_others(self._sync)
+        for staged in due:
+            self._answer(staged)
         return QUEUE_SECONDS
+
+    def _hear_from_others(self, sync: Callable[[], object]) -> None:
+        """Another device may have answered. A slow link is not waited for, since weaving copes."""
+
+        def attempt() -> None:
+            with suppress(StoreError):
+                sync()
+
+        if not (self._syncing and self._syncing.is_alive()):
+            self._syncing = threading.Thread(target=attempt, name="satchel-flush", daemon=True)
+            self._syncing.start()
+            self._syncing.join(SYNC_SECONDS)

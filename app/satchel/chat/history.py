@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from satchel.chat import strategy
-from satchel.chat.ops import HEAD_MESSAGES
 from satchel.chat.queries import SessionView
 from satchel.chat.records import Message, Node
 from satchel.chat.sessions import METADATA, PIN, SUMMARY
+from satchel.chat.weave import HEAD_MESSAGES
 from satchel.prompt.layout import TOOL_RESULT_LEAD, Contents, Turn
 from satchel_models.backend import PromptMessage, ToolCall
 
@@ -56,7 +56,7 @@ def gather(
         return Contents(pins=pins)
     rule = strategy_of(session)
     summary = summary_of(session, leaf) if rule.recent_messages_to_keep else None
-    opening, early = _split(session.thread(leaf.head_id or leaf.id))
+    opening, early = _split(session.opening(leaf.id))
     # The summary may date from a smaller `recent_messages_to_keep`.
     verbatim_from = leaf.depth + (not asked) - (rule.recent_messages_to_keep or 0)
     from_depth = min(summary.depth + 1, verbatim_from) if summary else 0

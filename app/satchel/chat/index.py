@@ -30,7 +30,9 @@ class MessageIndex:
             pass
         with self._store.read() as conn:
             hits = self._searcher.search(conn, COLLECTION, query, k)
-            return [found for hit in hits if (found := queries.find_message(conn, hit.key))]
+            found = queries.numbered(conn, (int(hit.key) for hit in hits))
+        ranked = (found[int(hit.key)] for hit in hits if int(hit.key) in found)
+        return list({message.id: message for message in ranked}.values())
 
     def add_some(self) -> bool:
         """Index the next messages, and say whether there may be more."""
@@ -43,15 +45,15 @@ class MessageIndex:
         return len(fresh) == BATCH
 
 
-def remove(conn: Connection, ids: Iterable[str]) -> None:
-    search.remove(conn, COLLECTION, ids)
+def remove(conn: Connection, numbers: Iterable[int]) -> None:
+    search.remove(conn, COLLECTION, map(str, numbers))
 
 
 def _unindexed(conn: Connection, limit: int) -> list[search.Document]:
-    rows = queries.messages_after(conn, search.last_key(conn, COLLECTION), limit)
+    rows = queries.messages_after(conn, int(search.last_key(conn, COLLECTION) or 0), limit)
     return [
-        search.Document(id, text.decode(errors="replace"), _date(created_at), session, depth)
-        for id, session, depth, created_at, text in rows
+        search.Document(str(number), text, _date(created_at), session, depth)
+        for number, session, depth, created_at, text in rows
     ]
 
 

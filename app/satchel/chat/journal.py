@@ -9,11 +9,13 @@ from typing import Annotated
 from filelock import FileLock, Timeout
 from pydantic import Field
 
-from satchel.base.errors import InvalidInput, NotFound
+from satchel.base.errors import InvalidInput, NotFound, StoreError
 from satchel.base.limits import Rule, check_text, whole_number
-from satchel.chat import queries, sessions
-from satchel.chat.ops import ReplyDetails
-from satchel.chat.records import MessageStatus, Node
+from satchel.chat import sessions
+from satchel.chat.payloads import ReplyDetails
+from satchel.chat.queries import SessionView, notes
+from satchel.chat.queries.messages import UNANSWERED
+from satchel.chat.records import Change, MessageStatus, Node
 from satchel.chat.sessions import SessionEditor
 from satchel.chat.tables import TurnRow
 from satchel.store import Store
@@ -67,27 +69,38 @@ class Journal:
         session.withdraw_queued(question)
         staged = Staged(new_id(), session.id, question.scope, question.id, options)
         row = asdict(staged) | {"options": json.dumps(asdict(options))}
-        queries.add_turn(session.conn, row | {"owner": self._owner, "leaf_id": session.leaf_id})
+        row |= {"leaf_id": session.leaf_id, "again": session.is_followed(question)}
+        notes.add_turn(session.conn, row | {"owner": self._owner})
         return staged
 
     def claim(self, session: SessionEditor, staged: Staged) -> Staged:
         """Take a queued turn. Of all the threads and processes that try, one succeeds."""
         self._show_life()
         queued = {"id": staged.id, "owner": None}
-        if not queries.update_turns(session.conn, queued, owner=self._owner):
+        if self.is_taken(session) or not notes.update_turns(
+            session.conn, queued, owner=self._owner
+        ):
             raise NotFound("The question is no longer queued.")
+        session.transaction.announce(Change(session.id, "updated"))
         return staged
+
+    def is_taken(self, session: SessionView) -> bool:
+        """Whether another process is answering in a session."""
+        owners = {turn.owner for turn in notes.turns_in(session.conn, session.id)}
+        return bool(owners - {None, self._owner})
 
     def save_partial(self, staged: Staged, backend: str | None, text: str) -> None:
         with self._store.write() as conn:
-            queries.save_partial(conn, staged.id, self._owner, backend, text)
+            notes.save_partial(conn, staged.id, self._owner, backend, text)
 
     def queue(self, staged: Staged) -> None:
-        self._release(staged.id, self._owner)
+        self._release(staged, self._owner)
 
     def abandon(self, staged: Staged) -> None:
-        with self._store.write() as conn:
-            queries.take_turn(conn, staged.id)
+        """No backend will ever take the question, so other devices stop waiting for its reply."""
+        with sessions.edit(self._store, staged.session_id) as session:
+            if notes.take_turn(session.conn, staged.id) and not session.local_only:
+                session.set_field(UNANSWERED, staged.question_id)
 
     def commit(
         self,
@@ -98,15 +111,17 @@ class Journal:
         details: ReplyDetails,
     ) -> str | None:
         """Store the reply with its op. Returns its id, or None if the session was deleted."""
-        if not (noted := queries.take_turn(session.conn, staged.id)):
+        if not (noted := notes.take_turn(session.conn, staged.id)):
             return None
+        leaf_id, again = noted
         return session.append(
             {"role": "assistant", "content": text},
             session.node(staged.question_id),
             status=status,
             reply=details,
+            follows=not again,
             # A late reply must not pull the user away from where they have moved on to.
-            aside=noted != [(session.leaf_id,)],
+            aside=leaf_id != session.leaf_id,
         ).id
 
     def queued(self) -> list[Staged]:
@@ -115,7 +130,7 @@ class Journal:
     def recover(self) -> None:
         """Settle the turns of dead processes: keep partial text, and queue those with none."""
         for owner in {row.owner for row in self._rows()} - {None, self._owner}:
-            with contextlib.suppress(Timeout):
+            with contextlib.suppress(Timeout, StoreError, OSError):  # a full disk: next time
                 self._lock(str(owner)).acquire(timeout=0).lock.release()
                 for row in self._rows(owner=owner):
                     self._settle(row)
@@ -129,23 +144,30 @@ class Journal:
     def _settle(self, row: TurnRow) -> None:
         """Of several processes that try, the first takes the row and the others find it gone."""
         if row.partial:
-            details = ReplyDetails(backend=row.backend or "")
+            details = ReplyDetails(backend=row.backend or "", crashed=True)
             with sessions.edit(self._store, row.session_id) as session:
                 self.commit(session, _staged(row), row.partial, "interrupted", details)
         else:
-            self._release(row.id, row.owner)
+            self._release(_staged(row), row.owner)
 
-    def _release(self, turn_id: str, held_by: str | None) -> None:
-        with self._store.write() as conn:
-            queries.update_turns(conn, {"id": turn_id, "owner": held_by}, owner=None, partial="")
+    def _release(self, staged: Staged, held_by: str | None) -> None:
+        with self._store.transaction() as transaction:
+            held = {"id": staged.id, "owner": held_by}
+            if notes.update_turns(transaction.conn, held, owner=None, partial=""):
+                transaction.announce(Change(staged.session_id, "updated"))
 
     def _rows(self, **match: object) -> list[TurnRow]:
         with self._store.read() as conn:
-            return queries.turns(conn, **match)
+            return notes.turns(conn, **match)
 
     def _show_life(self) -> None:
-        if not self._alive.is_locked:
-            self._alive.acquire()
+        try:
+            if not self._alive.is_locked:
+                self._alive.acquire()
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write in {self._owners}: {error.strerror}. Check that the disk has space."
+            ) from None
 
     def _lock(self, owner: str) -> FileLock:
         return FileLock(self._owners / f"{owner}.lock", thread_local=False)

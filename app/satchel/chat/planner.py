@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from threading import Event
 from typing import Literal
 
-from satchel.base.errors import BackendError, InputTooLarge, NotFound
+from satchel.base.errors import BackendError, InputTooLarge, NotFound, StoreError
 from satchel.base.prompts import Prompts
-from satchel.chat import history, queries, sessions
+from satchel.chat import history, sessions
 from satchel.chat.extension import Brief, Join, TurnExtension
 from satchel.chat.journal import Staged, TurnOptions
-from satchel.chat.queries import SessionPreview, SessionView
+from satchel.chat.queries import SessionPreview, SessionView, notes
 from satchel.chat.records import Node, Trim
 from satchel.chat.reply import ContextReport
 from satchel.chat.summary import summarise
@@ -170,8 +171,8 @@ class Planner:
     def keep_trim(self, brief: Brief, depth: int) -> None:
         """So that the next prompt starts where this one did."""
         if brief.scope and (trim := Trim(depth, brief.max_tokens)) != brief.last_trim:
-            with self._store.write() as conn:
-                queries.save_trim(conn, brief.scope, brief.name, trim)
+            with suppress(StoreError), self._store.write() as conn:  # a full disk stops no reply
+                notes.save_trim(conn, brief.scope, brief.name, trim)
 
     def keep_raw(self, scope: str, reply_id: str, text: str) -> None:
         """Show the model a filtered reply as it wrote it, so that its cache still matches."""
@@ -197,7 +198,7 @@ class Planner:
         """The history, with the extensions that have yet to add to it."""
         raw = {id: text for (_, id), text in list(self._raw_replies.items())}
         contents = history.gather(session, leaf, asked=asked, window=window, raw=raw)
-        trim = queries.trim(session.conn, leaf.scope, name) if leaf else Trim()
+        trim = notes.trim(session.conn, leaf.scope, name) if leaf else Trim()
         options = options or TurnOptions(max_tokens=trim.max_tokens)
         brief = Brief(
             name=name,

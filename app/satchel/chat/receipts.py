@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from satchel.base.errors import InvalidInput
 from satchel.base.limits import check_name
-from satchel.chat import queries
-from satchel.chat.queries import SessionView
+from satchel.chat.queries import SessionView, notes
 from satchel.chat.records import Message, Node
 from satchel.chat.reply import Event, LiveReply, Reply, ReplyStream
 from satchel.chat.sessions import SessionEditor
@@ -25,7 +24,7 @@ class Receipt:
 
     def earlier(self, session: SessionView) -> Message | None:
         """The question that this key has already asked."""
-        found = session.message(queries.receipt(session.conn, self._digest))
+        found = session.message(notes.receipt(session.conn, self._digest))
         if found and self._text not in (None, found.content):
             raise InvalidInput(
                 f"The idempotency key {self._key!r} was used for another message. Use a new key."
@@ -38,7 +37,7 @@ class Receipt:
             _refuse_if_settled(session, earlier)
             return session.known_node(earlier.id)
         node = question(session)
-        queries.save_receipt(session.conn, ReceiptRow(digest=self._digest, message_id=node.id))
+        notes.save_receipt(session.conn, ReceiptRow(digest=self._digest, message_id=node.id))
         return node
 
 
@@ -51,7 +50,7 @@ class Repeated(Exception):
 
 
 def _refuse_if_settled(session: SessionView, question: Message) -> None:
-    if queries.turns(session.conn, question_id=question.id):  # queued, or being answered
+    if notes.turns(session.conn, question_id=question.id):  # queued, or being answered
         raise Repeated(question, None)
     following = [m for m in session.messages_at(question.depth + 1) if m.parent_id == question.id]
     if following:

@@ -28,6 +28,8 @@ class Message:
     backends: list[str] = field(default_factory=list)  # all that wrote a part, in order
     breaks: list[int] = field(default_factory=list)  # where in `content` each later one took over
     fallback: bool = False  # written in the place of a preferred backend
+    crashed: bool = False  # interrupted because its process died, and not by the user
+    device: str | None = None  # that wrote it; None if imported or from an older Satchel
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,7 +55,8 @@ class Node(NamedTuple):
     id: str
     scope: str
     depth: int
-    head_id: str | None
+    written_depth: int  # see `MessagePayload.depth`
+    spare: bool = False  # see `Weft.SPARE`
 
 
 class Stored(NamedTuple):
@@ -66,8 +69,6 @@ class Generation(NamedTuple):
 
     scope: str
     local_only: bool
-    counter: int
-    leaf_id: str | None
 
 
 class Trim(NamedTuple):

@@ -68,7 +68,8 @@ class Event:
 class LiveReply:
     """A reply in the making. Its turn writes; callers only listen, and may go away."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, watched: bool = True) -> None:
+        self.watched = watched  # a queued question's answer is not, until somebody listens to it
         self.stop = Stop()
         self.backend: str | None = None
         self.text = ""
@@ -127,6 +128,7 @@ class ReplyStream:
         return self
 
     def __next__(self) -> Event:
+        self._live.watched = True
         try:
             event = None if self._closed else self._live.event(self._position)
         except KeyboardInterrupt:
@@ -148,6 +150,7 @@ class ReplyStream:
 
     def stop(self) -> None:
         """End the turn, and return once the text so far is stored as interrupted."""
+        self._live.watched = True
         self._live.stop.set()
         self._live.wait()
 

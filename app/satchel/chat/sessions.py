@@ -4,15 +4,18 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, NoReturn
+from typing import Any
 
 from sqlalchemy import Connection
 
-from satchel.base.errors import InvalidInput, NotFound
+from satchel.base.errors import InvalidInput
 from satchel.base.times import to_micros
-from satchel.chat import ops, queries
-from satchel.chat.queries import SessionView
-from satchel.chat.records import Delivery, Message, MessageStatus, Node
+from satchel.chat import ops, placement, queries, rescue
+from satchel.chat.payloads import LookPayload, ReplyDetails
+from satchel.chat.queries import SessionView, notes
+from satchel.chat.queries.tree import Follower, Tree
+from satchel.chat.records import MessageStatus, Node
+from satchel.chat.weave import Weft
 from satchel.store import NewOp, OpKind, Store, Transaction
 from satchel_sync import new_id
 
@@ -37,23 +40,38 @@ def edit(store: Store, session_id: str, *, local_only: bool = False) -> Iterator
 
 
 def clear(store: Store, session_id: str) -> bool:
-    """Erase the generations that this device has seen, here and everywhere."""
+    """Erase what this device has seen of a session, here and everywhere."""
     with edit(store, session_id) as session:
-        for each in session.generations():
-            session.transaction.erase([each.scope], local_only=each.local_only)
+        for scope, local_only in session.generations():
+            if not local_only:
+                witness = NewOp(
+                    ops.SEEN, rescue.witness_scope(scope), rescue.seen(session.conn, scope)
+                )
+                session.transaction.record(witness)
+            session.transaction.erase([scope], local_only=local_only)
     return session.generation is not None
 
 
-def delivery(store: Store, session_id: str) -> dict[str, Delivery]:
-    """Where each message stands with the server. A message's id is its op's."""
-    marks: dict[str, Delivery] = {}
-    with view(store, session_id) as session:
-        for scope, local_only, *_ in session.generations():
-            unsent = store.replica.unsent(session.conn, scope)
-            for id in session.message_ids(scope):
-                waiting: Delivery = "parked" if unsent.get(id) else "pending"
-                marks[id] = "local_only" if local_only else waiting if id in unsent else "synced"
-    return marks
+def end_through(session: SessionView, message_id: str) -> Node:
+    """The end of a branch through a message: as it was left here, or the newest if it is open."""
+    node = session.known_node(message_id)
+    tree = Tree(session.conn, session.id, session.local_only)
+    as_left = not session.is_active(node)
+    return session.known_node(placement.end_through(tree, node.id, as_left=as_left))
+
+
+def keep(store: Store, session_id: str) -> None:
+    """Let a session that was rescued from a delete sync like any other."""
+    with edit(store, session_id) as session:
+        queries.header(session.conn, session_id)
+        if not (session.generation and session.local_only and session.field(rescue.RESCUED_FROM)):
+            raise InvalidInput(f"Session {session_id!r} was not rescued from a delete. Leave it.")
+        if notes.turns_in(session.conn, session_id):
+            raise InvalidInput(f"Session {session_id!r} is owed a reply. Keep it after that.")
+        scope = session.generation.scope
+        copy = rescue.whole(session, scope)
+        ops.record_copy(session.transaction, session_id, copy, local_only=False)
+        session.transaction.erase([scope], local_only=True)
 
 
 class SessionEditor(SessionView):
@@ -69,10 +87,15 @@ class SessionEditor(SessionView):
             )
         self.local_only = self.local_only or local_only
         self._scope = self.generation.scope if self.generation else new_id()
+        self._newest: Node | None = None  # added by this editor, so nothing follows it
 
     @property
     def conn(self) -> Connection:
         return self.transaction.conn
+
+    @property
+    def _tree(self) -> Tree:
+        return Tree(self.conn, self.id, self.local_only)
 
     def append(
         self,
@@ -81,36 +104,47 @@ class SessionEditor(SessionView):
         *,
         created_at: datetime | None = None,
         status: MessageStatus = "complete",
-        reply: ops.ReplyDetails | None = None,
-        aside: bool = False,
+        reply: ReplyDetails | None = None,
+        **marks: str | bool | None,
     ) -> Node:
-        """Add a message, which becomes the active leaf unless it is `aside`."""
+        """Add a message, which becomes the active leaf unless it is `aside`.
+
+        `marks` are keys of its payload. Unless it is said to `follow` or has a `twin`, it is a
+        version of whatever stands under `parent` already.
+        """
+        if not (marks.get("follows") or marks.get("twin")):
+            parent, link = self._link(parent)
+            marks |= link
         extra = dict(plain)
         body: dict[str, Any] = {"role": extra.pop("role"), "depth": 0}
         if isinstance(extra.get("content"), str):
             body["content"] = extra.pop("content")
         if parent:
-            body |= {"parent": parent.id, "depth": parent.depth + 1}
-            if body["depth"] >= ops.HEAD_MESSAGES:
-                body["head"] = parent.head_id or parent.id
-        optional = {"extra": extra, "reply": reply, "aside": aside}
+            body |= {"parent": parent.id, "depth": parent.written_depth + 1}
+        optional = {"extra": extra, "reply": reply, "device": self.transaction.device, **marks}
         body |= {key: value for key, value in optional.items() if value}
         if status != "complete":
             body["status"] = status
         id, scope = self._record(ops.MESSAGE, body, parent, created_at)
-        added = Node(id, scope, body["depth"], body.get("head"))
-        if not aside:
-            self.leaf, self.leaf_id = added, id
-        return added
+        self._newest = Node(id, scope, parent.depth + 1 if parent else 0, body["depth"])
+        self._forget_leaf()
+        return self._newest
 
     def move_leaf(self, leaf: Node | None) -> None:
-        if leaf != self.leaf:
-            self.leaf, self.leaf_id = leaf, leaf and leaf.id
-            self.touch()
+        """End the thread at a message, on every device."""
+        if (leaf and leaf.id) != self.leaf_id:
+            self._state_leaf(leaf)
 
     def touch(self, at: datetime | None = None) -> None:
         """State the active leaf. That makes this the last session changed, and dates it."""
-        self._record(ops.LEAF, {"leaf": self.leaf and self.leaf.id}, self.leaf, at)
+        self._state_leaf(self.leaf, at)
+
+    def look_at(self, leaf: Node) -> None:
+        """End the thread at a message on this device alone, until anything is added to it."""
+        if leaf.id != self.leaf_id:
+            look = LookPayload(session=self.id, at=to_micros(), leaf=leaf.id, left=self.leaf_id)
+            self.transaction.record(NewOp(ops.LOOK, leaf.scope, look, local_only=True))
+            self._forget_leaf()
 
     def set_field(self, key: str, value: object, *, at: datetime | None = None) -> None:
         """Set one key, leaving the others alone. None removes it."""
@@ -133,13 +167,17 @@ class SessionEditor(SessionView):
     def withdraw_queued(self, question: Node | None) -> None:
         """A question that is followed up, answered or asked again is owed no reply of its own."""
         if question:
-            queries.unqueue(self.conn, question.id)
+            notes.unqueue(self.conn, question.id)
 
-    # Places in the tree: where a question goes, and where a branch ends
+    def is_followed(self, node: Node) -> bool:
+        """Whether anything was written after it, leaving aside runs that were woven in there."""
+        return any(each.weft != Weft.RUN for each in self._following(node))
+
+    # Places in the tree: where a question goes
 
     def follow_up(self, question: dict[str, Any]) -> Node:
         self.withdraw_queued(self.leaf)
-        return self.append(question, self.leaf)
+        return self.append(question, self.leaf, asks=True)
 
     def rewrite(self, message_id: str, question: dict[str, Any]) -> Node:
         """Put a question beside an earlier one."""
@@ -147,33 +185,41 @@ class SessionEditor(SessionView):
         if original.role != "user":
             raise InvalidInput(f"Message {message_id} is no question. Use regenerate instead.")
         self.withdraw_queued(self.node(message_id))
-        return self.append(question, self.node(original.parent_id))
+        return self.append(question, self.node(original.parent_id), asks=True)
 
     def asked_again(self, message_id: str | None) -> Node:
         """What a reply answered, or else the message itself. By default that is the active leaf."""
         found = self.known_message(message_id or self.leaf_id)
         asked = found.parent_id if found.role == "assistant" else found.id
-        if not any(each.role == "user" for each in self.thread(asked)):
+        # The whole thread is read only where its last messages hold no question.
+        threads = (self.thread(asked, from_depth=depth) for depth in (found.depth - 1, 0))
+        if not any(each.role == "user" for thread in threads for each in thread):
             raise InvalidInput("There is no question here to answer. Send one first.")
         return self.known_node(asked)
 
-    def newest_below(self, message_id: str) -> Node:
-        newest = self.known_node(message_id).id
-        below = {newest}
-        for each in self.tree():
-            if each.parent_id in below:
-                newest = each.id
-                below.add(newest)
-        return self.known_node(newest)
+    def _following(self, node: Node | None) -> list[Follower]:
+        if node and node is self._newest:
+            return []
+        return self._tree.following(node and node.id, node.depth + 1 if node else 0)
 
-    def known_node(self, message_id: str | None) -> Node:
-        return self.node(message_id) or self._absent(message_id)
+    def _link(self, parent: Node | None) -> tuple[Node | None, dict[str, str | bool | None]]:
+        """The origin and the marks that put a new message directly under `parent`."""
+        if not (versions := self._following(parent)):
+            return parent, {"follows": not (parent and parent.spare)}
+        for each in versions:
+            if each.follows or each.beside:
+                origin = self.node(each.origin_id) if each.weft == Weft.RUN else parent
+                return origin, {"beside": each.beside or each.id}
+        return parent, {}
 
-    def known_message(self, message_id: str | None) -> Message:
-        return self.message(message_id) or self._absent(message_id)
+    def _state_leaf(self, leaf: Node | None, at: datetime | None = None) -> None:
+        self._newest = None  # a run may have been woven in after it
+        body = {"leaf": leaf and leaf.id, "onward": not self._following(leaf)}
+        self._record(ops.LEAF, body, leaf, at)
+        self._forget_leaf()
 
-    def _absent(self, message_id: str | None) -> NoReturn:
-        raise NotFound(f"Session {self.id!r} has no message {message_id or 'yet'}.")
+    def _forget_leaf(self) -> None:
+        vars(self).pop("leaf", None)
 
     def _record(
         self, kind: OpKind[Any], body: dict[str, Any], beside: Node | None, at: datetime | None

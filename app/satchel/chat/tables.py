@@ -1,6 +1,9 @@
-"""The chat tables. Times are microseconds since 1970, and only ever shown, never compared."""
+"""The chat tables. Times are microseconds since 1970, and only ever shown, never compared.
 
-from sqlalchemy import Index
+Text stays in the ops, which SQLite never moves. So a deleted session leaves no copy in these rows.
+"""
+
+from sqlalchemy import Index, text
 from sqlmodel import Field
 
 from satchel.store.tables import AnyText, Base
@@ -19,29 +22,42 @@ class SessionRow(Base, table=True):
     counter: int  # the highest of its changes
     leaf_id: str | None
     leaf_rank: str  # of the change that chose the leaf; "" before any
+    reach: int  # see `weave.Reach`
+    ending: int  # the message at which the thread ends on every device
+    viewing: int | None  # where it ends on this one, while another version is open
 
 
 class MessageRow(Base, table=True):
+    """A message's place in its session. See `weave` for the words."""
+
     __tablename__ = "message"
     __table_args__ = (
         Index("ix_message_session_depth", "session_id", "depth"),
-        {"sqlite_autoincrement": True},  # the search index remembers the last number it saw
+        Index("ix_message_woven", "session_id", "depth", sqlite_where=text("weft > 0")),
+        Index("ix_message_awaiting", "session_id", sqlite_where=text("origin IS NULL")),
     )
 
-    number: int = Field(primary_key=True)
-    id: str = Field(unique=True)
-    scope: str
+    number: int = Field(primary_key=True)  # the position of its op
     session_id: str
+    local_only: bool
+    own: bool  # written on this device
     counter: int
-    parent_id: str | None
-    depth: int  # how many messages precede it in its thread
-    head_id: str | None  # see `HEAD_MESSAGES`
     role: str
-    content: str | None = Field(sa_type=AnyText)  # None where it was not a string
-    status: str
-    created_at: int
-    extra: str | None  # JSON: the other keys of a plain message
-    reply: str | None  # JSON: backend, token counts, reasoning, and the ids of chunks and facts
+    size: int  # of its content, in bytes
+    written_depth: int  # counting origins, which is how older devices see it
+    origin: int | None
+    awaits: str | None  # the id of an origin that has not arrived
+    follows: bool
+    beside: str | None
+    twin: str | None
+    answers: bool
+    asks: bool  # the device that wrote it owes it a reply
+    aside: bool
+    parent: int
+    depth: int  # how many messages precede it in its thread
+    head: int | None
+    weft: int
+    looked: int  # the counter at which this device last had it as the leaf by choice
 
 
 class FieldRow(Base, table=True):
@@ -50,9 +66,10 @@ class FieldRow(Base, table=True):
     __tablename__ = "field"
 
     scope: str = Field(primary_key=True)
-    key: str = Field(primary_key=True)
-    value: str  # JSON; null once removed
+    digest: str = Field(primary_key=True)  # of the key, which may hold the user's words
+    family: str  # the key up to its first dot
     rank: str
+    position: int  # of the op that holds the key and the value
 
 
 class TurnRow(Base, table=True):
@@ -64,11 +81,12 @@ class TurnRow(Base, table=True):
     scope: str
     session_id: str
     question_id: str
-    leaf_id: str | None  # the active leaf, unless this device has moved it since the staging
+    leaf_id: str | None  # the active leaf, unless the user has moved on since the staging
     options: str  # JSON
     owner: str | None  # the process answering it; None while queued
     backend: str | None = None
     partial: str = Field(default="", sa_type=AnyText)
+    again: bool = False  # its reply will be a version of what already follows the question
 
 
 class TrimRow(Base, table=True):

@@ -9,12 +9,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from satchel.base.errors import BackendError, InputTooLarge, NotFound
+from satchel.base.errors import BackendError, InputTooLarge, NotFound, StoreError
 from satchel.chat import sessions
 from satchel.chat.extension import Brief, Pieces
 from satchel.chat.journal import Journal, Staged
 from satchel.chat.manuscript import Manuscript, Part
-from satchel.chat.ops import ReplyDetails
+from satchel.chat.payloads import ReplyDetails
 from satchel.chat.planner import Planner, Script
 from satchel.chat.race import Race, Understudy
 from satchel.chat.records import MessageStatus
@@ -34,12 +34,13 @@ NO_BACKEND = (
     "No backend may answer this. The proxy needs `satchel login`, and a local-only session needs "
     "a llama backend in [chat] backends."
 )
+KEPT_IN_MEMORY = "The reply is stored as soon as that is mended, if Satchel stays open until then."
 
 Stage = Callable[[SessionEditor], Staged]
 
 
 class LiveTurn:
-    """Nobody watches a queued question being answered, so stopping that only puts it back."""
+    """Stopping a queued question's answer that nobody watches only puts the question back."""
 
     staged: Staged  # from the moment that its question is written
 
@@ -53,8 +54,8 @@ class LiveTurn:
         watched: bool,
         on_text: Callable[[], None],
     ) -> None:
-        self.live = LiveReply()
-        self.watched = watched
+        self.live = LiveReply(watched=watched)
+        self.obstacle: str | None = None  # what the user must mend before it can be answered
         self._store = store
         self._journal = journal
         self._router = router
@@ -65,6 +66,7 @@ class LiveTurn:
         self._preferred: str | None = None
         self._understudy: Understudy | None = None
         self._cannot_continue: set[str] = set()
+        self._unstored: Reply | None = None
 
     @property
     def is_staged(self) -> bool:
@@ -112,6 +114,14 @@ class LiveTurn:
         if self._understudy:
             self._understudy.close()
 
+    def settle(self) -> None:
+        """After a failure, store a reply that found no room, or else queue the question."""
+        if self._unstored:
+            with suppress(NotFound):
+                self._store_reply(self._unstored)
+        else:
+            self._journal.queue(self.staged)
+
     def _route(self) -> list[tuple[str, Backend]]:
         session_id, only = self.staged.session_id, self.staged.options.backend
         self._preferred = self._planner.preferred(session_id, only)
@@ -122,7 +132,7 @@ class LiveTurn:
         """Nobody waits for a queued question's answer, so that has no understudy."""
         if backend.on_device:
             self.close()
-        elif self.watched and not self._understudy:
+        elif self.live.watched and not self._understudy:
             self._understudy = self._find_understudy(others)
         down = self._router.down()
         successor = any(name not in down for name, _ in others)
@@ -150,7 +160,7 @@ class LiveTurn:
         script = self._planner.script(self.staged, name, backend)
         if script.brief.delegate:
             return script
-        stands_in = self.watched and name != self._preferred
+        stands_in = self.live.watched and name != self._preferred
         return self._planner.revise(script, said, self._heard_at if stands_in else None)
 
     def _ask(self, script: Script, race: Race) -> Pieces:
@@ -228,11 +238,17 @@ class LiveTurn:
         status: MessageStatus = "interrupted"
         if finish:
             status = "truncated" if finish.reason == "length" else "complete"
-        elif not self.watched:
+        elif not self.live.watched:
             return self._queue()
-        staged, manuscript = self.staged, self._manuscript
-        manuscript.flush(whole=status == "complete")
-        reply = self._reply(status, finish or Finish("stop"))
+        self._manuscript.flush(whole=status == "complete")
+        self._unstored = self._reply(status, finish or Finish("stop"))
+        try:
+            return self._store_reply(self._unstored)
+        except StoreError as error:
+            raise StoreError(f"{error} {KEPT_IN_MEMORY}") from error
+
+    def _store_reply(self, reply: Reply) -> Reply:
+        staged, manuscript, status = self.staged, self._manuscript, reply.status
         with sessions.edit(self._store, staged.session_id) as session:
             details = _details(reply, manuscript.fact_ids)
             if not (id := self._journal.commit(session, staged, reply.text, status, details)):
@@ -240,6 +256,7 @@ class LiveTurn:
             reply = replace(reply, id=id)
             for extension in manuscript.extensions:
                 reply = extension.at_commit(session, reply)
+        self._unstored = None
         if manuscript.raw != reply.text:
             self._planner.keep_raw(staged.scope, id, manuscript.raw)
         return reply
@@ -276,6 +293,7 @@ class LiveTurn:
         self._manuscript.discard()
         allowed = self._planner.allowed(self.staged.session_id, self.staged.options.backend)
         refusals = [failure for failure in self._failures if failure.code != "unavailable"]
+        self.obstacle = " ".join(map(str, refusals)) or None if allowed else NO_BACKEND
         if not allowed:
             return replace(self._queue(), notices=[NO_BACKEND])
         if len(refusals) < len(allowed):

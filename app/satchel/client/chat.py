@@ -8,8 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic import PositiveInt
+
 from satchel.base.errors import InvalidInput, NotFound
-from satchel.base.limits import check_message, check_name, check_text, check_time
+from satchel.base.limits import Rule, check_message, check_name, check_text, check_time
 from satchel.base.text import read_text
 from satchel.chat import receipts, sessions, strategy, transcripts
 from satchel.chat.engine import Engine
@@ -23,6 +25,8 @@ from satchel.chat.sessions import CHECKPOINT, CREATED, METADATA, PIN, SessionEdi
 from satchel.memory.extension import SWITCH
 from satchel.prompt.material import Chunk
 from satchel.tutor import gaps
+
+_LAST = Rule[int](PositiveInt, "{what} must be a whole number from 1 up.")
 
 
 class Chat:
@@ -164,18 +168,42 @@ class Chat:
             added = session.append(plain, session.leaf, created_at=created_at)
             return session.known_message(added.id)
 
-    def messages(self, all_branches: bool = False) -> list[Message]:
-        """The active thread, oldest first; or every message of the tree."""
+    def messages(
+        self, all_branches: bool = False, *, last: int | None = None, through: str | None = None
+    ) -> list[Message]:
+        """The active thread, oldest first; or every message of the tree. `last` gives so many.
+
+        `through` reads the thread that holds that message, and leaves the active one as it is.
+        """
+        if last is not None:
+            _LAST("last", last)
         with self._view() as session:
-            return session.tree() if all_branches else session.thread(session.leaf_id)
+            if all_branches:
+                return session.tree()[-(last or 0) :]
+            leaf = session.leaf
+            if through is not None and not session.is_active(session.known_node(through)):
+                leaf = sessions.end_through(session, through)
+            if leaf is None:
+                return []
+            return session.thread(leaf.id, from_depth=max(leaf.depth + 1 - last, 0) if last else 0)
+
+    def versions(self, message: Message) -> list[str]:
+        """The ids of all messages that stand in a message's place, oldest first."""
+        with self._view() as session:
+            return session.versions(message)
+
+    def obstacle(self, question: Message) -> str | None:
+        """What must be mended before a queued question is answered. An outage is no obstacle."""
+        return self._engine().obstacle(question.id) if question.status == "queued" else None
 
     def citations(self, message: Message) -> list[Chunk]:
         """The passages that a stored reply was given, less any that have been removed since."""
         return self._cite(self.id, message.chunk_ids)
 
-    def delivery(self) -> dict[str, Delivery]:
-        """For each message's id, whether the server is known to hold it."""
-        return sessions.delivery(self._engine().store, self.id)
+    def delivery(self, ids: Iterable[str] | None = None) -> dict[str, Delivery]:
+        """For each message's id, or each of these, whether the server is known to hold it."""
+        with self._view() as session:
+            return session.delivery(ids)
 
     def branches(self) -> list[Message]:
         """The last message of each branch, oldest first."""
@@ -189,9 +217,12 @@ class Chat:
             session.move_leaf(session.known_node(message_id))
 
     def switch(self, message_id: str) -> None:
-        """Make active the newest branch that runs through a message."""
+        """Open a branch through a message. Other devices follow only once it is written in.
+
+        It is the one that was last open here; or the newest, if the message is in the open one.
+        """
         with self._edit() as session:
-            session.move_leaf(session.newest_below(message_id))
+            session.look_at(sessions.end_through(session, message_id))
 
     def checkpoint(self, name: str) -> None:
         """Give a name to the end of the active thread."""

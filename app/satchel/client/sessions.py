@@ -12,6 +12,7 @@ from satchel.base.limits import check_name
 from satchel.chat import queries, sessions, transcripts
 from satchel.chat.index import MessageIndex
 from satchel.chat.records import Change, Message, SessionHeader
+from satchel.chat.rescue import RESCUED_FROM
 from satchel.search import check_query
 from satchel.store import Store
 from satchel.tutor.lesson import subject_of
@@ -22,6 +23,7 @@ class SessionInfo(SessionHeader):
     type: str  # "chat", a lesson's mode, or "validation"
     topic: str | None
     validation_target: str | None
+    rescued_from: str | None = None  # the deleted session whose unseen messages these are
 
 
 class Sessions:
@@ -63,6 +65,10 @@ class Sessions:
         """Delete a session on every device and the server. Returns whether it existed."""
         return sessions.clear(self._store(), check_name("session id", id))
 
+    def keep(self, id: str) -> None:
+        """Let a session that was rescued from another device's delete sync like any other."""
+        sessions.keep(self._store(), check_name("session id", id))
+
     def search(self, query: str, k: int = 10) -> builtins.list[Message]:
         """Messages of any session and branch, best first. The query is plain words."""
         check_query(query, k)
@@ -74,7 +80,9 @@ class Sessions:
 
 
 def _info(conn: Connection, header: SessionHeader) -> SessionInfo:
-    topic, mode, target = subject_of(queries.SessionView(conn, header.id))
+    session = queries.SessionView(conn, header.id)
+    topic, mode, target = subject_of(session)
     kind = "validation" if target else mode or ("explain" if topic else "chat")
     known = {field.name: getattr(header, field.name) for field in fields(header)}
+    known["rescued_from"] = session.field(RESCUED_FROM) if header.local_only else None
     return SessionInfo(**known, type=kind, topic=topic, validation_target=target)

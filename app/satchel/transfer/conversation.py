@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from satchel.base.errors import InvalidInput
-from satchel.chat.ops import ReplyDetails
+from satchel.chat.payloads import ReplyDetails
 from satchel.chat.records import MessageStatus
 
 
@@ -18,6 +18,7 @@ class Entry:
     created_at: datetime | None
     status: MessageStatus = "complete"
     reply: ReplyDetails | None = None
+    device: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,12 +1,13 @@
 """Adding to a session what a conversation has and the session lacks.
 
 A message is known by its thread: its own content and that of all before it. That needs no record
-of earlier imports, so it holds on every device, and for sources without ids.
+of earlier imports, so it holds on every device, and for sources without ids. Each message carries a
+digest of its thread, so that two devices which import one file while apart show it once.
 """
 
 import hashlib
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -72,8 +73,9 @@ def _add_messages(
     # Whoever has gone on with the conversation here keeps their place.
     follows = held.get(session.leaf_id, b"") in threads.values()
     nodes: dict[str | None, Node | None] = {None: None}
-    added = 0
+    added, alike = 0, Counter[bytes]()
     for entry in conversation.entries:
+        alike[threads[entry.key]] += 1
         if same := unclaimed.get(threads[entry.key]):
             twin = next((each for each in same if each.created_at == entry.created_at), same[0])
             same.remove(twin)
@@ -86,6 +88,8 @@ def _add_messages(
             status=entry.status,
             reply=entry.reply,
             aside=not (follows and entry.key == conversation.leaf),
+            twin=f"{threads[entry.key].hex()[:16]}{alike[threads[entry.key]]}",
+            device=entry.device,
         )
         added += 1
     return nodes, added

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from satchel.base.errors import InvalidInput
 from satchel.base.times import from_micros, to_micros
-from satchel.chat.ops import ReplyDetails
+from satchel.chat.payloads import ReplyDetails
 from satchel.chat.queries import SessionView, find_message
 from satchel.chat.records import SessionHeader, Stored
 from satchel.documents import Passage
@@ -234,8 +234,7 @@ def _message_record(stored: Stored) -> schema.MessageRecord:
     reply: Any = {key: value for key, value in details.items() if value or value == 0}
     if not message.breaks:
         reply.pop("backends", None)
-    if not message.fallback:
-        del reply["fallback"]
+    reply = {key: value for key, value in reply.items() if value is not False}
     return schema.MessageRecord(
         id=message.id,
         parent=message.parent_id,
@@ -243,6 +242,7 @@ def _message_record(stored: Stored) -> schema.MessageRecord:
         status="complete" if message.status == "queued" else message.status,  # a device's own
         message=stored.plain,
         reply=reply or None,
+        device=message.device,
     )
 
 
@@ -250,7 +250,8 @@ def _entry(record: schema.MessageRecord, fact_ids: Mapping[str, str]) -> Entry:
     reply = record.reply
     if reply and "fact_ids" in reply:
         reply = {**reply, "fact_ids": [fact_ids.get(id, id) for id in reply["fact_ids"]]}
-    return Entry(record.id, record.parent, record.message, record.created_at, record.status, reply)
+    place = (record.id, record.parent)
+    return Entry(*place, record.message, record.created_at, record.status, reply, record.device)
 
 
 def _dump_progress(conn: Connection) -> Iterator[schema.ProgressRecord]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, StrictBool
 
-from satchel.chat.ops import ReplyDetails
+from satchel.chat.payloads import ReplyDetails
 from satchel.store.ops import Count, Id, Name, Text
 from satchel.tutor import topic_ops as ops
 from satchel.tutor.mastery import Verdict
@@ -66,6 +66,7 @@ class MessageRecord(Shape):
     status: Literal["complete", "truncated", "interrupted"]
     message: Any  # as `sessions.load` gives it
     reply: ReplyDetails | None = None
+    device: Name | None = None
 
 
 class SessionRecord(Shape):

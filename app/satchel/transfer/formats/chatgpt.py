@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from satchel.base.errors import InvalidInput
-from satchel.chat.ops import ReplyDetails
+from satchel.chat.payloads import ReplyDetails
 from satchel.transfer.conversation import Conversation, Entry, visible_tree
 from satchel.transfer.formats import values
 from satchel.transfer.formats.values import as_dict, as_list, as_text, as_time
