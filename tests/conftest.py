@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 pytest_plugins = [
-    f"tests.support.{name}" for name in ("browser", "counting", "devices", "postgres")
+    f"tests.support.{name}" for name in ("browser", "counting", "devices", "postgres", "pairs")
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -64,7 +64,9 @@ class Device:
     def __init__(self, world, name):
         self.world, self.name = world, name
         (folder := world.folder / name).mkdir()
-        self.store = Store(shutil.copy(world.stage.folder / "empty.db", folder), [SESSIONS])
+        self.store = Store(
+            shutil.copyfile(world.stage.folder / "empty.db", folder / "s.db"), [SESSIONS]
+        )
         self.store.device = name
         self.journal = Journal(self.store)
         ledger = Ledger(self.store.replica)
@@ -195,7 +197,7 @@ class World:
         self.devices = [Device(self, name) for name in "abc"]
         self.old = ReleasedDevice(self) if seed % 4 == 1 and stage.release else None
         self.everyone = [*self.devices, *filter(None, [self.old])]
-        self.old_has_deleted = False
+        self.deleters = []
 
     def text(self, device, kind):
         self.written[text := f"{kind} {len(self.written)}"] = device
@@ -227,7 +229,7 @@ class World:
             device = self.rng.choice([each for each in self.everyone if hasattr(each, action)])
             if action == "delete":
                 self.deleted |= {each.content for each in device.tree()}
-                self.old_has_deleted |= device is self.old
+                self.deleters.append(device)
             getattr(device, action)(*[self.text(device, "question")] if action == "say" else [])
             if device is not self.old:
                 device.shared_ending()
@@ -258,10 +260,13 @@ class World:
             assert all(text not in rescued[other] for other in rescued if other is not writer)
             if text not in self.deleted:
                 # The release neither rescues its own, nor says what it had seen.
-                excused = writer is self.old or self.old_has_deleted
+                excused = writer is self.old or self.old in self.deleters
                 assert copies == 1 or (excused and not copies), f"{text} is there {copies} times"
             else:
                 assert text not in live, f"{text} came back"
+                # Of several deleters, the first to arrive may not have seen it.
+                if len(self.deleters) == 1 and self.old not in self.deleters:
+                    assert not copies, f"{text} was rescued though the deleter had seen it"
 
     def check_one_thread(self):
         thread = [each.content for each in self.devices[0].thread()]

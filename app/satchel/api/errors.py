@@ -7,6 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from satchel import BackendError, InvalidInput, NotFound, NotPermitted, SatchelError, SignInError
+from satchel.base.errors import ReplyNotStored
 from satchel.base.json_text import as_json
 
 _KINDS: dict[type[SatchelError], tuple[int, str]] = {
@@ -14,6 +15,7 @@ _KINDS: dict[type[SatchelError], tuple[int, str]] = {
     SignInError: (400, "sign_in"),
     NotPermitted: (403, "not_permitted"),
     NotFound: (404, "not_found"),
+    ReplyNotStored: (503, "not_stored"),
     SatchelError: (503, "failed"),
 }
 _BACKEND_STATUSES = {"context_overflow": 400, "rejected": 400, "model_file": 409}

@@ -8,6 +8,7 @@ SatchelError
     ConfigError         a config file cannot be used
     StoreError          a database cannot be opened, read or written
         StoreTooNew     it was written by a newer Satchel, and was left untouched
+        ReplyNotStored  the reply waits in memory until there is room
     SignInError         the server is out of reach or refuses the token
     BackendError        a backend could not answer; `code` says why
         InputTooLarge   the input alone exceeds the window
@@ -48,6 +49,10 @@ class StoreError(SatchelError):
 
 class StoreTooNew(StoreError):
     """The database was written by a newer Satchel, and was left untouched."""
+
+
+class ReplyNotStored(StoreError):
+    """A reply could not be written. It is, as soon as the store can be."""
 
 
 class SignInError(SatchelError):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from satchel.base.errors import BackendError, InputTooLarge, NotFound, StoreError
+from satchel.base.errors import BackendError, InputTooLarge, NotFound, ReplyNotStored, StoreError
 from satchel.chat import sessions
 from satchel.chat.extension import Brief, Pieces
 from satchel.chat.journal import Journal, Staged
@@ -55,7 +55,7 @@ class LiveTurn:
         on_text: Callable[[], None],
     ) -> None:
         self.live = LiveReply(watched=watched)
-        self.obstacle: str | None = None  # what the user must mend before it can be answered
+        self.obstacle = ""  # what the user must mend before it can be answered
         self._store = store
         self._journal = journal
         self._router = router
@@ -245,7 +245,7 @@ class LiveTurn:
         try:
             return self._store_reply(self._unstored)
         except StoreError as error:
-            raise StoreError(f"{error} {KEPT_IN_MEMORY}") from error
+            raise ReplyNotStored(f"{error} {KEPT_IN_MEMORY}") from error
 
     def _store_reply(self, reply: Reply) -> Reply:
         staged, manuscript, status = self.staged, self._manuscript, reply.status
@@ -293,7 +293,7 @@ class LiveTurn:
         self._manuscript.discard()
         allowed = self._planner.allowed(self.staged.session_id, self.staged.options.backend)
         refusals = [failure for failure in self._failures if failure.code != "unavailable"]
-        self.obstacle = " ".join(map(str, refusals)) or None if allowed else NO_BACKEND
+        self.obstacle = " ".join(map(str, refusals)) if allowed else NO_BACKEND
         if not allowed:
             return replace(self._queue(), notices=[NO_BACKEND])
         if len(refusals) < len(allowed):

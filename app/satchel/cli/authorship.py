@@ -14,6 +14,16 @@ def writers(reply: Reply | Message) -> str:
     return " → ".join(dict.fromkeys(reply.backends))
 
 
+def ending(message: Reply | Message) -> str | None:
+    if getattr(message, "crashed", False):
+        return "cut off by a crash"
+    return message.status if message.status != "complete" else None
+
+
+def elsewhere(message: Message, this_device: str | None) -> str | None:
+    return f"from {message.device}" if message.device not in (None, this_device) else None
+
+
 def seams(reply: Reply | Message) -> list[Seam]:
     changes = zip(reply.breaks, reply.backends, reply.backends[1:], strict=False)
     return [(at, name) for at, former, name in changes if name != former]

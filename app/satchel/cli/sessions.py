@@ -3,18 +3,19 @@
 from argparse import Namespace
 
 from satchel.cli.arguments import Commands, command, group, open_app
-from satchel.cli.authorship import writers
+from satchel.cli.authorship import elsewhere, ending, writers
 from satchel.cli.output import (
     one_line,
     print_json,
     print_listing,
     print_outcome,
     printable,
+    say,
 )
 
 
 def register(commands: Commands) -> None:
-    verbs = group(commands, "sessions", "list, show, search and delete sessions")
+    verbs = group(commands, "sessions", "list, show, search, delete and keep sessions")
     command(verbs, "list", _list, "list sessions, the most recently changed first", json=True)
     show = command(verbs, "show", _show, "print a session's messages", json=True)
     show.add_argument("id")
@@ -24,6 +25,8 @@ def register(commands: Commands) -> None:
     search.add_argument("-k", type=int, default=10, help="how many (default: %(default)s)")
     delete = command(verbs, "delete", _delete, "delete a session on every device", json=True)
     delete.add_argument("id")
+    keep = command(verbs, "keep", _keep, "sync a session rescued from another's delete", json=True)
+    keep.add_argument("id")
 
 
 def _list(args: Namespace) -> None:
@@ -35,17 +38,24 @@ def _list(args: Namespace) -> None:
         lambda s: (s.id, f"{s.updated_at.astimezone():%Y-%m-%d %H:%M}", one_line(s.title)),
         "No sessions yet. Start one with: satchel chat",
     )
+    for each in sessions:
+        if each.rescued_from:
+            say(
+                f"{each.id} holds what you wrote in {each.rescued_from} before another device "
+                "deleted that. `satchel sessions keep` syncs it, and `delete` discards it."
+            )
 
 
 def _show(args: Namespace) -> None:
     with open_app(args) as app:
         app.sessions.get(args.id)
         messages = app.session(args.id).messages(args.all_branches)
+        device = app.status().device
     if args.json:
         print_json(messages)
         return
     for message in messages:
-        notes = [writers(message), message.status if message.status != "complete" else None]
+        notes = [writers(message), ending(message), elsewhere(message, device)]
         label = " · ".join([message.role, *filter(None, notes)])
         print(printable(f"[{label}]\n{message.content}\n"))
 
@@ -63,3 +73,10 @@ def _delete(args: Namespace) -> None:
         app.sessions.clear(args.id)
     notice = f"Deleted {args.id}. Other devices follow at the next sync."
     print_outcome(args, {"id": args.id, "deleted": True}, notice)
+
+
+def _keep(args: Namespace) -> None:
+    with open_app(args) as app:
+        app.sessions.keep(args.id)
+    notice = f"Kept {args.id}. Other devices get it at the next sync."
+    print_outcome(args, {"id": args.id, "kept": True}, notice)

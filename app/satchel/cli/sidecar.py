@@ -42,7 +42,12 @@ def register(commands: Commands) -> None:
         "--exit-with-stdin", action="store_true", help="stop when standard input is closed"
     )
     demo = command(commands, "demo", _demo, "open the tutor page on a server and two devices")
-    demo.add_argument("--port", type=between(0, 65535), default=0, help="default: a free one")
+    demo.add_argument(
+        "--port",
+        type=between(0, 65535),
+        default=0,
+        help="default: the last one used, or a free one",
+    )
     demo.add_argument("--model", metavar="NAME", help="the local model (default: as configured)")
     demo.add_argument("--no-browser", action="store_true", help="only print the page's address")
 
@@ -65,16 +70,20 @@ def _demo(args: Namespace) -> None:
     from urllib.parse import quote
 
     from satchel.api.guard import Access
-    from satchel.base.http import listen, run_until_told, url_of
+    from satchel.base.http import run_until_told, url_of
     from satchel.base.places import home_dir
     from satchel.base.settings import load_config
     from satchel.demo.settings import derive
-    from satchel.demo.stage import staged
+    from satchel.demo.stage import own_port, staged
     from satchel_models.llama.library import missing_extra
 
     home, access = home_dir(args.home), Access(_token())
     settings = derive(load_config(home / "config.toml"), args.model)
-    with listen(access.host, args.port) as listener, staged(home / "demo", settings, access) as api:
+    folder = home / "demo"
+    with (
+        own_port(folder, access.host, args.port) as listener,
+        staged(folder, settings, access, listener.getsockname()[1]) as api,
+    ):
         _announce(listener, access)
         if settings.cloud_model is None:
             say("No cloud provider with a key is configured, so the proxy runs on a local model.")

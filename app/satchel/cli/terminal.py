@@ -30,7 +30,7 @@ from satchel import (
 )
 from satchel.cli import slash
 from satchel.cli.account import connection
-from satchel.cli.authorship import Seam, seams, writers
+from satchel.cli.authorship import Seam, elsewhere, ending, seams, writers
 from satchel.cli.conversation import QUEUED, lesson_notes, print_live
 from satchel.cli.output import one_line, printable, say_failure
 from satchel.cli.rendering import render, render_end
@@ -49,6 +49,7 @@ class Terminal:
         self._context = Context()
         self._shown: set[str] = set()
         self._changed = False
+        self._device = app.status().device
         self._stand_in: str | None = None  # wrote the last reply, in the preferred one's place
 
     def run(self) -> None:
@@ -130,18 +131,18 @@ class Terminal:
         return reply
 
     def _show(self, message: Message) -> None:
+        origin = elsewhere(message, self._device)
         if message.role == "assistant":
             self._console.print(render(message.content, seams(message)))
-            self._sign(message)
+            self._sign(message, origin)
         else:
             label = ">" if message.role == "user" else f"{message.role}:"
-            waits = " (queued)" if message.status == "queued" else ""
-            self._console.print(printable(f"{label} {message.content}{waits}"), style="bold")
+            notes = "".join(f" ({note})" for note in (ending(message), origin) if note)
+            self._console.print(printable(f"{label} {message.content}{notes}"), style="bold")
 
     def _sign(self, reply: Reply | Message, remark: str | None = None) -> None:
         self._stand_in = reply.backend if reply.fallback else None
-        ending = reply.status if reply.status != "complete" else None
-        notes = [writers(reply), "fallback" if reply.fallback else None, ending, remark]
+        notes = [writers(reply), "fallback" if reply.fallback else None, ending(reply), remark]
         self.note(f"{' · '.join(filter(None, notes))}\n")
 
     def _typed_lines(self) -> Iterator[str]:

@@ -1,9 +1,10 @@
 """Starts the demo's parts, and gives the page its switch."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from socket import socket
 
 from fastapi import APIRouter, FastAPI
 from filelock import FileLock, Timeout
@@ -22,6 +23,8 @@ from satchel.server.database import open_database
 ACCOUNT = "learner"
 TOPIC = "mechanics"
 
+_PORT = "port"  # the file that names the one last used
+
 
 class Switch(Body):
     link_up: bool
@@ -34,10 +37,11 @@ class DemoState:
 
 
 @contextmanager
-def staged(folder: Path, settings: DemoSettings, access: Access) -> Iterator[FastAPI]:
+def staged(folder: Path, settings: DemoSettings, access: Access, port: int) -> Iterator[FastAPI]:
     """The first device's API and page, with the second's under `/second`. The folder is kept."""
     with ExitStack() as stack:
         stack.enter_context(_alone_in(folder))
+        (folder / _PORT).write_text(str(port), encoding="ascii")
         database = f"sqlite:///{folder / 'server.db'}"
         with open_database(database) as engine:
             token = Accounts(engine).issue(ACCOUNT)
@@ -48,7 +52,8 @@ def staged(folder: Path, settings: DemoSettings, access: Access) -> Iterator[Fas
 
         def device(name: str, url: str) -> Satchel:
             (folder / name).mkdir(exist_ok=True)
-            (folder / name / "config.toml").write_text(settings.device, encoding="utf-8")
+            config = f'{settings.device}[sync]\ndevice = "the {name} device"\n'
+            (folder / name / "config.toml").write_text(config, encoding="utf-8")
             app = stack.enter_context(Satchel(folder / name))
             app.login(url, lambda: token)  # a callable, so that no keyring is asked to keep it
             return app
@@ -61,6 +66,17 @@ def staged(folder: Path, settings: DemoSettings, access: Access) -> Iterator[Fas
         both.mount("/second", create_api(second, access))
         both.mount("", create_api(first, access, _switch(link, first, settings)))
         yield both
+
+
+@contextmanager
+def own_port(folder: Path, host: str, port: int) -> Iterator[socket]:
+    """A browser keeps a draft by the page's address, so the demo comes back to the same port."""
+    listener = None
+    if not port:
+        with suppress(OSError, ValueError, OverflowError, ConfigError):
+            listener = listen(host, int((folder / _PORT).read_bytes()[:5]))
+    with listener or listen(host, port) as listener:
+        yield listener
 
 
 def _switch(link: Cable, first: Satchel, settings: DemoSettings) -> APIRouter:

@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import queue
+import re
 import socket
 import ssl
 import sys
@@ -98,7 +99,7 @@ class HttpExchange:
                     self._events.put(line)
         except Exception as error:  # whatever it is, the caller is waiting to hear of it
             of_link = isinstance(error, httpx.TransportError)
-            self._events.put(End(str(error) or type(error).__name__, of_link))
+            self._events.put(End(_in_words(error), of_link))
         else:
             self._events.put(End())
         finally:
@@ -154,6 +155,11 @@ def _unacknowledged(connection: socket.socket) -> int:
         if sys.platform == "darwin":
             return connection.getsockopt(socket.SOL_SOCKET, _SO_NWRITE)
     return 0
+
+
+def _in_words(error: Exception) -> str:
+    """Without the system's number, as in "[Errno 104] Connection reset by peer"."""
+    return re.sub(r"\[(Errno|WinError) -?\d+\] ", "", str(error)) or "the connection broke"
 
 
 def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:

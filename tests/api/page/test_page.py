@@ -35,7 +35,7 @@ def test_a_reply_streams_as_markdown_with_maths_and_code(page, provider):
     expect(replies(page).locator("math")).to_have_text("F=ma")
     expect(replies(page).locator("pre .code-k")).to_have_text("return")
     expect(page.locator(".backend")).to_have_text("cloud")
-    expect(page.locator(".delivery")).to_have_text(["Pending", "Pending"])
+    expect(page.locator(".delivery")).to_have_text(["Saved", "Saved"])
     expect(page.locator("#context")).to_contain_text("of 4,096 tokens on cloud")
     expect(page.locator("#sessions")).to_contain_text("What is force?")
     assert TOKEN not in page.url

@@ -21,6 +21,10 @@ export const newId = () =>
     n.toString(16).padStart(2, "0"),
   ).join("");
 
+/** Tells of each change that was asked for and made. Rendering and drafts change nothing. */
+export const successes = new EventTarget();
+const isChange = (method, route) => method !== "GET" && !/(render|draft|warm)(\?|$)/.test(route);
+
 export class Api {
   constructor(base) {
     this.base = base;
@@ -41,6 +45,7 @@ export class Api {
     const response = await fetch(request).catch((error) => {
       throw signal?.aborted ? error : new ApiError({ code: "unreachable", message: UNREACHABLE });
     });
+    if (response.ok && isChange(method, route)) successes.dispatchEvent(new Event("change"));
     if (response.ok) return response;
     const failure = await response.json().catch(() => null);
     const message = `Satchel failed with status ${response.status}. Its terminal shows the cause.`;

@@ -1,7 +1,7 @@
 // The open session: loading it, and running its turns.
 
 import { ApiError, api, events, newId, path, pause } from "./api.js";
-import { alertOf } from "./dialogs.js";
+import { alertOf, withdrawAlerts } from "./dialogs.js";
 import { $, coalesced } from "./dom.js";
 import { state, update } from "./state.js";
 
@@ -23,23 +23,40 @@ export function open(known, lesson = state.lesson) {
   listening.abort();
   listening = new AbortController();
   history.replaceState(null, "", path`#session=${id}`);
-  update({ id, lesson, stored: Boolean(known), session: null, messages: [], live: null });
+  for (const about of ["turn", "session"]) withdrawAlerts(about);
+  const empty = { session: null, messages: [], through: null, live: null };
+  update({ id, lesson, stored: Boolean(known), ...empty });
   return reload();
 }
 
 export const reload = coalesced(async () => {
-  const { id } = state;
+  const { id, through } = state;
   const session = await api.find(path`sessions/${id}`);
-  const messages = session && (await api.find(path`sessions/${id}/messages?last=${limit}`));
-  if (id !== state.id) return;
-  if (state.session && !session && id !== deleting) alertOf("This session was deleted elsewhere.");
+  const query = new URLSearchParams({ last: limit, ...(through && { through }) });
+  const messages = session && (await api.find(path`sessions/${id}/messages?` + query));
+  if (id !== state.id || through !== state.through) return;
+  if (state.session && !session && id !== deleting)
+    alertOf("This session was deleted elsewhere.", "session");
+  if (session && !state.session) withdrawAlerts("session");
+  if (isMended(messages?.at(-1))) withdrawAlerts("turn");
   update({ stored: Boolean(session), session, messages: messages ?? [] });
+  if (through && !messages) return lookAt(null);
   if (session?.replying && !state.live) (await start(id, "GET", "reply"))?.();
 });
+
+/** Whether this is a new reply, and from the preferred backend. */
+const isMended = (last) =>
+  last?.role === "assistant" && !last.fallback && !state.messages.some(({ id }) => id === last.id);
 
 export function loadEarlier(more = PAGE_OF_MESSAGES) {
   limit += more;
   return reload();
+}
+
+/** Shows the branch of a message, or with null the active one. Nothing is stored. */
+export function lookAt(through) {
+  update({ through });
+  reload();
 }
 
 /** Loads the thread back to a message, from its own branch if the active one lacks it. */
@@ -47,7 +64,8 @@ export async function goTo({ id, depth }) {
   const reach = () => loadEarlier(Math.max(0, (state.messages[0]?.depth ?? 0) - depth));
   await reach();
   if (state.messages.some((message) => message.id === id)) return;
-  await switchTo(id);
+  update({ through: id });
+  await reload();
   await reach();
 }
 
@@ -57,6 +75,7 @@ export async function send(content) {
   // One that is only still loading keeps its own topic and mode.
   if (!session && !(await api.find(path`sessions/${id}`)))
     await api.call("POST", "sessions", { id, ...lesson });
+  if (state.through) await switchTo(state.through);
   await ask(id, "messages", { content });
 }
 
@@ -71,6 +90,7 @@ export const stop = () => api.call("POST", path`sessions/${state.id}/stop`);
 
 export async function switchTo(messageId) {
   await api.call("POST", path`sessions/${state.id}/switch`, { message_id: messageId });
+  update({ through: null });
   await reload();
 }
 
@@ -78,6 +98,11 @@ export async function change(settings) {
   if (!state.stored) return update({ lesson: { ...state.lesson, ...settings } });
   // Also after a refusal, so that no control goes on showing what was not stored.
   await api.call("PATCH", path`sessions/${state.id}`, settings).finally(reload);
+}
+
+export async function keep(id) {
+  await api.call("POST", path`sessions/${id}/keep`);
+  await reload();
 }
 
 export async function erase(id) {
@@ -109,6 +134,7 @@ async function ask(id, route, body) {
     headers: { "Idempotency-Key": unsure.key },
   });
   unsure = null;
+  if (id === state.id) update({ through: null });
   follow?.();
 }
 
@@ -156,7 +182,8 @@ function hear(live, event) {
   if (event.type === "token") live.content += event.text;
   if (event.type === "reasoning") live.reasoning += event.text;
   if (event.type === "restart") Object.assign(live, unwritten(), { restarted: true });
-  if (event.type === "error") alertOf(event.error);
+  if (event.type === "error") alertOf(event.error, "turn");
+  if (event.code === "not_stored") update({ unstored: live });
   if (event.type === "done") {
     replies.set(event.reply.id ?? live.question, event.reply);
     $("announcer").textContent = event.reply.text;

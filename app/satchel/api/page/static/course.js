@@ -2,7 +2,7 @@
 
 import { api, path } from "./api.js";
 import { beginTest, change } from "./conversation.js";
-import { alertOf, askFor, confirmed } from "./dialogs.js";
+import { alertOf, askFor, confirmed, withdrawAlerts } from "./dialogs.js";
 import { $, coalesced, count, day, fill, h, iconButton } from "./dom.js";
 import { closeDrawers } from "./frame.js";
 import { currentTopic, state, update, watch } from "./state.js";
@@ -127,12 +127,13 @@ async function addSample() {
 
 async function addFiles(files) {
   const topic = currentTopic() ?? (await newTopic());
+  withdrawAlerts("file");
   for (const file of topic ? files : []) {
     adding = file.name;
     showMaterial();
     await api
       .call("PUT", path`topics/${topic}/sources/${file.name}`, file)
-      .catch(({ message }) => alertOf(message));
+      .catch(({ message }) => alertOf(message, "file"));
   }
   adding = null;
   picker.value = "";

@@ -2,20 +2,38 @@
 
 import { Api, api, path } from "./api.js";
 import { $, coalesced, count, fill, h } from "./dom.js";
+import { proseOfAll } from "./markdown.js";
 import { state, watch } from "./state.js";
 
 const LAST_MESSAGES = 4;
-const PREVIEW_CHARS = 200;
 
 const second = new Api("./second/");
 const mirror = h("div", { id: "second-device", role: "group", "aria-label": "Second device" });
 
+/** Devices of one account hold the same ops once neither has any unsent and both pulled as many. */
+function standing(first, other, behind) {
+  if (behind) return `${count(behind, "message")} behind`;
+  if (first.pending) return `${count(first.pending, "change")} behind`;
+  if (other.pending || other.pulled > first.pulled) return "Ahead of this device";
+  return other.pulled < first.pulled ? "Catching up" : null;
+}
+
+async function lines(messages) {
+  const prose = await proseOfAll(messages.map(({ content }) => content));
+  return messages.map(({ role, content }, n) =>
+    role === "user" ? h("div.user", { dir: "auto" }, content) : prose[n],
+  );
+}
+
 const reloadMirror = coalesced(async () => {
-  const held = (await second.find(path`sessions/${state.id}/messages?all_branches=true`)) ?? [];
-  const ids = new Set(held.map(({ id }) => id));
-  const behind = state.messages.filter(({ id }) => !ids.has(id)).length;
-  const line = ({ role, content }) =>
-    h("p", { class: role === "user" && "user" }, content.slice(0, PREVIEW_CHARS));
+  const [first, other, thread] = await Promise.all([
+    api.get("status"),
+    second.get("status"),
+    second.find(path`sessions/${state.id}/messages?last=${LAST_MESSAGES}`),
+  ]);
+  const unsent = state.messages.filter(({ delivery }) => delivery === "pending");
+  const lag = standing(first, other, unsent.length);
+  const screen = await lines(thread ?? []);
   const address = path`second/#token=${sessionStorage.token}&session=${state.id}`;
   fill(
     mirror,
@@ -28,23 +46,37 @@ const reloadMirror = coalesced(async () => {
     h(
       "div.screen",
       {},
-      held.slice(-LAST_MESSAGES).map(line),
-      !held.length && h("small", {}, "This session appears here once it syncs."),
+      screen,
+      !screen.length && h("small", {}, "This session appears here once it syncs."),
     ),
-    h(
-      "small",
-      { class: behind ? "pending" : "synced" },
-      behind ? `${count(behind, "message")} behind` : "Up to date",
-    ),
+    h("small", { class: lag ? "pending" : "synced" }, lag ?? "Up to date"),
   );
+});
+
+const toggle = $("link").firstElementChild;
+let wanted = null; // the position last chosen here, until the demo has been told of it
+
+/** One request at a time, and then the switch shows what the link really is. */
+const settleSwitch = coalesced(async () => {
+  const asked = wanted;
+  wanted = null;
+  const told = asked === null ? null : api.call("PUT", "page/demo", { link_up: asked });
+  const show = ({ link_up }) => wanted === null && (toggle.checked = link_up);
+  await told?.catch((error) => {
+    show({ link_up: !asked });
+    throw error;
+  });
+  show(await api.get("page/demo"));
 });
 
 export async function startDemo() {
   const demo = await api.get("page/demo");
   if (!demo) return;
-  const toggle = $("link").firstElementChild;
   toggle.checked = demo.link_up;
-  toggle.onchange = () => api.call("PUT", "page/demo", { link_up: toggle.checked });
+  toggle.onchange = () => {
+    wanted = toggle.checked;
+    return settleSwitch();
+  };
   $("link").hidden = $("demo").hidden = false;
   const proxy = demo.cloud_model
     ? `The server's proxy answers with ${demo.cloud_model}.`
@@ -55,6 +87,7 @@ export async function startDemo() {
     h("p.quiet", {}, `${proxy} Cut the link in the middle of a reply, then restore it.`),
   );
   watch(["messages"], reloadMirror);
+  watch(["status"], () => state.status && settleSwitch()); // another tab, or a restart, moves it
   second.follow(({ type }) => type !== "lost" && reloadMirror());
   reloadMirror();
 }

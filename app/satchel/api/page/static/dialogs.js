@@ -8,11 +8,16 @@ const shownAlert = (message) =>
 
 export const withdrawAlert = (message) => shownAlert(message)?.remove();
 
-export function alertOf(message) {
+/** Takes away the alerts about one thing, such as a `request` or a `turn`, whose cause has gone. */
+export function withdrawAlerts(about) {
+  for (const note of $("alerts").querySelectorAll(`[data-about="${about}"]`)) note.remove();
+}
+
+export function alertOf(message, about = "request") {
   if (shownAlert(message)) return;
   const note = h(
     "div",
-    {},
+    { "data-about": about },
     h("span", {}, message),
     iconButton("close", "Dismiss", () => note.remove()),
   );

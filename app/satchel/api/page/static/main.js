@@ -1,17 +1,18 @@
 // Gets the token, starts each part, and passes on what Satchel says has changed.
 
 import { startAhead } from "./ahead.js";
-import { UNREACHABLE, api } from "./api.js";
+import { UNREACHABLE, api, successes } from "./api.js";
 import { startComposer } from "./composer.js";
 import { startContext } from "./context.js";
 import { open, reload } from "./conversation.js";
 import { reloadCourse, startCourse } from "./course.js";
 import { startDemo } from "./demo.js";
-import { alertOf, askFor, withdrawAlert } from "./dialogs.js";
+import { alertOf, askFor, withdrawAlert, withdrawAlerts } from "./dialogs.js";
 import { $ } from "./dom.js";
 import { startFrame } from "./frame.js";
+import { startNotices } from "./notices.js";
 import { reloadSessions, startSessions } from "./sessions.js";
-import { state, update } from "./state.js";
+import { state, update, watch } from "./state.js";
 import { hearDownloads, startStatus } from "./status.js";
 import { startThread } from "./thread.js";
 
@@ -49,9 +50,12 @@ function hear(event) {
 addEventListener("unhandledrejection", (event) => {
   if (!event.reason.code) return;
   event.preventDefault();
-  alertOf(event.reason.message);
+  alertOf(event.reason.message, event.reason.code === "busy" ? "busy" : "request");
 });
+successes.addEventListener("change", () => withdrawAlerts("request"));
 addEventListener("hashchange", () => location.reload());
+
+watch(["live"], () => state.live || withdrawAlerts("busy"));
 
 // The token comes in the fragment, which is sent to no server, and leaves the address bar at once.
 const given = new URLSearchParams(location.hash.slice(1));
@@ -63,6 +67,7 @@ for (const start of [
   startComposer,
   startAhead,
   startContext,
+  startNotices,
   startSessions,
   startCourse,
   startStatus,

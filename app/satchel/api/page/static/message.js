@@ -9,6 +9,7 @@ const DELIVERY = {
   synced: ["tick", "Synced", "The server has it"],
   parked: ["close", "Refused", "The server refused it. It is kept on this device"],
   local_only: ["lock", "This device only", "It never leaves this device"],
+  saved: ["tick", "Saved", "Stored on this device. Sign in to sync it"],
 };
 const ENDINGS = { interrupted: "Stopped", truncated: "Cut at the length limit" };
 const VERDICTS = { correct: "Correct", partial: "Partly right", incorrect: "Not yet" };
@@ -24,14 +25,17 @@ export function writers(backends) {
 export const thinking = (text) =>
   text && h("details.thinking", {}, h("summary", {}, "Reasoning"), h("p", {}, text));
 
-export function deliveryMark({ delivery }) {
+function deliveryMark(message, hasAccount) {
+  const delivery = message.delivery === "pending" && !hasAccount ? "saved" : message.delivery;
   const [picture, label, title] = DELIVERY[delivery];
   return h(`span.delivery.${delivery}`, { title }, icon(picture), label);
 }
 
 /** `body` is the content, which outlives the marks around it. */
-export function messageParts(message, body, { busy, last, improver }) {
+export function messageParts(message, body, { busy, last, improver, device, hasAccount }) {
   const { id, role } = message;
+  const elsewhere = device && message.device !== device && message.device;
+  const ending = message.crashed ? "Cut off by a crash" : ENDINGS[message.status];
   const turn = replies.get(id);
   const action = (name, label, onclick, disabled = busy) =>
     iconButton(name, label, onclick, { disabled, "data-key": `${label} ${message.parent_id}` });
@@ -54,8 +58,9 @@ export function messageParts(message, body, { busy, last, improver }) {
       writers(message.backends),
       message.fallback &&
         h("span", { title: "The preferred backend could not write this reply" }, "Fallback"),
-      ENDINGS[message.status] && h("span", {}, ENDINGS[message.status]),
-      deliveryMark(message),
+      ending && h("span", {}, ending),
+      elsewhere && h("span.device", { title: "Written on another device" }, `From ${elsewhere}`),
+      deliveryMark(message, hasAccount),
       versions(message, action, busy),
       role === "user" && action("edit", "Edit", () => startEditing(message, body)),
       role === "assistant" && message.parent_id && action("again", "Regenerate", again),
@@ -73,15 +78,14 @@ export function messageParts(message, body, { busy, last, improver }) {
           "Improve",
         ),
     ),
-    message.status === "queued" &&
-      h(
-        "p.quiet",
-        {},
-        ["No backend is in reach. This is answered when one is.", ...(turn?.notices ?? [])].join(
-          " ",
-        ),
-      ),
+    message.status === "queued" && h("p.quiet", {}, whyQueued(message, elsewhere)),
   ];
+}
+
+function whyQueued({ obstacle }, elsewhere) {
+  if (elsewhere) return `This waits for its answer on ${elsewhere}. You can ask it again here.`;
+  if (obstacle) return `${obstacle} This is answered once that is mended.`;
+  return "No backend is in reach. This is answered when one is.";
 }
 
 function citations({ id, citations }) {

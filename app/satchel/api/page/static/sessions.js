@@ -5,7 +5,7 @@ import { change, erase, goTo, open } from "./conversation.js";
 import { askFor, confirmed } from "./dialogs.js";
 import { $, coalesced, day, fill, h } from "./dom.js";
 import { closeDrawers } from "./frame.js";
-import { state, watch } from "./state.js";
+import { state, update, watch } from "./state.js";
 import { reveal } from "./thread.js";
 
 const PAGE_OF_SESSIONS = 200;
@@ -20,6 +20,7 @@ export const reloadSessions = coalesced(async () => {
     api.get("sessions"),
     query && api.get(path`search?q=${query}&k=${HITS}`),
   ]);
+  update({ rescued: sessions.filter((each) => each.rescued_from).map(({ id }) => id) });
   const titles = new Map(sessions.map(({ id, title }) => [id, title]));
   const rows = hits
     ? hits.map((hit) => hitRow(hit, titles, query))
@@ -42,8 +43,8 @@ function row(key, onclick, current, title, detail) {
   );
 }
 
-function sessionRow({ id, title, topic, updated_at }) {
-  const detail = [day(updated_at), topic].filter(Boolean).join(" · ");
+function sessionRow({ id, title, topic, updated_at, rescued_from }) {
+  const detail = [day(updated_at), topic, rescued_from && "rescued"].filter(Boolean).join(" · ");
   return row(`session ${id}`, () => show(id), id === state.id, title, detail);
 }
 

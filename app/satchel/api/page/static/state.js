@@ -6,7 +6,10 @@ export const state = {
   session: null,
   messages: [], // the end of its thread
   lesson: { topic: null, mode: null }, // chosen for a session that is not stored yet
+  through: null, // a message whose branch is being looked at, in place of the active one
   live: null, // the reply in progress
+  unstored: null, // a reply that found no room on the disk, and is still in Satchel's memory
+  rescued: [], // the sessions that hold what another device's delete had not seen
   status: null, // null while Satchel does not answer
   topics: [],
   missingModel: null, // the on-device backend whose model is not on disk

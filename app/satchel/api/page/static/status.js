@@ -8,15 +8,22 @@ let downloads = [];
 
 function summary(status) {
   if (!status) return ["bad", "Satchel does not answer", "What you type is kept in this browser."];
-  const { server, online, paused, pending, parked, pulled, total, last_error } = status;
+  const { server, owner, online, paused, pending, parked, pulled, total, last_error } = status;
   const waiting = pending > 0 && `${count(pending, "change")} waiting`;
+  if (!server && owner) return ["warn", "Signed out", `These are the sessions of ${owner}.`];
   if (!server) return ["", "On this device", "Sign in with “satchel login” to sync."];
   if (paused) return ["bad", "Sign in again", last_error];
-  if (!online) return ["warn", "Offline", waiting || "Nothing is waiting"];
+  if (!online) return ["warn", "Offline", `${waiting || "Nothing is waiting"}${lastSync(status)}`];
   if (parked) return ["bad", "Online", `The server refused ${count(parked, "change")}`];
   if (pulled < total)
     return ["good", "Catching up", `${pulled.toLocaleString()} of ${total.toLocaleString()}`];
+  if (last_error) return ["warn", "Online", last_error];
   return ["good", "Online", waiting || "Everything is synced"];
+}
+
+function lastSync({ last_synced_at }) {
+  const style = { dateStyle: "medium", timeStyle: "short" };
+  return last_synced_at ? `. Synced ${new Date(last_synced_at).toLocaleString([], style)}` : "";
 }
 
 function showStatus() {

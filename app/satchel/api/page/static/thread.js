@@ -22,9 +22,21 @@ export async function reveal(messageId) {
 const draw = coalesced(async () => {
   const { messages, live } = state;
   const loading = state.stored && !state.session;
-  const answered = messages.findIndex(({ id }) => id === live?.question);
+  const writing = live ?? unstored();
+  const answered = messages.findIndex(({ id }) => id === writing?.question);
   const shown = answered < 0 ? messages : messages.slice(0, answered + 1);
-  await Promise.all([makeArticles(shown), answered >= 0 && drawDraft(live)]);
+  // What another device wrote meanwhile stays in sight. A reply that is being replaced does not.
+  const later = answered >= 0 && messages[answered + 1]?.role === "user";
+  const after = later ? messages.slice(answered + 1) : [];
+  await Promise.all([makeArticles([...shown, ...after]), answered >= 0 && drawDraft(writing)]);
+  const articleOf = (message) =>
+    article(message, {
+      busy: Boolean(live),
+      last: message === messages.at(-1),
+      improver: improverOf(message),
+      device: state.status?.device,
+      hasAccount: Boolean(state.status?.owner),
+    });
   const earlier = shown[0]?.depth;
   fill(
     $("thread"),
@@ -34,19 +46,22 @@ const draw = coalesced(async () => {
         { onclick: () => loadEarlier(), "data-key": "earlier" },
         `Show more of ${count(earlier, "earlier message")}`,
       ),
-    shown.map((message) =>
-      article(message, {
-        busy: Boolean(live),
-        last: message === messages.at(-1),
-        improver: improverOf(message),
-      }),
-    ),
+    shown.map(articleOf),
     answered >= 0 && draft,
+    after.map(articleOf),
     shown.length === 0 && !live && !loading && welcome(),
   );
   if (following) $("scroller").scrollTop = $("scroller").scrollHeight;
   if (live) await new Promise((resume) => setTimeout(resume, LIVE_PAUSE_MS));
 });
+
+function unstored() {
+  const { unstored, messages } = state;
+  const isStored = ({ parent_id, content }) =>
+    parent_id === unstored.question && content.startsWith(unstored.content);
+  if (unstored && messages.some(isStored)) state.unstored = null;
+  return state.unstored;
+}
 
 async function makeArticles(messages) {
   const fresh = messages.filter(({ id }) => !drawn.has(id));
@@ -80,7 +95,8 @@ async function drawDraft(live) {
   const reasons = thinking(reasoning);
   if (reasons) reasons.open = !content;
   const note = restarted && h("span", {}, "The first backend broke off, so this started again");
-  fill(draft, reasons, body, h("div.marks", {}, writers(backends), note));
+  const waits = live === state.unstored && h("span", {}, "Not saved yet");
+  fill(draft, reasons, body, h("div.marks", {}, writers(backends), note, waits));
 }
 
 function welcome() {
