@@ -1,19 +1,27 @@
 """`app.progress`: mastery, gaps and what is due."""
 
 import builtins
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Connection
 
 from satchel.base.errors import NotFound
 from satchel.base.limits import check_name, check_time, one_of
 from satchel.chat.queries import SessionView, headers
 from satchel.store import Store
-from satchel.tutor import attempts, gaps, mastery, queries
+from satchel.tutor import attempt_queries, attempts, gaps, mastery
+from satchel.tutor.attempt_queries import Graded
 from satchel.tutor.attempts import AttemptPayload
 from satchel.tutor.lesson import check_step, subject_of
 from satchel.tutor.library import find_topic, topic_names
 from satchel.tutor.mastery import Attempt, Verdict
+from satchel.tutor.records import Topic
+from satchel.tutor.standings import Standing, Standings
 
 _VERDICT = one_of(Verdict)
 
@@ -40,48 +48,31 @@ class TopicProgress:
 class Progress:
     def __init__(self, store: Callable[[], Store]) -> None:
         self._store = store
+        self._standings = WeakKeyDictionary[Store, Standings]()
+        self._lock = threading.Lock()
 
     def list(self) -> builtins.list[TopicProgress]:
         """Every topic, and any other name under which there are attempts."""
-        with self._store().read() as conn:
-            names = {*queries.attempted_topics(conn), *topic_names(conn)}
-        return [self.get(name) for name in sorted(names)]
+        with self._reading() as (conn, attempted):
+            names = sorted({*attempted, *topic_names(conn)})
+            found = _gaps_by_topic(conn) if names else {}
+            return [
+                _topic(name, _find(conn, name), attempted.get(name, {}), found.get(name, []))
+                for name in names
+            ]
 
     def get(self, topic: str) -> TopicProgress:
-        made = self.attempts(topic)
-        with self._store().read() as conn:
-            found = find_topic(conn, topic) if topic else None
-            if not (found or made):
+        name = topic and check_name("topic", topic)
+        with self._reading() as (conn, attempted):
+            if not ((found := _find(conn, name)) or name in attempted):
                 raise NotFound(f"There is no topic {topic!r}. `satchel topics list` shows them.")
-            sessions = (SessionView(conn, each.id) for each in reversed(headers(conn)))
-            lessons = (each for each in sessions if (subject_of(each).topic or "") == topic)
-            concepts = [gap for each in lessons for gap in gaps.of_session(each)]
-        verdicts, grouped = mastery.recent_verdicts(made), mastery.by_step(made)
-        levels = mastery.step_levels(found.rubric if found else [], verdicts)
-        due = mastery.due_dates(made, datetime.now(UTC))
-        steps = [
-            StepProgress(
-                topic=topic,
-                step=step,
-                mastery=mastery.mastery(verdicts.get(step, [])),
-                attempts=len(grouped.get(step, [])),
-                due_at=due.get(step),
-            )
-            for step in dict.fromkeys([*levels, *verdicts])
-        ]
-        return TopicProgress(
-            topic=topic,
-            title=found.title if found else topic,
-            mastery=mastery.overall(levels),
-            current_step=mastery.current_step(levels),
-            steps=steps,
-            gaps=gaps.merge(concepts),
-        )
+            return _topic(name, found, attempted.get(name, {}), _gaps_by_topic(conn).get(name, []))
 
     def due(self, by: datetime | None = None) -> builtins.list[StepProgress]:
         """The steps to review by now, or by another time, the most overdue first."""
         limit = datetime.now(UTC) if by is None else check_time("by", by)
-        steps = (step for topic in self.list() for step in topic.steps)
+        with self._reading() as (_, attempted):
+            steps = [step for name in sorted(attempted) for step in _steps(name, attempted[name])]
         due = (step for step in steps if step.due_at and step.due_at <= limit)
         return sorted(due, key=lambda step: step.due_at or limit)
 
@@ -92,27 +83,85 @@ class Progress:
 
     def record(self, topic: str, step: str, verdict: Verdict) -> Attempt:
         """Add an attempt that the application graded itself."""
-        return self._add(check_name("topic", topic), check_step("step", step), verdict)
+        name, text = check_name("topic", topic), check_step("step", step)
+        return attempts.as_attempt(self._add(name, text, verdict))
 
     def override(self, attempt_id: str, verdict: Verdict) -> Attempt:
         """Replace an attempt's verdict, on every device."""
-        original = self._find(check_name("attempt id", attempt_id))
-        return self._add(original.topic, original.step, verdict, original)
+        with self._store().read() as conn:
+            original = attempt_queries.find(conn, check_name("attempt id", attempt_id))
+        if original is None or original.overrides:
+            raise NotFound(
+                f"There is no attempt {attempt_id!r}. `satchel progress TOPIC` lists them."
+            )
+        # A new op outranks all that this device holds, so no other override need be read.
+        latest = self._add(original.topic, original.step, verdict, original)
+        return attempts.as_attempt(original, latest)
 
     def _add(
-        self, topic: str, step: str, verdict: Verdict, original: Attempt | None = None
-    ) -> Attempt:
+        self, topic: str, step: str, verdict: Verdict, original: Graded | None = None
+    ) -> Graded:
         _VERDICT("verdict", verdict)
         payload = AttemptPayload(topic=topic, step=step, verdict=verdict, grader="application")
         if original:
             payload["overrides"] = original.id
         private = bool(original and original.local_only)
         with self._store().transaction() as transaction:
-            added = attempts.record(transaction, payload, local_only=private)
-        return self._find(original.id if original else added)
+            id = attempts.record(transaction, payload, local_only=private)
+            added = attempt_queries.find(transaction.conn, id)
+        assert added
+        return added
 
-    def _find(self, attempt_id: str) -> Attempt:
-        with self._store().read() as conn:
-            if found := attempts.find(conn, attempt_id):
-                return found
-        raise NotFound(f"There is no attempt {attempt_id!r}. `satchel progress TOPIC` lists them.")
+    @contextmanager
+    def _reading(self) -> Iterator[tuple[Connection, Mapping[str, Mapping[str, Standing]]]]:
+        store = self._store()
+        with self._lock, store.read() as conn:
+            yield conn, self._standings.setdefault(store, Standings()).by_topic(conn)
+
+
+def _find(conn: Connection, name: str) -> Topic | None:
+    return find_topic(conn, name) if name else None
+
+
+def _topic(
+    name: str, found: Topic | None, standings: Mapping[str, Standing], concepts: list[str]
+) -> TopicProgress:
+    attempted = {each.step: each for each in _steps(name, standings)}
+    rubric = found.rubric if found else ()
+    steps = {
+        step: StepProgress(topic=name, step=step, mastery=0.0, attempts=0, due_at=None)
+        for step in rubric
+    } | attempted
+    levels = {step: steps[step].mastery for step in rubric or attempted}
+    return TopicProgress(
+        topic=name,
+        title=found.title if found else name,
+        mastery=mastery.overall(levels),
+        current_step=mastery.current_step(levels),
+        steps=list(steps.values()),
+        gaps=gaps.merge(concepts),
+    )
+
+
+def _steps(topic: str, standings: Mapping[str, Standing]) -> Iterator[StepProgress]:
+    now = datetime.now(UTC)
+    for step, standing in sorted(standings.items(), key=lambda pair: pair[1].first):
+        if made := standing.made:
+            level = mastery.mastery([each.verdict for each in made[-mastery.RECENT_ATTEMPTS :]])
+            due_at = standing.due_at(now)
+            yield StepProgress(
+                topic=topic, step=step, mastery=level, attempts=len(made), due_at=due_at
+            )
+
+
+def _gaps_by_topic(conn: Connection) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for id in _sessions_with_gaps(conn):
+        if concepts := gaps.of_session(session := SessionView(conn, id)):
+            found.setdefault(subject_of(session).topic or "", []).extend(concepts)
+    return found
+
+
+def _sessions_with_gaps(conn: Connection) -> list[str]:
+    """At least those, the oldest change first."""
+    return [each.id for each in reversed(headers(conn))]

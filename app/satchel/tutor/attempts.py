@@ -1,6 +1,8 @@
 """Attempts as append-only ops. An override is one more, so merging needs no order."""
 
-from collections.abc import Sequence
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any, NotRequired
 
 from pydantic import ConfigDict, with_config
@@ -10,7 +12,8 @@ from typing_extensions import TypedDict
 from satchel.base.times import from_micros, to_micros
 from satchel.store import Applier, NewOp, ParsedOp, Transaction
 from satchel.store.ops import Id, Micros, Text
-from satchel.tutor import queries
+from satchel.tutor import attempt_queries, queries
+from satchel.tutor.attempt_queries import Graded
 from satchel.tutor.mastery import Attempt, Verdict
 from satchel.tutor.tables import AttemptRow
 from satchel_sync import new_id
@@ -40,40 +43,75 @@ ATTEMPT = ATTEMPTS.declare("attempt/1", AttemptPayload, _add)
 
 
 def record(transaction: Transaction, payload: AttemptPayload, *, local_only: bool) -> str:
-    """Each has a scope of its own and no text of the answer, so progress outlives its session."""
+    """Each has a scope of its own and no text of the answer, so progress outlives its session.
+
+    One that brings its own time is an imported copy, and its scope says which device made that.
+    """
+    scope = new_id()
+    if "at" in payload:
+        scope += "." + hashlib.sha256(ascii(transaction.device).encode()).hexdigest()[:16]
     dated: AttemptPayload = {"at": to_micros(), **payload}
-    return transaction.record(NewOp(ATTEMPT, new_id(), dated, local_only))
+    return transaction.record(NewOp(ATTEMPT, scope, dated, local_only))
 
 
 def of_topic(conn: Connection, topic: str, *, local_only_too: bool = True) -> list[Attempt]:
-    """Oldest first, each with the verdict of its latest override."""
-    held = queries.attempt_rows(conn, topic)
+    made = settled(attempt_queries.of_topic(conn, topic))
+    return [each for each in made if local_only_too or not each.local_only]
+
+
+def settled(rows: Iterable[Graded]) -> list[Attempt]:
+    """Oldest first, each once and with the verdict of its latest override."""
+    held = distinct(rows)
     overrides = {row.overrides: row for row in held if row.overrides}
-    return [
-        _attempt(row, overrides.get(row.id, row))
-        for row in held
-        if not row.overrides and (local_only_too or not row.local_only)
-    ]
+    return [as_attempt(row, overrides.get(row.id)) for row in held if not row.overrides]
 
 
-def find(conn: Connection, attempt_id: str) -> Attempt | None:
-    topics = queries.attempted_topics(conn, id=attempt_id)
-    return next((a for topic in topics for a in of_topic(conn, topic) if a.id == attempt_id), None)
+def distinct(rows: Iterable[Graded]) -> list[Graded]:
+    """Oldest first, without the further copies that importing on several devices has made."""
+    held = sorted(rows)
+    if not any(map(_importer, held)):
+        return held
+    kept = _first_copies(row for row in held if not row.overrides)
+    overrides = (
+        row._replace(overrides=kept[row.overrides].id) for row in held if row.overrides in kept
+    )
+    return sorted({*kept.values(), *_first_copies(overrides).values()})
 
 
-def _attempt(row: AttemptRow, final: AttemptRow) -> Attempt:
-    verdict: Any = final.verdict
+def as_attempt(row: Graded, override: Graded | None = None) -> Attempt:
+    final = override or row
     return Attempt(
         id=row.id,
         topic=row.topic,
         step=row.step,
-        verdict=verdict,
+        verdict=final.verdict,
         grader=final.grader,
         created_at=from_micros(row.created_at),
         message_id=row.message_id,
-        overridden=final is not row,
+        overridden=override is not None,
         local_only=row.local_only,
     )
+
+
+def _first_copies(rows: Iterable[Graded]) -> dict[str, Graded]:
+    """For each id, the row that stands for it.
+
+    A coarse clock can make two real attempts alike. So rows that are alike are copies only if they
+    have different importers: the first of one matches the first of another, and so on.
+    """
+    counts = Counter[object]()
+    first: dict[object, Graded] = {}
+    kept = {}
+    for row in rows:
+        content = (row.step, row.verdict, row.grader, row.created_at, row.overrides, row.local_only)
+        counts[content, _importer(row)] += 1
+        kept[row.id] = first.setdefault((content, counts[content, _importer(row)]), row)
+    return kept
+
+
+def _importer(row: Graded) -> str:
+    """Empty for an original."""
+    return row.scope.partition(".")[2]
 
 
 def _row(op: ParsedOp[AttemptPayload]) -> dict[str, Any]:

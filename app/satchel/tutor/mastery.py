@@ -61,22 +61,35 @@ def recent_verdicts(attempts: Sequence[Attempt]) -> dict[str, list[Verdict]]:
     }
 
 
-def due_dates(attempts: Sequence[Attempt], now: datetime) -> dict[str, datetime]:
-    """When each attempted step is next due, by replaying its attempts through FSRS."""
-    if not attempts:
-        return {}
-    from fsrs import Card, Rating, Scheduler
+class Reviews:
+    """One step's card in FSRS."""
 
-    ratings = {"correct": Rating.Good, "partial": Rating.Hard, "incorrect": Rating.Again}
-    scheduler = Scheduler(enable_fuzzing=False)
-    due = {}
-    for step, made in by_step(attempts).items():
-        # A clock that ran ahead must not put a review off: no attempt is later than the next one.
-        times = [now]
-        for attempt in reversed(made):
-            times.append(min(attempt.created_at, times[-1]))
-        card = Card(card_id=0)
-        for attempt, moment in zip(made, reversed(times), strict=False):
-            card, _ = scheduler.review_card(card, ratings[attempt.verdict], moment)
-        due[step] = card.due
-    return due
+    def __init__(self) -> None:
+        from fsrs import Card, Rating, Scheduler
+
+        self._ratings = {"correct": Rating.Good, "partial": Rating.Hard, "incorrect": Rating.Again}
+        self._scheduler = Scheduler(enable_fuzzing=False)
+        self._card = Card(card_id=0)
+
+    @property
+    def due(self) -> datetime:
+        return self._card.due
+
+    def add(self, verdict: Verdict, moment: datetime) -> None:
+        self._card, _ = self._scheduler.review_card(self._card, self._ratings[verdict], moment)
+
+
+def replay(made: Sequence[Attempt], now: datetime) -> Reviews:
+    # A clock that ran ahead must not put a review off: no attempt is later than the next one.
+    times = [now]
+    for attempt in reversed(made):
+        times.append(min(attempt.created_at, times[-1]))
+    reviews = Reviews()
+    for attempt, moment in zip(made, reversed(times), strict=False):
+        reviews.add(attempt.verdict, moment)
+    return reviews
+
+
+def due_dates(attempts: Sequence[Attempt], now: datetime) -> dict[str, datetime]:
+    """When each attempted step is next due."""
+    return {step: replay(made, now).due for step, made in by_step(attempts).items()}

@@ -1,0 +1,67 @@
+"""Reading attempts, on the driver: a store may hold many, and models would be most of the time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from satchel.store.queries import run
+from satchel.store.tables import as_text, storable
+from satchel.tutor.mastery import Verdict
+
+
+class Graded(NamedTuple):
+    """An attempt or an override, as it is stored. These sort oldest first."""
+
+    counter: int
+    id: str
+    scope: str
+    topic: str
+    step: str
+    verdict: Verdict
+    grader: str
+    created_at: int
+    message_id: str | None
+    overrides: str | None
+    local_only: bool
+
+
+class Extent(NamedTuple):
+    """How far the table goes. Rows never change, so this differs whenever its content does."""
+
+    rows: int = 0
+    last_number: int = 0
+    last_id: str | None = None
+
+
+def of_topic(conn: Connection, topic: str) -> list[Graded]:
+    return _where(conn, "topic = ?", [storable(topic)])
+
+
+def find(conn: Connection, id: str) -> Graded | None:
+    return next(iter(_where(conn, "id = ?", [id])), None)
+
+
+def from_number(conn: Connection, number: int) -> list[Graded]:
+    """In order of arrival."""
+    return _where(conn, "rowid >= ? ORDER BY rowid", [number])
+
+
+def extent(conn: Connection) -> Extent:
+    query = "SELECT (SELECT count(*) FROM attempt), rowid, id FROM attempt ORDER BY 2 DESC LIMIT 1"
+    return Extent(*run(conn, query).fetchone() or ())
+
+
+def count_local_only(conn: Connection) -> int:
+    query = "SELECT count(*) FROM attempt WHERE local_only AND overrides IS NULL"
+    return int(run(conn, query).fetchone()[0])
+
+
+def _where(conn: Connection, condition: str, values: Sequence[object]) -> list[Graded]:
+    rows = run(conn, f"SELECT {', '.join(Graded._fields)} FROM attempt WHERE {condition}", values)
+    return [
+        Graded._make(
+            (*first, as_text(topic), as_text(step), verdict, as_text(by), at, to, of, bool(local))
+        )
+        for *first, topic, step, verdict, by, at, to, of, local in rows
+    ]
