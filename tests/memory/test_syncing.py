@@ -8,7 +8,7 @@ from satchel.memory import queries
 from satchel.memory.ops import FACT, MEMORY
 from satchel.store import Store
 from satchel_sync import Op
-from tests.memory.conftest import texts
+from tests.memory.conftest import open_home, texts
 from tests.support.homes import holds
 from tests.support.ops import receive
 from tests.support.server import ServerProcess
@@ -41,6 +41,39 @@ def test_named_memories_travel_while_handles_stay_put(app, other, sync):
     assert (theirs.show(own.id).text, theirs.show(sent.uid).id) == ("made here", 2)
     assert texts(theirs.recall(entities=["Acme"])) == ["is an engineer"]
     assert other.memory.workspace_list() == app.memory.workspace_list()
+
+
+@pytest.fixture
+def export(tmp_path):
+    with open_home(tmp_path / "source") as source:
+        source.memory.revise(source.memory.remember("lives in Lisbon").id, "lives in Rome")
+        source.memory.remember_many(["likes tea", "likes tea"])
+        source.data.export(tmp_path / "export.jsonl")
+    return tmp_path / "export.jsonl"
+
+
+def test_two_devices_that_import_one_export_hold_each_fact_once(app, other, sync, export):
+    for device in (app, other):
+        assert device.data.import_(export).facts == 4
+    sync()
+    for device in (app, other):
+        assert sorted(texts(device.memory.recall())) == ["likes tea", "likes tea", "lives in Rome"]
+        assert (device.memory.verify().closed, device.memory.stats().conflicts) == (1, 0)
+    other.memory.forget(other.memory.recall("Rome").facts[0].id)
+    sync()
+    assert texts(app.memory.recall("Rome")) == []
+
+
+@pytest.mark.parametrize("purged", [False, True])
+def test_importing_again_brings_back_a_forgotten_fact(app, other, sync, export, purged):
+    app.data.import_(export)
+    app.memory.forget(app.memory.recall("Rome").facts[0].id)
+    if purged:
+        app.memory.maintain()
+    sync()
+    assert other.data.import_(export).facts == 1
+    sync()
+    assert texts(app.memory.recall("Rome")) == ["lives in Rome"]
 
 
 def test_two_offline_revisions_both_survive_and_the_devices_agree(app, other, sync):

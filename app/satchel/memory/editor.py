@@ -38,9 +38,10 @@ class MemoryEditor:
         *,
         revises: str | None = None,
         recorded_at: int | None = None,
+        uid: str | None = None,
     ) -> str:
         """Returns the fact's global id."""
-        uid = new_id()
+        uid = uid or new_id()
         start = self.now if draft.valid_from is None else draft.valid_from
         optional = {"entity": draft.entity, "tags": draft.tags, "metadata": draft.metadata}
         body: dict[str, Any] = {key: value for key, value in optional.items() if value}

@@ -1,8 +1,10 @@
 """Export and import. The records are a superset of those of plugmem's JSONL export."""
 
+import hashlib
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 from sqlalchemy import Connection
@@ -27,6 +29,7 @@ class FactRecord:
     recorded_at: int | None
     valid_to: int | None
     local_only: bool
+    uid: str | None  # where it came from; only the export of a whole store has that
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +107,11 @@ def _load_facts(
         else:
             revises = uids.get(record.revises)
             uid = editor.add(
-                draft, record.local_only, revises=revises, recorded_at=record.recorded_at
+                draft,
+                record.local_only,
+                revises=revises,
+                recorded_at=record.recorded_at,
+                uid=_shared_uid(editor, record, revises),
             )
             if record.valid_to is not None:
                 editor.close(uid, record.valid_to, record.local_only)
@@ -114,6 +121,19 @@ def _load_facts(
         if record.id is not None:
             uids[record.id] = uid
     return added
+
+
+def _shared_uid(editor: MemoryEditor, record: FactRecord, revises: str | None) -> str | None:
+    """The id that every device gives this record, so that their imports merge into one fact.
+
+    Ids outlive a purge. Without the record's own id as a salt, this one would betray its text.
+    """
+    if record.uid is None or record.recorded_at is None or record.local_only:
+        return None
+    content = [record.uid, editor.db, astuple(record.draft), record.recorded_at, revises]
+    digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
+    uid = record.uid[:16] + digest[:16]  # the first half keeps a run of ids together in indexes
+    return None if queries.was_used(editor.conn, uid) else uid  # or it would stay forgotten
 
 
 def _load_edges(
@@ -167,4 +187,6 @@ def _record(value: object) -> FactRecord | EdgeRecord:
     start = recorded_at if valid_from is None else valid_from
     given = {field: get(field) for field in ("text", "entity", "tags", "links", "metadata")}
     draft = inputs.new_fact(**given, valid_from=start)
-    return FactRecord(draft, id("id"), id("revises"), recorded_at, time("valid_to"), local_only)
+    uid = get("uid") if inputs.is_uid(get("uid")) else None
+    end = time("valid_to")
+    return FactRecord(draft, id("id"), id("revises"), recorded_at, end, local_only, uid)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeGuard
 
 from pydantic import Field
 
@@ -145,9 +145,13 @@ def check_listing(description: object, tags: object, owner: object) -> dict[str,
     }
 
 
+def is_uid(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and bool(_UID.fullmatch(value))
+
+
 def check_id(value: object) -> int | str:
     """A fact's number on this device, or its global id."""
-    if isinstance(value, str) and _UID.fullmatch(value):
+    if is_uid(value):
         return value
     if type(value) is int and 0 <= value < 10**18:
         return value

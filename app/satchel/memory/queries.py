@@ -26,6 +26,7 @@ from satchel.search import Document
 from satchel.search import queries as index
 from satchel.store.queries import EACH, each, listed, run
 from satchel.store.tables import as_text, storable
+from satchel_sync import OWN_STREAM
 
 CLOSED, FORGOTTEN = "memory-close/1", "memory-forget/1"  # a mark's kind is that of its op
 
@@ -175,6 +176,15 @@ def root_of(conn: Connection, uid: str) -> str:
     return conn.scalar(select(FactRow.root).filter_by(uid=uid)) or uid
 
 
+def was_used(conn: Connection, uid: str) -> bool:
+    """Whether a fact has this id, or had it until it was purged."""
+    query = """
+    SELECT 1 FROM memory_fact WHERE uid = :uid
+    UNION ALL SELECT 1 FROM sync_erased WHERE stream = :stream AND scope = :uid
+    """
+    return bool(run(conn, query, {"uid": uid, "stream": OWN_STREAM}).fetchone())
+
+
 def holds_text(conn: Connection, text: str, *, private: bool) -> bool:
     """Whether an open fact of the default memory has this very text."""
     query = select(FactRow.uid).filter_by(db=DEFAULT_DB, state="open", text=text)
@@ -256,7 +266,11 @@ def _versions(conn: Connection, where: str, values: Sequence[object]) -> list[Ed
 def add_fact(conn: Connection, row: dict[str, Any]) -> bool:
     sealed = checksum(row["text"], row["entity"], row["tags"], row["details"])
     stored = row | {"checksum": sealed, "text": storable(row["text"])}
-    return run(conn, _ADD_FACT, stored).rowcount > 0
+    if run(conn, _ADD_FACT, stored).rowcount:
+        return True
+    # Two devices imported it. Which op came first must not show.
+    run(conn, "UPDATE memory_fact SET rank = max(rank, :rank) WHERE uid = :uid", row)
+    return False
 
 
 def add_rows(
@@ -316,6 +330,12 @@ def listings(conn: Connection) -> list[Listing]:
 def count_states(conn: Connection, db: str) -> Counter[str]:
     query = select(FactRow.state, func.count()).filter_by(db=db).group_by(FactRow.state)
     return Counter(dict(conn.execute(query).all()))
+
+
+def count_local_only(conn: Connection) -> int:
+    """In all memories."""
+    query = select(func.count()).where(FactRow.local_only, FactRow.state != "forgotten")
+    return conn.execute(query).scalar_one()
 
 
 def count_entities(conn: Connection, db: str) -> int:
