@@ -31,8 +31,10 @@ class Lessons:
         def prepare(name: str, backend: Backend) -> tuple[Request, int]:
             window = backend.window()
             contents = given
-            if library:
-                contents = with_material(contents, material_for(contents, lesson, library, window))
+            if held:
+                there = replace(lesson, topic=held.topic.name)
+                material = material_for(contents, there, held.library, window)
+                contents = with_material(contents, material)
             try:
                 plan = budget.fit(
                     teach(contents, lesson, self._prompts),
@@ -49,12 +51,11 @@ class Lessons:
             return Request(plan.messages, plan.max_tokens, asked.temperature), window
 
         with ExitStack() as stack:
-            library = None
+            held = None
             if asked.retrieve and lesson.topic and lesson.version:
-                library = stack.enter_context(self._libraries.open(account))
-                topic = library.find(lesson.topic)
-                if topic is None or topic.version != lesson.version:
+                opened = self._libraries.open(account, lesson.topic, lesson.version)
+                if not (held := stack.enter_context(opened)):
                     report(wire.TopicMissing())
                     return
-                lesson = replace(lesson, title=topic.title, rubric=list(topic.rubric))
+                lesson = replace(lesson, title=held.topic.title, rubric=list(held.topic.rubric))
             self._upstreams.chat(account, asked.scope, prepare, emit, stop)

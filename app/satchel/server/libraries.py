@@ -1,4 +1,7 @@
-"""Each account's topics and courses in a disposable store, derived from the log, for the proxy."""
+"""Topics in disposable stores, derived from the log, for the proxy.
+
+Each stream has one copy: an account's own topics, or a course, which all its learners share.
+"""
 
 import shutil
 import tempfile
@@ -7,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -14,13 +18,14 @@ from satchel.base.workers import Worker
 from satchel.search import Indexer, Searcher
 from satchel.store import Store
 from satchel.tutor.library import Library
-from satchel.tutor.topic_ops import TOPICS
+from satchel.tutor.records import Topic
+from satchel.tutor.topic_ops import TOPICS, course_key
 from satchel_models.embedder import Embedder
 from satchel_sync import wire
 from satchel_sync.server import Log
 from satchel_sync.server.keys import key_of
 from satchel_sync.sharing import follow
-from satchel_sync.streams import OWN_STREAM
+from satchel_sync.streams import OWN_STREAM, split_stream
 
 IDLE_SECONDS = 600.0
 SWEEP_SECONDS = 10.0
@@ -28,42 +33,49 @@ SWEEP_SECONDS = 10.0
 _KINDS = frozenset(kind.name for kind in TOPICS.kinds)
 
 
+class Held(NamedTuple):
+    """A topic, under the name that it has in its library."""
+
+    library: Library
+    topic: Topic
+
+
+class _Origin(NamedTuple):
+    key: str  # in the log
+    stream: str
+
+
 class _Copy:
     """Takes topic ops and erasures alone, so no conversation is ever copied here."""
 
-    def __init__(self, empty_store: Path, embedder: Embedder | None) -> None:
+    def __init__(self, origin: _Origin, empty_store: Path, embedder: Embedder | None) -> None:
+        self.origin = origin
         self.folder = Path(tempfile.mkdtemp(dir=empty_store.parent))
         self.store = Store(shutil.copyfile(empty_store, self.folder / "topics.db"), [TOPICS])
         self.library = Library(self.store, Searcher(embedder))
         self.indexer = Indexer(self.store.db, embedder)
-        self.cursors: dict[str, wire.Cursor] = {}
+        self.cursor = wire.START
         self.lock = threading.Lock()
-        self.users = 1
+        self.users = 0
         self.used_at = time.monotonic()
+        if origin.stream != OWN_STREAM:  # read as by a learner who has nothing else
+            grant = wire.Grant(origin.stream, "read", 1, wire.START)
+            follow(self.store.replica, "", wire.Survey(grants=[grant]))
 
-    def catch_up(self, log: Log, account: str) -> bool:
+    def catch_up(self, log: Log) -> bool:
         """False where the log is no longer the one that this was derived from."""
         with self.lock:
-            courses = [each for each in log.grants.survey(account).grants if each.access == "read"]
-            if not self.cursors.keys() <= {OWN_STREAM, *(each.stream for each in courses)}:
-                return False  # no longer enrolled in one of them
-            follow(self.store.replica, account, wire.Survey(grants=courses))
-            moved = [each.stream for each in courses if each.end != self.cursors.get(each.stream)]
-            return all(self._read(log, account, stream) for stream in (OWN_STREAM, *moved))
-
-    def _read(self, log: Log, account: str, stream: str) -> bool:
-        while True:
-            cursor = self.cursors.setdefault(stream, wire.START)
-            answer = log.exchange(key_of(account, stream), _pull(cursor))
-            if answer.diverged or not answer.page:
-                return not answer.diverged
-            ops = [op for op in answer.page if not isinstance(op, int)]
-            with self.store.write() as conn:
-                wanted = [op for op in ops if op[1] in _KINDS or op[4] is None]
-                erased = self.store.replica.receive(conn, wanted, stream)
-            if erased:
-                self.store.scrub()
-            self.cursors[stream] = answer.cursor
+            while True:
+                answer = log.exchange(self.origin.key, _pull(self.cursor))
+                if answer.diverged or not answer.page:
+                    return not answer.diverged
+                ops = [op for op in answer.page if not isinstance(op, int)]
+                with self.store.write() as conn:
+                    wanted = [op for op in ops if op[1] in _KINDS or op[4] is None]
+                    erased = self.store.replica.receive(conn, wanted, self.origin.stream)
+                if erased:
+                    self.store.scrub()
+                self.cursor = answer.cursor
 
     def discard(self) -> None:
         self.store.close()
@@ -85,21 +97,22 @@ class Libraries:
             self._alive.acquire()
         self._empty_store = self._folder / "empty.db"
         Store(self._empty_store, []).close()  # migrated once, so that no request waits for that
-        self._copies: dict[str, _Copy] = {}
+        self._copies: dict[_Origin, _Copy] = {}
         self._lock = threading.Lock()  # guards `_copies` and their `users`, and no work on files
         self._sweeper = Worker("topic-sweeper", self._sweep)
 
     @contextmanager
-    def open(self, account: str) -> Iterator[Library]:
-        """The account's topics as the log has them now."""
-        for _ in range(2):
-            with self._borrowed(account) as copy:
-                copy.used_at = time.monotonic()
-                if self._catch_up(account, copy):
-                    self._sweeper.wake()
-                    yield copy.library
+    def open(self, account: str, name: str, version: str) -> Iterator[Held | None]:
+        """This version of a topic, if the log has it now and the account may read it.
+
+        A name may fit several topics. The version tells which of them the device means.
+        """
+        for stream, known_as in (*self._courses(account, name), (OWN_STREAM, name)):
+            with self._level(_Origin(key_of(account, stream), stream)) as library:
+                if (topic := library.find(known_as)) and topic.version == version:
+                    yield Held(library, topic)
                     return
-        raise AssertionError("an empty copy cannot diverge")
+        yield None
 
     def close(self) -> None:
         self._sweeper.close(timeout=5)
@@ -108,41 +121,62 @@ class Libraries:
         self._alive.release()
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def _courses(self, account: str, name: str) -> Iterator[tuple[str, str]]:
+        """Rights are read for each lesson, since a copy outlives any one learner's enrolment."""
+        for grant in self._log.grants.survey(account).grants:
+            parts, key = split_stream(grant.stream), course_key(grant.stream)
+            if grant.access == "read" and parts and name in (parts[1], grant.stream, key):
+                yield grant.stream, key
+
     @contextmanager
-    def _borrowed(self, account: str) -> Iterator[_Copy]:
+    def _level(self, origin: _Origin) -> Iterator[Library]:
+        for _ in range(2):
+            with self._borrowed(origin) as copy:
+                copy.used_at = time.monotonic()
+                if self._catch_up(copy):
+                    self._sweeper.wake()
+                    yield copy.library
+                    return
+        raise AssertionError("an empty copy cannot diverge")
+
+    @contextmanager
+    def _borrowed(self, origin: _Origin) -> Iterator[_Copy]:
         with self._lock:
-            if copy := self._copies.get(account):
+            if copy := self._copies.get(origin):
                 copy.users += 1
-        if copy is None:  # of two that are made at once, one serves a single call
-            copy = _Copy(self._empty_store, self._embedder)
+        if copy is None:
+            made = _Copy(origin, self._empty_store, self._embedder)
             with self._lock:
-                self._copies.setdefault(account, copy)
+                copy = self._copies.setdefault(origin, made)
+                copy.users += 1
+            if copy is not made:  # a whole class may start at once, and only one copy is filled
+                made.discard()
         try:
             yield copy
         finally:
             with self._lock:
                 copy.users -= 1
-                abandoned = not copy.users and self._copies.get(account) is not copy
+                abandoned = not copy.users and self._copies.get(origin) is not copy
             if abandoned:
                 copy.discard()
 
-    def _catch_up(self, account: str, copy: _Copy) -> bool:
-        if copy.catch_up(self._log, account):
+    def _catch_up(self, copy: _Copy) -> bool:
+        if copy.catch_up(self._log):
             return True
-        self._retire(account, copy)
+        self._retire(copy)
         return False
 
-    def _retire(self, account: str, copy: _Copy) -> None:
+    def _retire(self, copy: _Copy) -> None:
         with self._lock:
-            if self._copies.get(account) is copy:
-                del self._copies[account]
+            if self._copies.get(copy.origin) is copy:
+                del self._copies[copy.origin]
 
     def _sweep(self) -> float | None:
-        for account in list(self._copies):
-            with self._borrowed(account) as copy:
+        for origin in list(self._copies):
+            with self._borrowed(origin) as copy:
                 if time.monotonic() - copy.used_at > IDLE_SECONDS:
-                    self._retire(account, copy)
-                elif self._catch_up(account, copy):
+                    self._retire(copy)
+                elif self._catch_up(copy):
                     copy.indexer.catch_up()
         return SWEEP_SECONDS if self._copies else None
 
