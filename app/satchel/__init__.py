@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     )
     from satchel.chat.records import Change, Message
     from satchel.chat.reply import ContextReport, Event, Grade, Reply, ReplyStream
+    from satchel.client.accounts import AccountInfo
     from satchel.client.app import Satchel, Status
     from satchel.client.chat import Chat
     from satchel.client.models import Download
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from satchel_sync import OutboxEntry, SyncStatus
 
 __all__ = [
+    "AccountInfo",
     "AddReport",
     "Attempt",
     "BackendError",
@@ -88,6 +90,7 @@ __all__ = [
 _HOMES = (
     "base.errors",
     "client.app",
+    "client.accounts",
     "client.chat",
     "client.models",
     "client.progress",

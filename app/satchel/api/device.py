@@ -5,7 +5,8 @@ from typing import Annotated
 
 from fastapi import Query
 
-from satchel import Download, ModelEntry, NotFound, OutboxEntry, Status, SyncStatus
+from satchel import AccountInfo, Download, ModelEntry, NotFound, OutboxEntry, Status, SyncStatus
+from satchel.api.events import started_downloads
 from satchel.api.routes import App, Body, Name, Segment, group
 
 routes = group("device")
@@ -14,8 +15,14 @@ routes = group("device")
 class SignIn(Body):
     url: str
     token: str
+    account: str | None = None
     moved: bool = False
     allow_http: bool = False
+
+
+class WantedAccount(Body):
+    name: str
+    server: str | None = None
 
 
 class WantedModel(Body):
@@ -36,7 +43,9 @@ def get_status(app: App) -> Status:
 
 @routes.put("/account")
 def sign_in(app: App, body: SignIn) -> Status:
-    app.login(body.url, body.token, moved=body.moved, allow_http=body.allow_http)
+    app.login(
+        body.url, body.token, account=body.account, moved=body.moved, allow_http=body.allow_http
+    )
     return app.status()
 
 
@@ -44,6 +53,24 @@ def sign_in(app: App, body: SignIn) -> Status:
 def sign_out(app: App) -> None:
     """The store and its outbox stay, for this account's next sign-in."""
     app.logout()
+
+
+@routes.get("/accounts")
+def list_accounts(app: App) -> list[AccountInfo]:
+    """Those that have a store on this device."""
+    return app.accounts.list()
+
+
+@routes.post("/accounts/switch")
+def switch_account(app: App, body: WantedAccount) -> AccountInfo:
+    """Needs no network. `server` tells namesakes apart."""
+    return app.accounts.switch(body.name, server=body.server)
+
+
+@routes.delete("/accounts/{name}", status_code=204)
+def remove_account(app: App, name: Segment, server: str | None = None, force: bool = False) -> None:
+    """Erase its store and token here. Without `force`, only if the server has all of it."""
+    app.accounts.remove(name, server=server, force=force)
 
 
 @routes.post("/sync")
@@ -79,7 +106,9 @@ def list_local_models(app: App) -> list[LocalModel]:
 @routes.post("/models/downloads", status_code=202)
 def start_download(app: App, body: WantedModel) -> Download:
     """It goes on in the background, and `/events` reports its progress."""
-    return app.models.start_pull(body.name)
+    download = app.models.start_pull(body.name)
+    started_downloads.tell(download)
+    return download
 
 
 @routes.get("/models/downloads")

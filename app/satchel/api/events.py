@@ -7,45 +7,57 @@ from collections.abc import Iterator
 
 from fastapi import Response
 
-from satchel import Change, Satchel, StoreError
+from satchel import Change, Download, Satchel, StoreError
 from satchel.api import sse
 from satchel.api.routes import App, group
 from satchel.api.sse import EventStream
+from satchel.base.events import Events
 
 routes = group("device")
+started_downloads = Events()
 
-LOOK_SECONDS = 0.5  # backends and downloads tell nobody when they change
+LOOK_SECONDS = 5.0  # another process tells nobody of its changes
+BUSY_LOOK_SECONDS = 0.5  # nor does a running download, nor a turn that is queued after its news
+
+News = queue.SimpleQueue[Change | None]  # None only says that it is time to look
 
 
 @routes.get("/events", response_class=EventStream)
 def follow_events(app: App) -> Response:
     """`status` and `downloads`, at once and when they change; `change` for each session written."""
-    ended = threading.Event()
-    return EventStream(_frames(app, ended), on_end=ended.set)
+    ended, news = threading.Event(), News()
+
+    def end() -> None:
+        ended.set()
+        news.put(None)
+
+    return EventStream(_frames(app, news, ended), on_end=end)
 
 
-def _frames(app: Satchel, ended: threading.Event) -> Iterator[str]:
-    news: queue.SimpleQueue[Change | None] = queue.SimpleQueue()
+def _frames(app: Satchel, news: News, ended: threading.Event) -> Iterator[str]:
     told: dict[str, object] = {}
+    heard: list[Change | None] = []
     with contextlib.ExitStack() as stack, contextlib.suppress(StoreError):  # closed meanwhile
         stack.callback(app.sessions.subscribe(news.put))
-        stack.callback(app.sync.subscribe(lambda _: news.put(None)))
+        stack.callback(app.watch_status(lambda: news.put(None)))
+        stack.callback(started_downloads.subscribe(Download, lambda _: news.put(None)))
         while not ended.is_set():
-            for name, now in (("status", app.status()), ("downloads", app.models.downloads())):
+            downloads = app.models.downloads()
+            for name, now in (("status", app.status()), ("downloads", downloads)):
                 if told.get(name) != now:
                     told[name] = now
                     yield sse.named({"type": name, name: now})
-            for change in _next_changes(news):
+            busy = heard or any(each.state == "running" for each in downloads)
+            heard = _next_news(news, BUSY_LOOK_SECONDS if busy else LOOK_SECONDS)
+            # The last change of each session, since a pull can make thousands.
+            for change in {each.session_id: each for each in heard if each}.values():
                 yield sse.named(
                     {"type": "change", "session_id": change.session_id, "kind": change.kind}
                 )
 
 
-def _next_changes(news: queue.SimpleQueue[Change | None]) -> list[Change]:
-    """The last change of each session, since a pull can make thousands."""
-    latest: dict[str, Change] = {}
-    with contextlib.suppress(queue.Empty):
-        first = news.get(timeout=LOOK_SECONDS)
-        for change in filter(None, [first, *(news.get() for _ in range(news.qsize()))]):
-            latest[change.session_id] = change
-    return list(latest.values())
+def _next_news(news: News, seconds: float) -> list[Change | None]:
+    try:
+        return [news.get(timeout=seconds), *(news.get() for _ in range(news.qsize()))]
+    except queue.Empty:
+        return []

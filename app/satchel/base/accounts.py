@@ -3,9 +3,9 @@
 import ipaddress
 import json
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,13 +13,17 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from satchel.base import tokens
-from satchel.base.errors import InvalidInput, SignInError, StoreError, StoreTooNew
+from satchel.base.errors import InvalidInput, NotFound, SignInError, StoreError, StoreTooNew
 from satchel.base.files import write_private
+from satchel.base.limits import check_text
 from satchel_sync import Identity
 
 FORMAT = 1
 MAX_URL_CHARS = 2048
+MAX_ACCOUNT_CHARS = 512  # a JWT's subject makes a longer name than any other
+MAX_DIGESTS = 16  # of one account
 FIRST_FOLDER = "."
+FURTHER_FOLDERS = "accounts"
 
 
 class Binding(BaseModel, frozen=True, defer_build=True):
@@ -27,18 +31,54 @@ class Binding(BaseModel, frozen=True, defer_build=True):
     url: str
     account: str
     server_id: str
+    token_place: str | None = None  # None once signed out, or where the application supplies tokens
+    digests: list[str] | None = None  # of tokens that the server accepted; version 0.1 kept none
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.account, self.server_id)
+
+    def has_seen(self, token: str) -> bool:
+        if not self.digests and (claims := tokens.claims(token)):
+            return claims.account == self.account  # its issuer is not on record
+        return any(tokens.matches(token, each) for each in self.digests or ())
 
 
 class SignIns(BaseModel, frozen=True, defer_build=True):
     format: int = FORMAT
-    bindings: list[Binding] = []
+    bindings: list[Binding] = []  # in order of their last sign-in
     folder: str = FIRST_FOLDER  # of the store in use, which stays in use after signing out
     signed_in: bool = False
-    token_place: str | None = None  # None where the application supplies tokens
+    token_place: str | None = None  # of the account in use; version 0.1 has it here alone
 
     @property
     def binding(self) -> Binding | None:
+        """None only while there are no accounts, so no store is ever out of reach."""
         return next((each for each in self.bindings if each.folder == self.folder), None)
+
+    def others(self, binding: Binding | None) -> list[Binding]:
+        return [each for each in self.bindings if each != binding]
+
+    def named(self, name: str, url: str | None) -> Binding:
+        found = [each for each in self.bindings if each.account == name and url in (None, each.url)]
+        if not found:
+            raise NotFound(
+                f"This device has no account {name!r}{f' of {url}' if url else ''}. "
+                "`satchel accounts list` shows those that it has, and `satchel login` adds one."
+            )
+        if len(urls := sorted({each.url for each in found})) > 1:
+            raise InvalidInput(
+                f"There is an account {name!r} at {' and at '.join(urls)}. "
+                "Say which with --server URL (server=URL)."
+            )
+        return found[-1]
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    token: str = field(repr=False)
+    to_keep: bool
+    accepted: bool  # by the server, just now
 
 
 class Registry:
@@ -68,11 +108,28 @@ class Registry:
                 "the account that first used this home, which then adopts its store again."
             ) from None
 
+    def whose(self, url: str, token: str, account: str | None) -> Identity:
+        """Who signs in while the server cannot say. Never a guess: in doubt, this raises."""
+        there = [each for each in self._completed(self.read()).bindings if each.url == url]
+        if seen := [each for each in there if each.has_seen(token)]:
+            check_owner(seen[-1].account, account)
+            return seen[-1].identity
+        if claims := tokens.claims(token):
+            check_owner(claims.account, account)
+        if named := [each for each in there if each.account == account]:
+            return named[-1].identity
+        if there and account is None:
+            raise SignInError(
+                "This device does not know whose token this is. Name one of its accounts with "
+                "--account NAME (account=NAME), or sign in once the server is in reach."
+            )
+        raise SignInError("An account's first sign-in on this device needs the server.")
+
     def sign_in(
         self,
         url: str,
         identity: Identity,
-        token: str | None,
+        credential: Credential,
         *,
         moved: bool,
         prepare: Callable[[str], object],
@@ -83,40 +140,113 @@ class Registry:
         """
         with self._changing() as state:
             known = _recognise(state, url, identity, moved)
-            fresh = f"accounts/{secrets.token_hex(8)}" if state.bindings else FIRST_FOLDER
+            fresh = _new_folder() if state.bindings else state.folder
             folder = known.folder if known else fresh
             prepare(folder)
-            binding = Binding(folder=folder, url=url, **asdict(identity))
-            bindings = [*(each for each in state.bindings if each != known), binding]
-            place = tokens.keep(self._home, token) if token else None
-            now = SignIns(bindings=bindings, folder=folder, signed_in=True, token_place=place)
-            self._save(state, now)
-        return now
+            others, token = state.others(known), credential.token
+            digests = (known and known.digests) or []
+            if credential.accepted:  # or one mistaken `account` would be believed for good
+                digests = [each for each in digests if not tokens.matches(token, each)]
+                digests = [*digests, tokens.digest(token)][-MAX_DIGESTS:]
+            taken = [each.token_place for each in others]
+            place = tokens.keep(self._home, token, taken) if credential.to_keep else None
+            binding = Binding(
+                folder=folder, url=url, **asdict(identity), token_place=place, digests=digests
+            )
+            return self._save(state, _using(binding, [*others, binding], signed_in=True))
 
-    def sign_out(self) -> None:
+    def sign_out(self) -> SignIns:
         with self._changing() as state:
-            self._save(state, SignIns(bindings=state.bindings, folder=state.folder))
+            bindings = [
+                each.model_copy(update={"token_place": None}) if each == state.binding else each
+                for each in state.bindings
+            ]
+            return self._save(state, SignIns(bindings=bindings, folder=state.folder))
+
+    def switch(
+        self,
+        name: str,
+        url: str | None,
+        supplied: Collection[str],
+        prepare: Callable[[str], object],
+    ) -> SignIns:
+        """`supplied` are the folders for whose accounts the application has given a token."""
+        with self._changing() as state:
+            binding = state.named(name, url)
+            if binding == state.binding:
+                return state
+            prepare(binding.folder)
+            signed_in = bool(binding.token_place) or binding.folder in supplied
+            return self._save(state, _using(binding, state.bindings, signed_in=signed_in))
+
+    def remove(self, name: str, url: str | None, erase: Callable[[Binding], object]) -> None:
+        """`erase` comes first, so that a crash leaves no store for another account to adopt."""
+        with self._changing() as state:
+            binding = state.named(name, url)
+            others = state.others(binding)
+            if binding == state.binding and others:
+                raise InvalidInput(
+                    f"The store of {name!r} is in use, and removing it would open someone else's. "
+                    "Change to another account first: satchel accounts switch NAME"
+                )
+            erase(binding)
+            rest = state.model_copy(update={"bindings": others})
+            self._save(state, rest if others else SignIns(folder=_new_folder()))
 
     @contextmanager
     def _changing(self) -> Iterator[SignIns]:
         try:
             with FileLock(f"{self._path}.lock"):
-                yield self.read()
+                yield self._completed(self.read())
         except OSError as error:
             raise StoreError(f"Cannot write {self._path}: {error}. Check the disk.") from None
 
-    def _save(self, former: SignIns, state: SignIns) -> None:
+    def _completed(self, state: SignIns) -> SignIns:
+        """Version 0.1 kept one token, which its server had accepted, and no digest of it."""
+        old = state.binding
+        if old is None or old.digests is not None or not state.token_place:
+            return state
+        token = tokens.fetch(self._home, state.token_place)
+        digests = [tokens.digest(token)] if token else []
+        new = old.model_copy(update={"token_place": state.token_place, "digests": digests})
+        return _using(new, [*state.others(old), new], signed_in=state.signed_in)
+
+    def _save(self, former: SignIns, state: SignIns) -> SignIns:
         write_private(self._path, json.dumps(state.model_dump(), indent=2))
-        if former.token_place and former.token_place != state.token_place:
-            tokens.discard(self._home, former.token_place)
+        kept = {each.token_place for each in state.bindings}
+        for each in former.bindings:
+            if each.token_place and each.token_place not in kept:
+                tokens.discard(self._home, each.token_place)
+        return state
+
+
+def check_account(name: object) -> str:
+    return check_text("account", name, MAX_ACCOUNT_CHARS)
+
+
+def check_owner(owner: str, account: str | None) -> None:
+    if account not in (None, owner):
+        raise SignInError(
+            f"The token belongs to {owner!r}, not to {account!r}. "
+            "Give that account's own token, or leave the account out."
+        )
+
+
+def _using(binding: Binding, bindings: list[Binding], *, signed_in: bool) -> SignIns:
+    place = binding.token_place
+    return SignIns(bindings=bindings, folder=binding.folder, signed_in=signed_in, token_place=place)
+
+
+def _new_folder() -> str:
+    return f"{FURTHER_FOLDERS}/{secrets.token_hex(8)}"
 
 
 def _recognise(state: SignIns, url: str, identity: Identity, moved: bool) -> Binding | None:
     """A wiped server keeps its URL and a moved one its id. Only the user knows when both change."""
     named = [each for each in state.bindings if each.account == identity.account]
-    for each in named:
-        if each.server_id == identity.server_id or each.url == url:
-            return each
+    same_database = [each for each in named if each.server_id == identity.server_id]
+    if same := same_database or [each for each in named if each.url == url]:
+        return same[-1]
     if moved and state.binding not in named:
         raise SignInError(
             f"The store in use does not belong to {identity.account!r}, so it cannot move to this "

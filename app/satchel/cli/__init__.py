@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from satchel import SatchelError
 from satchel.cli import (
     account,
+    accounts,
     conversation,
     data,
     memory,
@@ -22,7 +23,19 @@ from satchel.cli import (
 from satchel.cli.output import report_warnings, say_failure
 
 INTERRUPTED = 130
-_GROUPS = (conversation, sessions, topics, progress, memory, account, models, data, sidecar, server)
+_GROUPS = (
+    conversation,
+    sessions,
+    topics,
+    progress,
+    memory,
+    account,
+    accounts,
+    models,
+    data,
+    sidecar,
+    server,
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -7,11 +7,11 @@ from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
 from satchel import BackendError
-from satchel.base.text import decode
 from satchel.cli.arguments import Commands, command, open_app
 from satchel.cli.authorship import mark, writers
 from satchel.cli.models import pull
 from satchel.cli.output import print_json, printable, say, say_failure
+from satchel.cli.stdin import read_question
 
 if TYPE_CHECKING:
     from satchel import Chat, Reply, ReplyStream, Satchel
@@ -53,7 +53,7 @@ def _chat(args: Namespace) -> None:
 
 
 def _ask(args: Namespace) -> None:
-    text = decode(sys.stdin.buffer.read()) if args.text == "-" else args.text
+    text = read_question() if args.text == "-" else args.text
     with open_app(args) as app:
         chat = _session(app, args)
         first = args.backend or next(iter(app.status().backends), "")

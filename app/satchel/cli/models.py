@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from satchel import NotFound
 from satchel.cli.arguments import Commands, command, group
-from satchel.cli.output import print_listing, printable, say
+from satchel.cli.bars import Bars
+from satchel.cli.output import print_listing, say
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -29,26 +31,8 @@ def register(commands: Commands) -> None:
 
 def pull(models: Models, name: str) -> Path:
     """Pull a model, with a progress bar on standard error."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
-    from rich.progress import TimeRemainingColumn as Remaining
-
-    console = Console(stderr=True)
-    label = TextColumn("{task.description}", markup=False)
-    bars = Progress(label, BarColumn(), TaskProgressColumn(), Remaining(), console=console)
-    tasks: dict[str, TaskID] = {}
-
-    def progress(step: str, done: int, total: int) -> None:
-        if step not in tasks:
-            bars.start()
-            tasks[step] = bars.add_task(printable(step))
-        bars.update(tasks[step], completed=done, total=total)
-
-    try:
-        return models.pull(name, progress=progress, notice=say)
-    finally:
-        if tasks:
-            bars.stop()
+    with closing(Bars()) as bars:
+        return models.pull(name, progress=bars.show, notice=say)
 
 
 def _models() -> Models:

@@ -29,6 +29,11 @@ class BackendsChanged:
 
 
 @dataclass(frozen=True, slots=True)
+class BackendDown:
+    """An event: a backend was found to be down."""
+
+
+@dataclass(frozen=True, slots=True)
 class LinkLost:
     """An event: a backend's server could not be reached at all."""
 
@@ -131,6 +136,7 @@ class Router:
                 marker.parent.mkdir(parents=True, exist_ok=True)
                 marker.touch()
         self._prober.wake()
+        self.events.tell(BackendDown())
         if isinstance(error, Unreachable):
             self.events.tell(LinkLost(name, str(error)))
 

@@ -16,7 +16,9 @@ from satchel.chat import queries
 from satchel.transfer import markdown, native
 from satchel.transfer.reports import ExportReport
 
-_HOME_FILE = re.compile(r"(satchel|server)\.db(-\w+|\..*lock)?|accounts\.json|config\.toml|token")
+_HOME_FILE = re.compile(
+    r"(satchel|server)\.db(-\w+|\..*lock)?|accounts\.json|config\.toml|token(-[0-9a-f]{16})?"
+)
 
 
 def pieces(
