@@ -8,12 +8,15 @@ import signal
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
+from email.utils import formatdate
 from threading import Thread
+from types import FrameType
 from typing import TypeVar
 
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.config import LOGGING_CONFIG
+from uvicorn.server import ServerState
 
 from satchel.base.errors import ConfigError
 
@@ -43,34 +46,85 @@ def url_of(listener: socket.socket) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
+class _Dated(ServerState):
+    """Uvicorn renews the Date header on its tick. This makes it when a request needs it."""
+
+    @property
+    def default_headers(self) -> list[tuple[bytes, bytes]]:
+        return [(b"date", formatdate(usegmt=True).encode())]
+
+    @default_headers.setter
+    def default_headers(self, _: list[tuple[bytes, bytes]]) -> None:
+        pass
+
+
+class _QuietServer(uvicorn.Server):
+    """Sleeps until it is told to stop. Uvicorn's own looks ten times a second."""
+
+    def __init__(self, app: FastAPI) -> None:
+        super().__init__(uvicorn_config(lambda: app))
+        self.server_state = _Dated()
+        self._ear, self.bell = socket.socketpair()
+        self._ear.setblocking(False)
+        self.bell.setblocking(False)
+
+    def stop(self) -> None:
+        """From any thread."""
+        self.should_exit = True
+        self._ring()
+
+    def close(self) -> None:
+        self._ear.close()
+        self.bell.close()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        super().handle_exit(sig, frame)
+        self._ring()
+
+    async def main_loop(self) -> None:
+        while not self.should_exit:
+            await asyncio.get_running_loop().sock_recv(self._ear, 4096)
+
+    def _ring(self) -> None:
+        with suppress(OSError):  # it has stopped already
+            self.bell.send(b"\0")
+
+
 def run_until_told(app: FastAPI, listener: socket.socket, lifeline: int | None = None) -> None:
     """Serve until Ctrl-C, SIGTERM or the end of the file `lifeline`, and then return."""
-    server = uvicorn.Server(uvicorn_config(lambda: app))
+    server = _QuietServer(app)
 
     def watch(descriptor: int) -> None:
         while os.read(descriptor, 4096):
             pass
-        server.should_exit = True
+        server.stop()
 
     if lifeline is not None:
         Thread(target=watch, args=[lifeline], name="satchel-lifeline", daemon=True).start()
     # Uvicorn raises the signal again once it has stopped, which would skip the caller's cleaning.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        server.run([listener])
+    # A signal may land on any thread, and its handler runs only once this one is awake.
+    former = signal.set_wakeup_fd(server.bell.fileno())
+    try:
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+    finally:
+        signal.set_wakeup_fd(former)
+        server.close()
 
 
 @contextmanager
 def in_background(app: FastAPI, listener: socket.socket) -> Iterator[None]:
     """Serve on a thread for the length of the block."""
-    server = uvicorn.Server(uvicorn_config(lambda: app))
+    server = _QuietServer(app)
     thread = Thread(target=server.run, args=([listener],), name="satchel-http", daemon=True)
     thread.start()
     try:
         yield
     finally:
-        server.should_exit = True
+        server.stop()
         thread.join()
+        server.close()
 
 
 async def relayed(
