@@ -157,7 +157,6 @@ def test_what_one_version_deletes_is_gone_on_the_other(sign_in):
         assert eraser.topics.remove("biology")
         assert eraser.memory.forget(uid)
         assert eraser.memory.maintain().purged == 1
-        writer.session("s").append("user", "Added too late")
         sync(eraser, writer, eraser)
         for app in apps:
             assert (app.sessions.list(), app.topics.list(), app.memory.export()) == ([], [], [])
@@ -245,3 +244,34 @@ def test_a_long_poll_tells_a_waiting_device_of_a_write(sign_in, relay):
     sync(writer)
     eventually(lambda: waiting.sessions.load("s") and polls)
     assert polls[0] == 200
+
+
+def test_an_old_devices_delete_spares_what_a_new_one_had_not_sent(sign_in):
+    old, new = sorted([sign_in(), sign_in(native=True)], key=lambda app: isinstance(app, Satchel))
+    new.session("s").append("user", "seen")
+    sync(new, old)
+    old.sessions.clear("s")
+    new.session("s").append("user", "unseen")
+    sync(old, new, old)
+    [rescued] = new.sessions.list()
+    assert [each["content"] for each in new.sessions.load(rescued.id)] == ["unseen"]
+    assert old.sessions.list() == []
+
+
+def test_an_old_device_has_a_woven_thread_as_branches_and_can_go_on_with_it(sign_in, server_is_old):
+    old = sign_in(native=server_is_old)
+    first, second = (sign_in(native=not server_is_old) for _ in range(2))
+    first.session("s").append("user", "start")
+    sync(first, second)
+    for name, app in {"a": first, "b": second}.items():
+        for number in range(20):
+            app.session("s").append("user", f"{name}{number}")
+    sync(first, second, first, old)
+    assert [each.content for each in old.session("s").branches()] in (
+        ["a19", "b19"],
+        ["b19", "a19"],
+    )
+    assert old.session("s").send("onward").status == "complete"
+    sync(old, first)
+    woven = [each.content for each in first.session("s").messages()]
+    assert (len(woven), woven[0], "onward" in woven) == (43, "start", True)

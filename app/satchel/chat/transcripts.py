@@ -56,9 +56,9 @@ def graft(session: SessionEditor, thread: Sequence[dict[str, Any]]) -> Node:
             break
         reached, shared = [*alike], shared + 1
     leaf = session.node(session.leaf_id if session.leaf_id in reached else reached[-1])
-    for plain in thread[shared:]:
+    for number, plain in enumerate(thread[shared:], shared + 1):
         session.withdraw_queued(leaf)
-        leaf = session.append(plain, leaf)
+        leaf = session.append(plain, leaf, asks=number == len(thread))
     session.move_leaf(leaf)
     assert leaf is not None  # the conversation is not empty
     return leaf
