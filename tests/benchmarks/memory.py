@@ -125,6 +125,13 @@ def milliseconds(call, *args, **kwargs):
     return (time.perf_counter() - start) * 1000
 
 
+def cpu_milliseconds(call, *args, **kwargs):
+    """Of all threads, and with no waiting for the disk or for other programs."""
+    start = time.process_time()
+    call(*args, **kwargs)
+    return (time.process_time() - start) * 1000
+
+
 def report(label, figure, met, note=""):
     verdict = {True: "met", False: "MISSED", None: ""}[met]
     print(f"{label:34} {figure:42} {verdict:7}{note}", flush=True)
@@ -176,28 +183,27 @@ def locomo(vectors, target):
 def text_at_scale(size):
     texts, asked = list(spliced_facts(size)), some_questions()
     with fresh_app() as app, fresh_rival() as rival:
-        loading = f"{milliseconds(app.memory.remember_many, texts) / 1000:.1f} s"
+        ours, theirs = [cpu_milliseconds(app.memory.remember_many, texts)], []
         if rival:
-            spent = milliseconds(rival.remember_many, [{"text": text} for text in texts])
-            loading += f", plugmem {spent / 1000:.1f} s"
+            theirs = [cpu_milliseconds(rival.remember_many, [{"text": text} for text in texts])]
             rival.maintain()
-        report(f"remember_many of {size:,}", loading, None)
+        loaded = compare(f"remember_many of {size:,}", ours, theirs, 8)
         app.close()
         with Satchel(app.home, background=False) as reopened:  # with nothing in its caches
-            return _text_recall(reopened, rival, asked, size)
+            return _text_recall(reopened, rival, asked, size) & loaded
 
 
 def _text_recall(app, rival, asked, size):
-    first = milliseconds(app.memory.recall, "start")
+    first = cpu_milliseconds(app.memory.recall, "start")
     # Each question is asked once, so a word's first use pays for reading its postings.
     ours, theirs = [], []
     for text in asked:
-        ours.append(milliseconds(app.memory.recall, text, k=K))
+        ours.append(cpu_milliseconds(app.memory.recall, text, k=K))
         if rival:
-            theirs.append(milliseconds(rival.recall, text, k=K))
+            theirs.append(cpu_milliseconds(rival.recall, text, k=K))
     kept = [_share_of_exact(app, text) for text in asked[:EXACT_QUESTIONS]]
     report("First recall of a process", f"{first:.0f} ms", None)
-    quick = compare(f"Text recall at {size:,}", ours, theirs, 8)
+    quick = compare(f"Text recall at {size:,}", ours, theirs, 2)
     return (
         report("  of the exact top 8", f"{mean(kept):.3f}", mean(kept) >= 0.95, "target 0.95")
         & quick

@@ -90,3 +90,18 @@ print(onnxruntime.get_available_providers())
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, "CPUExecutionProvider" in done.stdout) == (0, True)
+
+
+def test_overlaps_equal_a_comparison_of_every_pair(app, memory):
+    rng = random.Random(2)
+    # So few facts that all holders of a word are compared.
+    said = [{f"w{n}" for n in rng.sample(range(7), rng.randint(1, 6))} for _ in range(30)]
+    stored = memory.remember_many([" ".join(each) for each in said])
+    facts_words = {fact.uid: words for fact, words in zip(stored, said, strict=True)}
+    postings = Postings(facts.collection("default"))
+    with app._current().store.db.read() as conn:
+        postings.refresh(conn)
+        for uid, own in facts_words.items():
+            exact = {key: len(own & other) / len(own | other) for key, other in facts_words.items()}
+            found = {each.key: each.jaccard for each in postings.overlaps(conn, uid, 0.5, 30)}
+            assert found == {key: each for key, each in exact.items() if each >= 0.5 and key != uid}

@@ -137,6 +137,19 @@ def load(conn: Connection, uids: Iterable[str]) -> dict[str, Fact]:
     return {fact.uid: fact for fact in _select(conn, f"uid IN {EACH}", [listed(uids)])}
 
 
+def scored(conn: Connection, scores: Sequence[tuple[str, float]]) -> list[Fact]:
+    """One for each id and score, in that order."""
+    uids = listed({uid for uid, _ in scores})
+    rows = {row[1]: row for row in run(conn, f"{_SELECT} uid IN {EACH}", [uids])}
+    return [_fact(rows[uid], score) for uid, score in scores]
+
+
+def open_entities(conn: Connection, uids: Iterable[str]) -> dict[str, str | None]:
+    """Those of these facts that are open, each with its entity."""
+    query = f"SELECT uid, entity FROM memory_fact WHERE uid IN {EACH} AND state = 'open'"
+    return dict(run(conn, query, [listed(uids)]))
+
+
 def history(conn: Connection, db: str) -> Iterator[Fact]:
     return _select(conn, "+db = ? AND state != 'forgotten' ORDER BY number", [db])
 
@@ -208,23 +221,25 @@ def _select(conn: Connection, where: str, values: Sequence[object]) -> Iterator[
     return map(_fact, run(conn, _SELECT + where, values).fetchall())
 
 
-def _fact(row: Sequence[Any]) -> Fact:
+def _fact(row: Sequence[Any], score: float | None = None) -> Fact:
     number, uid, text, entity, tags, details, recorded, start, end, state, *rest = row
     revises, rivals, local_only = rest
+    recorded_at = from_millis(recorded)
     return Fact(
         id=number,
         uid=uid,
         text=as_text(text),
         entity=entity,
-        tags=json.loads(tags),
-        metadata=json.loads(details),
-        recorded_at=from_millis(recorded),
-        valid_from=from_millis(start),
+        tags=[] if tags == "[]" else json.loads(tags),
+        metadata={} if details == "{}" else json.loads(details),
+        recorded_at=recorded_at,
+        valid_from=recorded_at if start == recorded else from_millis(start),
         valid_to=None if end is None else from_millis(end),
         state=state,
         revises=revises,
         conflicts=sorted(map(int, rivals.split(","))) if rivals else [],
         local_only=bool(local_only),
+        score=score,
     )
 
 

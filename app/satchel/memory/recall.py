@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import replace
+from itertools import islice
 
 from sqlalchemy import Connection
 
@@ -53,8 +53,7 @@ def recall(
     for uid, at in recorded.items():
         scores[uid] *= 1 + RECENCY_WEIGHT * 0.5 ** (max(now - at, 0) / HALF_LIFE_MS)
     best = heapq.nlargest(k, scores, key=lambda uid: (scores[uid], recorded[uid]))
-    loaded = queries.load(conn, best)
-    return [replace(loaded[uid], score=scores[uid]) for uid in best], edges
+    return queries.scored(conn, [(uid, scores[uid]) for uid in best]), edges
 
 
 def matching(
@@ -73,16 +72,22 @@ def matching(
 
 def similar(
     conn: Connection, searcher: Searcher, db: str, entities: Mapping[str, str | None]
-) -> Iterator[list[Fact]]:
+) -> list[list[Fact]]:
     """For each new fact, given with its entity, the open ones that it may repeat or contradict."""
     least = {uid: _JACCARD_OF_ONE_ENTITY if name else _JACCARD for uid, name in entities.items()}
     # More than are wanted, since some will be closed or about another entity.
     found = searcher.overlaps(conn, queries.collection(db), least, 4 * MAX_SIMILAR)
-    uids = {overlap.key for overlaps in found for overlap in overlaps}
-    loaded = queries.load(conn, uids) if uids else {}
-    for entity, overlaps in zip(entities.values(), found, strict=True):
-        kept = [each for each in overlaps if _is_similar(entity, each, loaded[each.key])]
-        yield [replace(loaded[each.key], score=each.jaccard) for each in kept[:MAX_SIMILAR]]
+    if not (uids := {overlap.key for overlaps in found for overlap in overlaps}):
+        return [[] for _ in found]
+    others = queries.open_entities(conn, uids)
+    kept = [
+        [o for o in overlaps if o.key in others and _is_similar(entity, o, others[o.key])][
+            :MAX_SIMILAR
+        ]
+        for entity, overlaps in zip(entities.values(), found, strict=True)
+    ]
+    facts = iter(queries.scored(conn, [(o.key, o.jaccard) for overlaps in kept for o in overlaps]))
+    return [list(islice(facts, len(overlaps))) for overlaps in kept]
 
 
 def memories_for(among: Sequence[Listing], query: str) -> list[Listing]:
@@ -102,14 +107,12 @@ def _terms(text: str) -> set[str]:
     return set(analysis.stems(analysis.content_words(words, ["english"]) or words, "english"))
 
 
-def _is_similar(entity: str | None, overlap: WordOverlap, other: Fact) -> bool:
-    if other.state != "open":
-        return False
-    if not (entity and other.entity):
+def _is_similar(entity: str | None, overlap: WordOverlap, other: str | None) -> bool:
+    if not (entity and other):
         return overlap.jaccard >= _JACCARD
     # All facts of an entity share its name, which is no sign of a repeat.
     beyond_name = overlap.jaccard == 1 or overlap.shared > len(set(analysis.words(entity)))
-    return beyond_name and entity_key(entity) == entity_key(other.entity)
+    return beyond_name and entity_key(entity) == entity_key(other)
 
 
 def _walk(

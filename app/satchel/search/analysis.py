@@ -51,7 +51,8 @@ _FOLDING = _Folding()
 def words(text: str) -> list[str]:
     """Folded words, with each character and each pair of an unspaced script as a word."""
     folded = unicodedata.normalize("NFKC", text).casefold().translate(_FOLDING)
-    return [word[:MAX_WORD_CHARS] for word in _UNSPACED.sub(_characters_and_pairs, folded).split()]
+    spaced = folded if folded.isascii() else _UNSPACED.sub(_characters_and_pairs, folded)
+    return [word[:MAX_WORD_CHARS] for word in spaced.split()]
 
 
 def language_of(text_words: Sequence[str], among: Iterable[str] = STOP_WORDS) -> str:

@@ -1,9 +1,11 @@
 """A collection's postings, read from the index on first use and then kept up to date."""
 
 import heapq
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain, compress, islice
+from operator import eq
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -18,7 +20,7 @@ _RARE_TERMS, _NEWEST_HOLDERS = 4, 32  # where to look for near-duplicates
 
 class Term(NamedTuple):
     counts: dict[int, int]  # how often each entry holds it, the oldest entry first
-    shortest: dict[int, int]  # for each such count, the least length of an entry with it
+    shortest: dict[int, int]  # for each such count, a length that no entry with it is below
 
     def add(self, entry: int, length: int, times: int = 1) -> None:
         count = self.counts[entry] = self.counts.get(entry, 0) + times
@@ -80,13 +82,11 @@ class Postings:
         if not (row := queries.entry(conn, self._collection, key)):
             return []
         own = analysis.content_stems(row[1].split(), row[2])
-        terms = sorted((self._term(conn, stem).counts for stem in own), key=len)
+        terms = sorted((self._term(conn, stem).counts for stem in sorted(own)), key=len)
         rare = islice((counts for counts in terms if len(counts) > 1), _RARE_TERMS)
         near = set(chain.from_iterable(islice(reversed(each), _NEWEST_HOLDERS) for each in rare))
         near.discard(row[0])
-        counted = Counter(chain.from_iterable(counts.keys() & near for counts in terms))
-        enough = least * len(own)
-        shares = {entry: shared for entry, shared in counted.items() if shared >= enough}
+        shares = _shares(near, terms, math.ceil(least * len(own)))
         self._measure(conn, [entry for entry in shares if entry not in self._sizes])
         closest = sorted(
             (shared / (len(own) + max(self._sizes[entry] - shared, 0)), entry)
@@ -118,9 +118,13 @@ class Postings:
 
     def _term(self, conn: Connection, stem: str) -> Term:
         if stem not in self._terms:
-            counts = dict(Counter(queries.holders(conn, self._collection, stem)))
-            pairs = set(zip(counts.values(), map(self._lengths.__getitem__, counts), strict=True))
-            self._terms[stem] = Term(counts, dict(sorted(pairs, reverse=True)))
+            holders = queries.holders(conn, self._collection, stem)
+            counts = dict.fromkeys(holders, 1)
+            # Looking up each holder's length would cost more than the tighter ceiling saves.
+            term = self._terms[stem] = Term(counts, {1: 1})
+            if len(counts) < len(holders):
+                for entry in compress(holders, map(eq, holders, islice(holders, 1, None))):
+                    term.add(entry, self._lengths[entry])
             self._cached += len(counts) + 1
         return self._terms[stem]
 
@@ -133,6 +137,19 @@ class Postings:
             for entry, count in extra:
                 merged.add(entry, self._lengths[entry], count)
         return merged
+
+
+def _shares(entries: set[int], terms: Sequence[dict[int, int]], enough: int) -> dict[int, int]:
+    """How many of the terms each entry holds, where that is enough. The rarest term comes first.
+
+    Most entries hold one rare term by chance, and are dropped before the common ones are read.
+    """
+    rare = len(terms) - enough + 2  # to hold enough, an entry needs two of these
+    counted = Counter(chain.from_iterable(counts.keys() & entries for counts in terms[:rare]))
+    if not (left := {entry for entry, shared in counted.items() if shared >= min(2, enough)}):
+        return {}
+    counted.update(chain.from_iterable(counts.keys() & left for counts in terms[rare:]))
+    return {entry: counted[entry] for entry in left if counted[entry] >= enough}
 
 
 def top(
