@@ -34,6 +34,7 @@ from satchel.cli.authorship import Seam, elsewhere, ending, seams, writers
 from satchel.cli.conversation import QUEUED, lesson_notes, print_live
 from satchel.cli.output import one_line, printable, say_failure
 from satchel.cli.rendering import render, render_end
+from satchel.cli.stdin import read_lines
 
 SHOWN_ON_OPENING = 10
 TYPING_PAUSE_SECONDS = 0.3
@@ -59,7 +60,7 @@ class Terminal:
         self.show_thread()
         self.chat.warm(wait=False, backend=self.options["backend"])
         self.app.sessions.subscribe(self._notice_change)
-        for line in self._typed_lines() if sys.stdin.isatty() else sys.stdin:
+        for line in self._typed_lines() if sys.stdin.isatty() else read_lines():
             text = line.rstrip("\r\n")
             try:
                 if text.strip() in slash.QUIT:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from satchel.base.errors import NotFound
 from satchel.base.limits import check_name, check_time, one_of
-from satchel.chat.queries import SessionView, headers
+from satchel.chat.queries import SessionView, sessions_with
 from satchel.store import Store
 from satchel.tutor import attempt_queries, attempts, gaps, mastery
 from satchel.tutor.attempt_queries import Graded
@@ -156,12 +156,7 @@ def _steps(topic: str, standings: Mapping[str, Standing]) -> Iterator[StepProgre
 
 def _gaps_by_topic(conn: Connection) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for id in _sessions_with_gaps(conn):
+    for id in sessions_with(conn, gaps.FAMILY):
         if concepts := gaps.of_session(session := SessionView(conn, id)):
             found.setdefault(subject_of(session).topic or "", []).extend(concepts)
     return found
-
-
-def _sessions_with_gaps(conn: Connection) -> list[str]:
-    """At least those, the oldest change first."""
-    return [each.id for each in reversed(headers(conn))]

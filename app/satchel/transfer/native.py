@@ -26,12 +26,12 @@ from satchel.store import Store
 from satchel.transfer import schema
 from satchel.transfer.conversation import Conversation, Entry, parents_first
 from satchel.transfer.reports import ExportReport, ImportReport
-from satchel.tutor import attempts, queries
+from satchel.tutor import attempt_queries, attempts, queries
 from satchel.tutor import topic_ops as ops
+from satchel.tutor.attempt_queries import Graded
 from satchel.tutor.attempts import AttemptPayload
 from satchel.tutor.editor import TopicEditor
 from satchel.tutor.library import find_topic, topic_names
-from satchel.tutor.tables import AttemptRow
 
 FORMAT = "satchel"
 VERSION = 1
@@ -256,7 +256,7 @@ def _entry(record: schema.MessageRecord, fact_ids: Mapping[str, str]) -> Entry:
 
 def _dump_progress(conn: Connection) -> Iterator[schema.ProgressRecord]:
     for topic in sorted(queries.attempted_topics(conn)):
-        rows = queries.attempt_rows(conn, topic)
+        rows = attempts.distinct(attempt_queries.of_topic(conn, topic))
         overrides = defaultdict(list)
         for row in rows:
             overrides[row.overrides].append(schema.Grading(**_grading(row)))
@@ -279,7 +279,7 @@ def _load_progress(store: Store, value: Mapping[str, Any]) -> int:
     record = schema.ProgressRecord.model_validate(value)
     with store.transaction() as transaction:
         held = defaultdict(list)
-        for row in queries.attempt_rows(transaction.conn, record.topic):
+        for row in attempts.distinct(attempt_queries.of_topic(transaction.conn, record.topic)):
             held[row.step, row.verdict, row.created_at, row.overrides].append(row.id)
 
         def keep(
@@ -309,7 +309,7 @@ def _load_progress(store: Store, value: Mapping[str, Any]) -> int:
         return len(attempts.of_topic(transaction.conn, record.topic)) - before
 
 
-def _grading(row: AttemptRow) -> dict[str, Any]:
+def _grading(row: Graded) -> dict[str, Any]:
     return {"verdict": row.verdict, "grader": row.grader, "created_at": from_micros(row.created_at)}
 
 

@@ -8,8 +8,9 @@ from satchel.chat.sessions import SessionEditor
 OPENER = "[PREREQUISITE_GAP:"
 MAX_CONCEPT_CHARS = 120
 MAX_GAPS_IN_A_REPLY = 16
+FAMILY = "gap"  # of the session fields that hold them
 
-_FIELD = "gap."
+_FIELD = f"{FAMILY}."
 _SURELY_A_TAG = len("[PRERE")
 
 
