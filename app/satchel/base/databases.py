@@ -5,12 +5,19 @@ import time
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect
 
 from satchel.base.errors import StoreTooNew
 
 BUSY_SECONDS = 30.0
 _POSTGRES_MIGRATION_LOCK = 0x5A7C4E1
+_SETTINGS = (
+    "synchronous=FULL",
+    "fullfsync=ON",  # on macOS, a plain fsync leaves a commit in the drive's cache
+    "checkpoint_fullfsync=ON",
+    "secure_delete=ON",
+    "foreign_keys=ON",
+)
 
 
 def sqlite_engine(path: Path) -> Engine:
@@ -18,19 +25,31 @@ def sqlite_engine(path: Path) -> Engine:
 
     A connection with `execution_options(read_only=True)` starts them without the write lock.
     """
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        # The driver's own transactions start too late, and lose updates.
-        connect_args={"isolation_level": None, "timeout": BUSY_SECONDS, "check_same_thread": False},
-        max_overflow=-1,
-        hide_parameters=True,
-    )
+    return _engine(path, str(path), max_overflow=-1)
 
-    @event.listens_for(engine, "connect")
-    def configure(driver: sqlite3.Connection, _record: Any) -> None:
-        driver.execute("PRAGMA synchronous=FULL")
-        driver.execute("PRAGMA secure_delete=ON")
-        driver.execute("PRAGMA foreign_keys=ON")
+
+def sqlite_onlooker(path: Path) -> Engine:
+    """An engine that reads a database in WAL mode and writes nothing, not even the WAL's index."""
+    uri = f"{path.absolute().as_uri()}?mode=ro&readonly_shm=1"
+    return _engine(path, uri, uri=True, poolclass=NullPool)
+
+
+def _engine(path: Path, target: str, *, uri: bool = False, **pooling: Any) -> Engine:
+    def connect() -> sqlite3.Connection:
+        # The driver's own transactions start too late, and lose updates.
+        driver = sqlite3.connect(
+            target, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=uri
+        )
+        try:
+            for setting in _SETTINGS:
+                driver.execute(f"PRAGMA {setting}")
+        except BaseException:
+            driver.close()  # or it would keep its locks until it is collected
+            raise
+        return driver
+
+    url = URL.create("sqlite", database=str(path))
+    engine = create_engine(url, creator=connect, hide_parameters=True, **pooling)
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
@@ -47,7 +66,7 @@ def migrate(engine: Engine, migrations: Path) -> None:
     only when there is work. Each `upgrade` is handed its operations, since Alembic's own `op` is
     one global. So threads and processes may all do this at the same time.
     """
-    known = sorted(path.name.split("_")[0] for path in migrations.glob("versions/[0-9]*.py"))
+    known = _known(migrations)
     with engine.connect().execution_options(read_only=True) as connection:
         current = _revision(connection, known)
     if engine.dialect.name == "sqlite":
@@ -67,6 +86,16 @@ def migrate(engine: Engine, migrations: Path) -> None:
         for script in reversed(list(due)):
             script.module.upgrade(Operations(context))
         context.stamp(scripts, "head")
+
+
+def check_current(connection: Connection, migrations: Path) -> bool:
+    """Whether the database needs no migration. Refuses one that is too new."""
+    known = _known(migrations)
+    return _revision(connection, known) == known[-1]
+
+
+def _known(migrations: Path) -> list[str]:
+    return sorted(path.name.split("_")[0] for path in migrations.glob("versions/[0-9]*.py"))
 
 
 def _revision(connection: Connection, known: list[str]) -> str | None:

@@ -1,23 +1,25 @@
 """Transactions on the device's SQLite file, and the one place that translates their errors."""
 
-import math
 import sqlite3
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import lock_descriptor, unlock_descriptor
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from satchel.base.databases import BUSY_SECONDS, migrate, sqlite_engine
+from satchel.base.databases import BUSY_SECONDS
 from satchel.base.errors import StoreError
+from satchel.store.connections import Connections, cause_of, code_of
+from satchel.store.locks import CLOSED, WriteLock
+from satchel.store.queries import driver_of, run
 
-MIGRATIONS = Path(__file__).with_name("migrations")
 QUICK_REBUILD_BYTES = 32 << 20  # a larger store is rebuilt once, on closing, not at each erasure
 
+# What is due, as bits of `user_version`: it commits with the transaction that makes it so.
+REBUILD, SCRUB = 1, 2
+
+_STEPS_BETWEEN_LOOKS = 1000  # of SQLite's machine, after which a rebuild looks for a writer
 _FIXES = {
     sqlite3.SQLITE_FULL: "Free some disk space; what was stored before is safe.",
     sqlite3.SQLITE_IOERR: "Check that the disk is working and has space.",
@@ -32,25 +34,24 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._engine = sqlite_engine(path)
-        self._readers = self._engine.execution_options(read_only=True)
+        self.closed = False
+        self._connections = Connections(path)
+        self._lock = WriteLock(path)
         try:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            migrate(self._engine, MIGRATIONS)
-            self._lock = _WriteLock(path)
-            self._writer = self._engine.connect()
-        except BaseException as error:
-            self._engine.dispose()
-            if isinstance(error, DBAPIError | sqlite3.Error | OSError):
-                raise self._translate(error) from error
+            with self._translated():
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._connections.migrate()
+        except BaseException:
+            self._connections.reset()
             raise
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """One consistent snapshot."""
-        self._lock.check_open()
+        """One consistent snapshot. It needs no room on the disk."""
+        if self.closed:
+            raise StoreError(CLOSED)
         try:
-            with self._readers.connect() as connection:
+            with self._connections.reader() as connection:
                 yield connection
         except (DBAPIError, sqlite3.Error) as error:
             raise self._translate(error) from error
@@ -58,24 +59,16 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction, on disk when the block ends."""
-        with self._exclusive():
-            try:
-                with self._writer.begin():
-                    yield self._writer
-            except BaseException:
-                # Ctrl-C makes SQLAlchemy drop the connection; the next write needs a clean one.
-                self._writer.close()
-                self._writer = self._engine.connect()
-                raise
+        with self._exclusive() as writer, writer.begin():
+            yield writer
 
     def copy_to(self, empty_file: Path) -> None:
         """Write one snapshot, with no trace of what was deleted. Writers are not held up."""
-        self._lock.check_open()
-        try:
-            with closing(self._engine.raw_connection()) as driver:
-                driver.cursor().execute("VACUUM INTO ?", (str(empty_file),))
-        except (DBAPIError, sqlite3.Error) as error:
-            raise self._translate(error, f"copy the store {self.path}") from error
+        with self.read() as conn:
+            try:
+                driver_of(conn).execute("VACUUM INTO ?", (str(empty_file),))
+            except sqlite3.Error as error:
+                raise self._translate(error, f"copy the store {self.path}") from error
 
     def check(self) -> None:
         """Read every page, and raise if one is damaged."""
@@ -86,91 +79,110 @@ class Database:
             fix = _FIXES[sqlite3.SQLITE_CORRUPT]
             raise StoreError(f"The store {self.path} is damaged: {damage}. {fix}")
 
-    def scrub(self) -> None:
-        """After an erasure, clear its traces from the log and from the pages' unused space."""
-        self._scrub(QUICK_REBUILD_BYTES)
+    def scrub(self, *, closing: bool = False) -> bool:
+        """Clear what was erased from the WAL and, if a rebuild is due, from the pages' gaps.
+
+        It waits for no reader and gives way to any writer. If it had to, it returns False.
+        """
+        with self._exclusive() as writer:
+            driver = driver_of(writer)
+            # First, since a rebuild would only add a copy of the store to a WAL that must stay.
+            if not _empty_wal(driver):
+                _set_due(driver, _due(driver) | SCRUB)
+                return False
+            is_quick = _bytes_in_use(driver) <= QUICK_REBUILD_BYTES
+            if not (_due(driver) & REBUILD and (closing or is_quick)):
+                _set_due(driver, _due(driver) & ~SCRUB)
+                return True
+        with self._exclusive() as writer:
+            if not self._rebuild(driver_of(writer)):
+                return False
+        return self.scrub()
 
     def close(self) -> None:
-        if self._lock.closed:
-            return
-        with suppress(StoreError):  # it stays due
-            with self.read() as conn:
-                due = conn.exec_driver_sql("PRAGMA user_version").scalar()
-            if due:
-                self._scrub(math.inf)
+        self.closed = True
         self._lock.close()
-        self._writer.close()
-        self._engine.dispose()
+        self._connections.reset()
 
-    def _scrub(self, rebuild_up_to: float) -> None:
-        with self._exclusive(), closing(self._writer.connection.cursor()) as cursor:
-            cursor.execute("PRAGMA user_version")
-            if cursor.fetchall()[0][0] and self.path.stat().st_size <= rebuild_up_to:
-                with suppress(sqlite3.OperationalError):  # no room for the copy; it stays due
-                    cursor.execute("VACUUM")
-                    cursor.execute("PRAGMA user_version = 0")
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    def _rebuild(self, driver: sqlite3.Connection) -> bool:
+        (pages,) = driver.execute("PRAGMA wal_autocheckpoint").fetchone()
+        driver.execute("PRAGMA wal_autocheckpoint = 0")  # a waiting writer goes before that
+        driver.set_progress_handler(self._lock.is_wanted, _STEPS_BETWEEN_LOOKS)
+        try:
+            try:
+                driver.execute("VACUUM")
+            finally:
+                driver.set_progress_handler(None, 0)
+            _set_due(driver, SCRUB)
+        except sqlite3.OperationalError as error:
+            if code_of(error) != sqlite3.SQLITE_INTERRUPT:
+                raise
+            return False
+        finally:
+            driver.execute(f"PRAGMA wal_autocheckpoint = {pages}")
+        return True
 
     @contextmanager
-    def _exclusive(self) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[Connection]:
+        with self._translated(), self._lock:
+            try:
+                yield self._connections.writer()
+            except BaseException as error:
+                # Ctrl-C makes SQLAlchemy drop the connection; the next write needs a clean one.
+                self._connections.drop_writer()
+                if code_of(error) == sqlite3.SQLITE_READONLY:  # made beside another's onlooker
+                    self._connections.reset()
+                raise
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
         try:
-            with self._lock:
-                yield
+            yield
         except (DBAPIError, sqlite3.Error, OSError) as error:
             raise self._translate(error) from error
 
     def _translate(self, error: BaseException, attempt: str | None = None) -> StoreError:
-        cause = error.orig if isinstance(error, DBAPIError) else error
-        code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
-        fix = _FIXES.get(code, "Check the folder, its permissions and its free space.")
-        return StoreError(f"Cannot {attempt or f'use the store {self.path}'}: {cause}. {fix}")
+        fix = _FIXES.get(
+            code_of(error) & 0xFF, "Check the folder, its permissions and its free space."
+        )
+        what = attempt or f"use the store {self.path}"
+        return StoreError(f"Cannot {what}: {cause_of(error)}. {fix}")
+
+
+def due(conn: Connection) -> int:
+    """Which of `REBUILD` and `SCRUB` are due."""
+    return int(run(conn, "PRAGMA user_version").fetchone()[0])
 
 
 def note_rebuild(conn: Connection) -> None:
     """Make a rebuild due, durably. `secure_delete` misses the copies left by moving rows."""
-    conn.exec_driver_sql("PRAGMA user_version = 1")
+    _set_due(driver_of(conn), due(conn) | REBUILD)
 
 
-class _WriteLock:
-    """One writer at a time, across threads and processes.
+def note_scrub(conn: Connection) -> None:
+    """Make it due, durably, to empty the WAL."""
+    _set_due(driver_of(conn), due(conn) | SCRUB)
 
-    SQLite's own lock leaves checkpoints out, and up to 3.51.2 one can race with a write. The file
-    stays open, since opening it for each write would cost a third of a small transaction.
-    """
 
-    def __init__(self, database: Path) -> None:
-        self._database = database
-        self._threads = threading.Lock()
-        self._file = Path(f"{database}.write-lock").open("ab")  # noqa: SIM115
+def _due(driver: sqlite3.Connection) -> int:
+    return int(driver.execute("PRAGMA user_version").fetchone()[0])
 
-    @property
-    def closed(self) -> bool:
-        return self._file.closed
 
-    def __enter__(self) -> None:
-        self._threads.acquire()
-        try:
-            self.check_open()
-            deadline = time.monotonic() + BUSY_SECONDS
-            while not lock_descriptor(self._file.fileno(), blocking=False):
-                if time.monotonic() > deadline:
-                    raise StoreError(f"Another program is holding {self._database}. Close it.")
-                time.sleep(0.001)
-        except BaseException:
-            self._threads.release()
-            raise
+def _set_due(driver: sqlite3.Connection, bits: int) -> None:
+    if bits != _due(driver):
+        driver.execute(f"PRAGMA user_version = {bits}")
 
-    def __exit__(self, *_: object) -> None:
-        try:
-            unlock_descriptor(self._file.fileno())
-        finally:
-            self._threads.release()
 
-    def check_open(self) -> None:
-        if self.closed:
-            raise StoreError("This store is closed. Open a new Satchel to use it.")
+def _empty_wal(driver: sqlite3.Connection) -> bool:
+    driver.execute("PRAGMA busy_timeout = 0")
+    try:
+        (blocked, *_) = driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {int(BUSY_SECONDS * 1000)}")
+    return not blocked
 
-    def close(self) -> None:
-        """Wait for this process's writer, and let no other start."""
-        with self._threads:
-            self._file.close()
+
+def _bytes_in_use(driver: sqlite3.Connection) -> int:
+    pragmas = ("page_count", "freelist_count", "page_size")
+    pages, free, size = (driver.execute(f"PRAGMA {each}").fetchone()[0] for each in pragmas)
+    return int((pages - free) * size)

@@ -4,7 +4,7 @@ The transaction that deletes something also records an erasure. That is told as 
 commit, again at each opening until no subscriber fails, and to every other process on the store.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -22,9 +22,11 @@ class Erasure:
 
 
 class Erasures:
-    def __init__(self, db: Database, events: Events) -> None:
+    def __init__(self, db: Database, events: Events, notice: Callable[[], None]) -> None:
+        """`notice` looks for the store's own unfinished work, such as a WAL to be emptied."""
         self._db = db
         self._events = events
+        self._notice = notice
         self._heard = 0  # the number of the last one that this process has told
 
     def resume(self) -> bool:
@@ -32,10 +34,20 @@ class Erasures:
         done = self._done_through()
         self._heard = self._heard or done
         self.catch_up(min(done, self._heard))
+        self._notice()
         return self._done_through() >= self._heard
 
+    def tell_new(self) -> None:
+        """For a writer, which sees to the rest of its own erasure itself."""
+        self.catch_up(self._heard)
+
     def catch_up(self, after: int | None = None) -> None:
-        """Tell those that are new to this process. One that fails stays due."""
+        """Tell those that are new to this process. One that fails stays due.
+
+        Without `after`, also take up the housekeeping that another process has left.
+        """
+        if after is None:
+            self._notice()
         with suppress(StoreError):
             with self._db.read() as conn:
                 rows = queries.erasures_after(conn, self._heard if after is None else after)

@@ -6,19 +6,20 @@ Payloads are part of the sync wire format. Keys from a newer version are ignored
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, Field, TypeAdapter
+from sqlalchemy import Connection
 
 from satchel.base.errors import InvalidInput
 from satchel.base.limits import check_name
 from satchel_sync import OWN_STREAM
 
 if TYPE_CHECKING:
-    from satchel.store.store import Transaction
+    from satchel.store.store import Store, Transaction
 
 MAX_PAYLOAD_BYTES = 15 << 20  # as ASCII JSON; under the server's limit for one op
 
@@ -79,6 +80,17 @@ class ParsedOp(NamedTuple, Generic[P]):
         return f"{self.counter:020d}:{self.id}"
 
 
+class Chore(NamedTuple):
+    """What an applier leaves for after the commit, because it takes too long for one transaction.
+
+    The applier notes it in rows of its own, and sets `Transaction.has_chores`. One thread on the
+    store at a time runs `steps`, which yields between transactions and may be cut off at any one.
+    """
+
+    is_due: Callable[[Connection], bool]
+    steps: Callable[[Store], Iterator[None]]
+
+
 @dataclass
 class Applier:
     """The kinds of op that fill some tables, and how a scope is erased from those.
@@ -91,6 +103,7 @@ class Applier:
     namespace: Callable[[str], str] | None = None
     urgent: bool = False  # typed by the user, so it is synced before the rest
     copies_text: bool = True  # into rows that SQLite may move, so erasing needs a rebuild
+    chore: Chore | None = None
     kinds: list[OpKind[Any]] = field(default_factory=list)
 
     def declare(

@@ -73,9 +73,14 @@ def mark_erasures_done(conn: Connection, numbers: Sequence[int]) -> None:
     )
 
 
-def _driver(conn: Connection) -> sqlite3.Connection:
-    if not conn.in_transaction():
-        conn.begin()
+def driver_of(conn: Connection) -> sqlite3.Connection:
+    """It begins no transaction, for the statements that cannot run in one."""
     driver = conn.connection.driver_connection
     assert isinstance(driver, sqlite3.Connection)
     return driver
+
+
+def _driver(conn: Connection) -> sqlite3.Connection:
+    if not conn.in_transaction():
+        conn.begin()
+    return driver_of(conn)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from sqlalchemy import Connection
 
 from satchel.base.events import Events
 from satchel.store import queries
-from satchel.store.database import Database, note_rebuild
+from satchel.store.database import Database, note_rebuild, note_scrub
 from satchel.store.erasures import Erasures
+from satchel.store.housekeeper import BoundChore, Housekeeper
 from satchel.store.ops import Applier, NewOp, OpKind, P, ParsedOp, encode
 from satchel_sync import OWN_STREAM, Op, Replica
 
@@ -41,6 +43,7 @@ class Transaction:
         self.events: dict[Hashable, None] = {}
         self.must_scrub = False
         self.has_erasures = False
+        self.has_chores = False
         self._conn = conn
         self._appliers = appliers
         self._unapplied: dict[OpKind[Any], list[ParsedOp[Any]]] = {}
@@ -117,9 +120,14 @@ class Store:
     def __init__(self, path: Path, appliers: Sequence[Applier]) -> None:
         self.db = Database(path)
         self.read = self.db.read
-        self.scrub = self.db.scrub
+        chores = (each.chore for each in appliers if each.chore)
+        self._housekeeper = Housekeeper(
+            self.db, [BoundChore(chore.is_due, partial(chore.steps, self)) for chore in chores]
+        )
+        self.scrub = self._housekeeper.scrub
+        self.job = self._housekeeper.job
         self.events = Events()
-        self.erasures = Erasures(self.db, self.events)
+        self.erasures = Erasures(self.db, self.events, self._housekeeper.notice)
         self._appliers = appliers
         urgent = (kind.name for each in appliers if each.urgent for kind in each.kinds)
         self.replica = Replica(self, _Stream(self, appliers), self._shared_stream, urgent)
@@ -133,12 +141,14 @@ class Store:
             )
             yield transaction
             transaction.flush()
+            if transaction.must_scrub:
+                note_scrub(conn)
         if transaction.has_erasures:
-            self.erasures.catch_up()
+            self.erasures.tell_new()
         for event in transaction.events:
             self.events.tell(event)
-        if transaction.must_scrub:
-            self.scrub()
+        if transaction.has_chores or transaction.must_scrub:
+            self._housekeeper.follow(chores=transaction.has_chores)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -147,7 +157,7 @@ class Store:
             yield transaction.conn
 
     def close(self) -> None:
-        self.db.close()
+        self._housekeeper.close()
 
     def _shared_stream(self, stream: str) -> "_Stream":
         return _Stream(self, [each for each in self._appliers if each.namespace], stream)
@@ -182,6 +192,7 @@ class _Stream:
         transaction.flush()
 
     def erase(self, conn: Connection, scopes: Sequence[str]) -> None:
+        note_scrub(conn)  # whoever pulls scrubs after the commit, unless the process dies first
         for applier, key in self._appliers:
             self._store.writing.remove_rows([applier], [_within(key, each) for each in scopes])
 
