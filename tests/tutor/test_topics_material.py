@@ -5,7 +5,7 @@ import pytest
 from satchel.documents import Passage
 from satchel.search import Searcher
 from satchel.store.store import Store
-from satchel.tutor.editor import TopicEditor
+from satchel.tutor.editor import put_source
 from satchel.tutor.library import Library
 from satchel.tutor.selection import Selection
 from satchel.tutor.topic_ops import TOPICS
@@ -22,11 +22,10 @@ TALK = ["What is friction?", "Friction opposes sliding on a rough floor."]
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     with closing(Store(tmp_path_factory.mktemp("material") / "course.db", [TOPICS])) as store:
-        with store.transaction() as transaction:
-            for source, text in COURSE.items():
-                TopicEditor(transaction, "t").put(source, None, [Passage(text)])
-            drills = [Passage(f"Drill {number} is about torque.") for number in range(40)]
-            TopicEditor(transaction, "drills").put("drills", None, drills)
+        for source, text in COURSE.items():
+            put_source(store, "t", source, None, [Passage(text)])
+        drills = [Passage(f"Drill {number} is about torque.") for number in range(40)]
+        put_source(store, "drills", "drills", None, drills)
         yield Library(store, Searcher(None))
 
 

@@ -73,8 +73,7 @@ class Account:
             stack.callback(self.syncer.close)
 
             self.messages = MessageIndex(store, Searcher(embedder))
-            feed = self.messages.add_some
-            self.indexer = Indexer(store.db, embedder, feed=feed, background=background)
+            self.indexer = Indexer(store.db, embedder, feed=self.messages, background=background)
             self.library = Library(store, Searcher(embedder))
             self.publisher = Publisher(store, self.syncer)
             self.bank = Bank(store, self.indexer, embedder)

@@ -22,7 +22,7 @@ from satchel.documents import (
 from satchel.prompt.material import Chunk
 from satchel.search import check_query
 from satchel.tutor.courses import Publisher
-from satchel.tutor.editor import TopicEditor, name_counts
+from satchel.tutor.editor import TopicEditor, name_counts, put_file, put_source
 from satchel.tutor.library import Library
 from satchel.tutor.records import AddReport, Course, RefusedFile, Topic
 from satchel.tutor.topic_ops import MAX_STEP_CHARS, MAX_STEPS, RUBRIC, TITLE
@@ -62,8 +62,7 @@ class Topics:
                 errors.append(error)
                 report.refused.append(RefusedFile(str(file), error.reason, str(error)))
                 continue
-            with self._edit(topic) as editor:
-                name, outcome = editor.put_file(file, passages, batch)
+            name, outcome = put_file(self._library().store, topic, file, passages, batch)
             getattr(report, outcome).append(name)
         if len(errors) == len(files):
             for other in errors[1:]:
@@ -177,8 +176,8 @@ class Topics:
 
     def _put(self, topic: str, source: str, passages: Sequence[Passage]) -> AddReport:
         report = AddReport()
-        with self._edit(topic) as editor:
-            getattr(report, editor.put(source, None, passages)).append(source)
+        outcome = put_source(self._library().store, topic, source, None, passages)
+        getattr(report, outcome).append(source)
         return report
 
 

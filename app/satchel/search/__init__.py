@@ -1,11 +1,43 @@
-"""The one search engine: BM25 over FTS5, fused with vectors where an embedder knows the language.
+"""The one search engine: BM25, fused with vectors where an embedder knows the language.
 
 Documents live in named collections, and a ranking depends on that collection's content alone.
+A collection is either posted to FTS5 (`add`, `remove`) or scanned (`append`, `blank`). One that
+is scanned takes less room, and erasing from it touches nothing else.
 """
 
-from satchel.search.indexer import Indexer
-from satchel.search.queries import Document, add, last_key, remove
+from satchel.search.documents import Analysed, Document, analyse, tallied
+from satchel.search.indexer import Feed, Indexer
+from satchel.search.queries import (
+    add,
+    append,
+    blank,
+    held_keys,
+    last_key,
+    merge_some,
+    post,
+    remove,
+    unpost,
+)
 from satchel.search.ranking import Hit
 from satchel.search.searcher import Searcher, check_query
 
-__all__ = ["Document", "Hit", "Indexer", "Searcher", "add", "check_query", "last_key", "remove"]
+__all__ = [
+    "Analysed",
+    "Document",
+    "Feed",
+    "Hit",
+    "Indexer",
+    "Searcher",
+    "add",
+    "analyse",
+    "append",
+    "blank",
+    "check_query",
+    "held_keys",
+    "last_key",
+    "merge_some",
+    "post",
+    "remove",
+    "tallied",
+    "unpost",
+]

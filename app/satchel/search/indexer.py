@@ -1,11 +1,15 @@
-"""Embedding what the index holds, on one thread that gives way to everything else."""
+"""Indexing and embedding what is new, on one thread that gives way to everything else."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import takewhile
+from typing import Protocol
 
+from sqlalchemy import Connection
+
+from satchel.base.errors import StoreError
 from satchel.base.workers import Worker
 from satchel.search import queries
 from satchel.store.database import Database
@@ -17,23 +21,32 @@ log = logging.getLogger(__name__)
 BATCH = 32
 QUIET_SECONDS = 2.0  # since the last write, so that a burst of writes or a sync runs undisturbed
 RETRY_SECONDS = 300.0
+STORE_RETRY_SECONDS = 30.0
+
+
+class Feed(Protocol):
+    """The owner of the collection that is scanned, of which the index keeps no text."""
+
+    def add_some(self) -> bool:
+        """Index some of what is new, and say whether there may be more."""
+
+    def texts(self, conn: Connection, keys: Sequence[str]) -> Mapping[str, str]:
+        """The texts of those that still exist."""
 
 
 class Indexer:
-    """`feed` indexes some text that is not yet in the index, and says whether there is more."""
-
     def __init__(
         self,
         db: Database,
         embedder: Embedder | None,
         *,
-        feed: Callable[[], bool] = lambda: False,
+        feed: Feed | None = None,
         background: bool = False,
     ) -> None:
         self._db = db
         self._embedder = embedder
         self._feed = feed
-        self._background = background and embedder is not None
+        self._background = background
         self._worker = Worker("indexer", self._step)
         self._seen = 0  # every entry up to this number has been embedded
         self._pauses: set[object] = set()
@@ -77,6 +90,9 @@ class Indexer:
             level = logging.INFO if isinstance(error, Unavailable) else logging.WARNING
             log.log(level, "Search uses text alone for now. %s", error)
             return RETRY_SECONDS
+        except StoreError as error:  # as on a full disk, which whoever writes is told of
+            log.info("Indexing has to wait. %s", error)
+            return STORE_RETRY_SECONDS
         return QUIET_SECONDS if self._must_yield() else None
 
     def _must_yield(self) -> bool:
@@ -85,7 +101,7 @@ class Indexer:
     def _work(
         self, stop: Callable[[], bool], progress: Callable[[int], None] | None = None
     ) -> None:
-        while not stop() and self._feed():
+        while self._feed and not stop() and self._feed.add_some():
             pass
         while self._embedder and not stop() and self._embed_some(self._embedder, stop):
             if progress:
@@ -95,7 +111,13 @@ class Indexer:
 
     def _embed_some(self, embedder: Embedder, stop: Callable[[], bool]) -> bool:
         with self._db.read() as conn:
-            pending = queries.unembedded(conn, embedder.name, self._seen, BATCH)
+            rows = queries.unembedded(conn, embedder.name, self._seen, BATCH)
+            keys = [row.key for row in rows if not row.posted]
+            texts = self._feed.texts(conn, keys) if self._feed and keys else {}
+        pending = [
+            (number, gist if posted else queries.gist(texts.get(key, "")))
+            for number, key, gist, posted in rows
+        ]
         if not pending:
             return False
         embedder.fetch()

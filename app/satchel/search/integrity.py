@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Connection
 
 from satchel.search import analysis, queries
-from satchel.search.queries import Document
+from satchel.search.documents import Document
 
 
 def problems(conn: Connection, collection: str, documents: Sequence[Document]) -> Iterator[str]:

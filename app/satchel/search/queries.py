@@ -1,4 +1,4 @@
-"""The index's SQL. FTS5 keeps the postings, and each collection's terms carry its tag.
+"""The index's SQL. In FTS5's postings, each collection's terms carry its tag.
 
 FTS5's own `bm25()` is not used, since it counts over the whole table: one collection would change
 the ranking of another. Adding and searching are benchmarked, and so use the driver's own SQL.
@@ -6,27 +6,42 @@ the ranking of another. Adding and searching are benchmarked, and so use the dri
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, delete, func, insert, literal
 from sqlmodel import col, select
 
-from satchel.search import analysis
+from satchel.search.documents import Analysed, Document, analyse, occurrences
 from satchel.search.ranking import Posting, Totals
 from satchel.search.tables import EntryRow, TotalsRow, VectorRow
-from satchel.store.queries import EACH, each, listed, run, run_many
+from satchel.store.database import note_rebuild
+from satchel.store.queries import EACH, each, listed, rows_changed, run, run_many
 
 GIST_CHARS = 2000  # more than an embedder reads
+MERGE_PAGES = 100  # written in one step, of 4 kB each
+SIEVED_STEMS = 24  # with more, most rows would pass the sieve anyway
 TABLES = ("search_entry", "search_totals", "search_vector", "search_fts", "search_fts_postings")
 
 _LAST_NUMBER = "SELECT seq FROM sqlite_sequence WHERE name = 'search_entry'"
 _ADD_ENTRY = """
 INSERT INTO search_entry
-    (number, collection, key, thread, position, language, length, terms, context, gist)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    (number, collection, key, thread, position, language, length, terms, context, gist, posted)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 """
+_KEYED = f"FROM search_entry WHERE collection = ? AND key IN {EACH}"
+_TO_BLANK = f"SELECT number, language, length {_KEYED} AND language != ''"
+_BLANK_ENTRIES = f"""
+UPDATE search_entry
+SET thread = NULL, position = 0, language = '', length = 0, terms = '', context = ''
+WHERE number IN {EACH}
+"""
+_BLANK_VECTORS = f"UPDATE search_vector SET vector = NULL WHERE entry IN {EACH}"
+_SCAN = """
+SELECT key, thread, position, length, terms, context FROM search_entry
+WHERE collection = ? AND ({})
+"""
+_SIEVE = "terms GLOB ?{0} OR context GLOB ?{0}"
 _COUNT = """
 INSERT INTO search_totals (collection, language, entries, length) VALUES (?, ?, ?, ?)
 ON CONFLICT (collection, language)
@@ -49,21 +64,13 @@ WHERE v.model = ? AND v.collection = ? AND v.number > ? AND v.vector NOTNULL ORD
 # FTS5's tables have no model.
 _POST = "INSERT INTO search_fts (search_fts, rowid, terms, context) VALUES (?, ?, ?, ?)"
 _COMMAND = "INSERT INTO search_fts (search_fts) VALUES (?)"
+_MERGE = "INSERT INTO search_fts (search_fts, rank) VALUES ('merge', ?)"
 _POSTED = "SELECT doc, count(*) FROM search_fts_postings WHERE term >= ? AND term < ? GROUP BY doc"
 _COPY_VECTORS = """
 INSERT INTO main.search_vector (number, entry, collection, model, vector)
 SELECT v.number, e.number, v.collection, v.model, v.vector FROM main.search_entry e
 JOIN live.search_entry o USING (collection, key) JOIN live.search_vector v ON v.entry = o.number
 """
-
-
-@dataclass(frozen=True, slots=True)
-class Document:
-    key: str  # unique in its collection
-    text: str
-    context: str = ""  # words that raise a match but never make one, such as a date
-    thread: str | None = None  # documents that stand close in a thread lend each other matches
-    position: int = 0
 
 
 def tag(collection: str) -> str:
@@ -73,38 +80,59 @@ def tag(collection: str) -> str:
 
 def add(conn: Connection, collection: str, documents: Iterable[Document]) -> None:
     """Index documents whose keys are new to the collection."""
+    post(conn, collection, list(map(analyse, documents)))
+
+
+def post(conn: Connection, collection: str, analysed: Sequence[Analysed]) -> None:
+    """The part of `add` that needs the write lock."""
     mark = tag(collection)
-    (last,) = run(conn, _LAST_NUMBER).fetchone() or (0,)
-    entries, postings, counts = [], [], []
-    for number, document in enumerate(documents, last + 1):
-        words = analysis.words(document.text)
-        language = analysis.language_of(words)
-        terms = " ".join(analysis.stems(words, language))
-        context = " ".join(analysis.stems(analysis.words(document.context), language))
-        place = (mark, document.key, document.thread, document.position)
-        entries.append((number, *place, language, len(words), terms, context, gist(document.text)))
-        postings.append((None, number, _tagged(mark, terms), _tagged(mark, context)))
-        counts.append((mark, language, 1, len(words)))
-    if entries:
-        run_many(conn, _ADD_ENTRY, entries)
-        run_many(conn, _POST, postings)
-        run_many(conn, _COUNT, counts)
+    numbered = enumerate(analysed, _enter(conn, mark, analysed, posted=True))
+    rows = ((None, n, _tagged(mark, a.terms), _tagged(mark, a.context)) for n, a in numbered)
+    run_many(conn, _POST, rows)
+
+
+def append(conn: Connection, collection: str, tallied: Sequence[Analysed]) -> None:
+    """Like `post`, for a collection that is scanned."""
+    _enter(conn, tag(collection), tallied, posted=False)
 
 
 def remove(conn: Connection, collection: str, doomed: Iterable[str]) -> None:
     """Erase documents, with their words and vectors. Unknown keys are passed over."""
+    if unpost(conn, collection, doomed):
+        run(conn, _COMMAND, ["optimize"])
+
+
+def unpost(conn: Connection, collection: str, doomed: Iterable[str]) -> bool:
+    """Like `remove`, but their words are only marked as deleted until `merge_some` is through."""
     mark = tag(collection)
     query = select(EntryRow).filter_by(collection=mark).where(col(EntryRow.key).in_(each(doomed)))
     # In order, since FTS5 starts a new segment whenever row ids go backwards.
     if not (rows := sorted(conn.execute(query), key=lambda row: row.number)):
-        return
+        return False
     run_many(conn, _POST, (_posting("delete", row) for row in rows))
-    run(conn, _COMMAND, ["optimize"])  # until segments merge, words are only marked as deleted
     numbers = each(row.number for row in rows)
     conn.execute(delete(EntryRow).where(col(EntryRow.number).in_(numbers)))
     conn.execute(delete(VectorRow).where(col(VectorRow.entry).in_(numbers)))
-    run_many(conn, _COUNT, [(mark, row.language, -1, -row.length) for row in rows])
-    conn.execute(delete(TotalsRow).filter_by(collection=mark, entries=0))
+    _discount(conn, mark, [(row.language, row.length) for row in rows])
+    note_rebuild(conn)
+    return True
+
+
+def merge_some(conn: Connection) -> bool:
+    """Take one step towards a single segment, and say whether there may be more to do."""
+    before = rows_changed(conn)
+    run(conn, _MERGE, [-MERGE_PAGES])
+    return rows_changed(conn) - before > 1  # the command itself counts as one
+
+
+def blank(conn: Connection, collection: str, doomed: Iterable[str]) -> None:
+    """Like `remove`, for a collection that is scanned. It writes only the pages that hold them."""
+    mark = tag(collection)
+    if rows := run(conn, _TO_BLANK, [mark, listed(doomed)]).fetchall():
+        numbers = [listed(row[0] for row in rows)]
+        run(conn, _BLANK_ENTRIES, numbers)
+        run(conn, _BLANK_VECTORS, numbers)
+        _discount(conn, mark, [row[1:] for row in rows])
 
 
 def clear(conn: Connection, collection: str) -> None:
@@ -112,9 +140,10 @@ def clear(conn: Connection, collection: str) -> None:
     mine = {"collection": tag(collection)}
     for table in (EntryRow, TotalsRow, VectorRow):
         conn.execute(delete(table).filter_by(**mine))
+    note_rebuild(conn)
     # FTS5 deletes only what matches its entry, so the other collections are posted anew.
     run(conn, _COMMAND, ["delete-all"])
-    others = conn.execute(select(EntryRow).order_by(col(EntryRow.number)))
+    others = conn.execute(select(EntryRow).filter_by(posted=True).order_by(col(EntryRow.number)))
     run_many(conn, _POST, (_posting(None, row) for row in others))
 
 
@@ -124,14 +153,23 @@ def last_key(conn: Connection, collection: str) -> str | None:
     return conn.scalar(query.order_by(col(EntryRow.number).desc()).limit(1))
 
 
+def held_keys(conn: Connection, collection: str, keys: Iterable[str]) -> set[str]:
+    """Those of these keys that the collection has."""
+    return {key for (key,) in run(conn, f"SELECT key {_KEYED}", [tag(collection), listed(keys)])}
+
+
 def removals(conn: Connection) -> float:
     """How many entries have ever left the index, so that a cache can tell when one has."""
     query = f"SELECT ({_LAST_NUMBER}) - total(entries) FROM search_totals"
     return run(conn, query).fetchone()[0] or 0
 
 
-def totals(conn: Connection, collection: str) -> Totals:
-    rows = run(conn, _TOTALS, [tag(collection)]).fetchall()
+def totals(conn: Connection, collection: str, only: Set[str] | None = None) -> Totals:
+    if only is None:
+        rows = run(conn, _TOTALS, [tag(collection)]).fetchall()
+    else:
+        query = f"SELECT language, count(*), sum(length) {_KEYED} GROUP BY 1 ORDER BY 1"
+        rows = run(conn, query, [tag(collection), listed(only)]).fetchall()
     return Totals(
         [row[0] for row in rows], sum(row[1] for row in rows), sum(row[2] for row in rows)
     )
@@ -141,6 +179,30 @@ def postings(conn: Connection, collection: str, stems: Sequence[str]) -> list[Po
     """The documents that hold any of these stems."""
     terms = [tag(collection) + stem for stem in stems]
     return list(map(Posting._make, run(conn, _POSTINGS.format(",".join("?" * len(terms))), terms)))
+
+
+def scan(conn: Connection, collection: str, terms: Sequence[Sequence[str]]) -> list[list[Posting]]:
+    """The `postings` of each term, from one pass over a collection that is scanned."""
+    # With no space in front, GLOB skips ahead to a stem's first letter, which is much quicker.
+    patterns = sorted({f"*{stem} *" for stems in terms for stem in stems})
+    if not patterns:
+        return []
+    if len(patterns) > SIEVED_STEMS:
+        patterns = ["* *"]
+    sieve = " OR ".join(_SIEVE.format(number + 2) for number in range(len(patterns)))
+    found: list[list[Posting]] = [[] for _ in terms]
+    padded = [[f" {stem} " for stem in stems] for stems in terms]
+    for *entry, text, context in run(conn, _SCAN.format(sieve), [tag(collection), *patterns]):
+        for stems, postings in zip(padded, found, strict=True):
+            in_text = in_context = 0
+            for stem in stems:
+                if stem in text:
+                    in_text += occurrences(text, stem)
+                if stem in context:
+                    in_context += occurrences(context, stem)
+            if in_text or in_context:
+                postings.append(Posting._make((*entry, in_text, in_context)))
+    return found
 
 
 def holders(conn: Connection, collection: str, stem: str) -> list[int]:
@@ -194,8 +256,10 @@ def count_vectors(conn: Connection, collection: str, model: str) -> tuple[int, i
     return seen, embedded
 
 
-def unembedded(conn: Connection, model: str, after: int, limit: int) -> Sequence[Row[int, str]]:
-    """The number and gist of entries that the model has not seen, oldest first."""
+def unembedded(
+    conn: Connection, model: str, after: int, limit: int
+) -> Sequence[Row[int, str, str, bool]]:
+    """The number, key, gist and `posted` of entries that the model has not seen, oldest first."""
     return conn.execute(_unembedded(model, after).order_by(col(EntryRow.number)).limit(limit)).all()
 
 
@@ -207,9 +271,10 @@ def count_unembedded(conn: Connection, model: str, after: int) -> int:
 def save_vector(conn: Connection, entry: int, model: str, vector: bytes | None) -> None:
     """Through a SELECT, since the entry may have been erased meanwhile."""
     row = select(EntryRow.number, EntryRow.collection, literal(model), literal(vector))
-    statement = insert(VectorRow).prefix_with("OR REPLACE")
-    columns = ["entry", "collection", "model", "vector"]
-    conn.execute(statement.from_select(columns, row.where(EntryRow.number == entry)))
+    if conn.execute(delete(VectorRow).filter_by(entry=entry)).rowcount:  # another model's
+        note_rebuild(conn)
+    alive = row.where(EntryRow.number == entry, EntryRow.language != "")
+    conn.execute(insert(VectorRow).from_select(["entry", "collection", "model", "vector"], alive))
 
 
 def restore_vector(conn: Connection, collection: str, former: Row[*tuple[Any, ...]]) -> None:
@@ -229,12 +294,39 @@ def gist(text: str) -> str:
     return text[:GIST_CHARS].encode(errors="replace").decode()
 
 
-def _unembedded(model: str, after: int) -> Select[int, str]:
+def _unembedded(model: str, after: int) -> Select[int, str, str, bool]:
     return (
-        select(col(EntryRow.number), EntryRow.gist)
+        select(col(EntryRow.number), EntryRow.key, EntryRow.gist, EntryRow.posted)
         .outerjoin(VectorRow, col(VectorRow.entry) == EntryRow.number)
         .where(col(EntryRow.number) > after, col(VectorRow.model).is_distinct_from(model))
+        .where(col(EntryRow.language) != "")
     )
+
+
+def _enter(conn: Connection, mark: str, analysed: Sequence[Analysed], *, posted: bool) -> int:
+    """Returns the number of the first."""
+    (last,) = run(conn, _LAST_NUMBER).fetchone() or (0,)
+    entries = (
+        (
+            number,
+            mark,
+            doc.key,
+            doc.thread,
+            doc.position,
+            *rest,
+            gist(doc.text) if posted else "",
+            posted,
+        )
+        for number, (doc, *rest) in enumerate(analysed, last + 1)
+    )
+    run_many(conn, _ADD_ENTRY, entries)
+    run_many(conn, _COUNT, ((mark, each.language, 1, each.length) for each in analysed))
+    return int(last) + 1
+
+
+def _discount(conn: Connection, mark: str, gone: Iterable[Sequence[Any]]) -> None:
+    run_many(conn, _COUNT, [(mark, language, -1, -length) for language, length in gone])
+    conn.execute(delete(TotalsRow).filter_by(collection=mark, entries=0))
 
 
 def _posting(command: str | None, row: Row[*tuple[Any, ...]]) -> tuple[object, ...]:

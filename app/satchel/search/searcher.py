@@ -57,17 +57,30 @@ class Searcher:
         k: int,
         *,
         ignoring: Set[str] = frozenset(),
+        scanned: bool = False,
+        only: Set[str] | None = None,
     ) -> list[Hit]:
-        """The best first, having scored every match. `ignoring` adds to the stop words."""
+        """The best first, having scored every match. `ignoring` adds to the stop words.
+
+        With `only`, the ranking is that of a collection which holds no other keys.
+        """
         query = query[:MAX_QUERY_CHARS]
-        totals = queries.totals(conn, collection)
+        totals = queries.totals(conn, collection, only)
         if not totals.entries:
             return []
         terms = analysis.query_terms(query, totals.languages, ignoring)
-        matches = ranking.match([queries.postings(conn, collection, t) for t in terms], totals)
+        if scanned:
+            postings = queries.scan(conn, collection, terms)
+        else:
+            postings = [queries.postings(conn, collection, stems) for stems in terms]
+        if only is not None:
+            postings = [[each for each in found if each.key in only] for found in postings]
+        matches = ranking.match(postings, totals)
         with self._lock:
             meaning = self._meaning(conn, collection, query, matches)
             cosines = meaning[0].similar(meaning[1], matches, MAX_RESULTS)[0] if meaning else {}
+        if only is not None:
+            cosines = {key: cosine for key, cosine in cosines.items() if key in only}
         return ranking.fuse(matches, cosines, k, analysis.length_in_words(terms))
 
     def search_among(

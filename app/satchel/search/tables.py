@@ -3,29 +3,36 @@
 Beside them stand the FTS5 table `search_fts` and `search_fts_postings`, which lists its terms.
 """
 
-from sqlalchemy import Index
+from sqlalchemy import Index, true
 from sqlmodel import Field
 
 from satchel.store.tables import Base
 
 
 class EntryRow(Base, table=True):
+    """One that is scanned is never deleted and never grows: it is blanked where it lies.
+
+    SQLite then moves no row, and so leaves no stale copy. Whatever does delete from this table or
+    from `search_vector` must make a rebuild due.
+    """
+
     __tablename__ = "search_entry"
     __table_args__ = (
         Index("ix_search_entry_key", "collection", "key", unique=True),
         {"sqlite_autoincrement": True},  # the indexer remembers the last number it saw
     )
 
-    number: int = Field(primary_key=True)  # its row in `search_fts`
+    number: int = Field(primary_key=True)  # its row in `search_fts`, if it is posted
     collection: str = Field(index=True)
     key: str
     thread: str | None
     position: int
-    language: str
+    language: str  # empty once it is blanked
     length: int  # in terms
-    terms: str  # as indexed: FTS5 needs them again to delete them
+    terms: str  # as indexed: FTS5 needs them again to delete them. Else a tally
     context: str
-    gist: str  # what the embedder reads
+    gist: str  # what the embedder reads. Empty where it is scanned, since its owner has the text
+    posted: bool = Field(default=True, sa_column_kwargs={"server_default": true()})
 
 
 class TotalsRow(Base, table=True):

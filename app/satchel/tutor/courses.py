@@ -12,6 +12,7 @@ from satchel.base.limits import check_name
 from satchel.store import NewOp, OpKind, Store
 from satchel.store.ops import encode
 from satchel.tutor import queries
+from satchel.tutor.editor import record_version
 from satchel.tutor.library import check_own, find_topic
 from satchel.tutor.records import Course
 from satchel.tutor.topic_ops import RUBRIC, SOURCE, TITLE, source_payloads
@@ -85,14 +86,17 @@ class Publisher:
 
     def _replace(self, stream: str, wanted: Sequence[Item]) -> bool:
         """Make the stream hold just these items. Returns whether it had to change."""
-        with self._store.transaction() as transaction:
-            missing, stale = _compare(wanted, self._replica.shared_ops(transaction.conn, stream))
+        with self._store.job():
+            with self._store.read() as conn:
+                published = self._replica.shared_ops(conn, stream)
+            missing, stale = _compare(wanted, published)
             for kind, payloads in missing:
                 scope = secrets.token_hex(16)
-                for payload in payloads:
-                    transaction.record(NewOp(kind, scope, payload, stream=stream))
+                ops = [NewOp(kind, scope, payload, stream=stream) for payload in payloads]
+                record_version(self._store, ops, lambda _: [])
             # After the new versions, so that a learner is never left without a source.
-            transaction.erase(stale, stream=stream)
+            with self._store.transaction() as transaction:
+                transaction.erase(stale, stream=stream)
         if changed := bool(missing or stale):
             self._syncer.now()
         return changed

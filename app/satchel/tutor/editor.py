@@ -1,25 +1,78 @@
-"""Changing one topic inside a transaction. Whatever is superseded is erased everywhere."""
+"""Changing one topic. Whatever is superseded is erased everywhere."""
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from sqlalchemy import Connection
+
 from satchel.base.limits import CONTROL, MAX_NAME_CHARS
 from satchel.documents import Passage
-from satchel.store import NewOp, OpKind, Transaction
+from satchel.store import NewOp, OpKind, Store, Transaction
 from satchel.tutor import queries
 from satchel.tutor.library import check_own
 from satchel.tutor.records import digest, fingerprint
-from satchel.tutor.tables import SourceRow
+from satchel.tutor.tables import DraftRow, SourceRow
 from satchel.tutor.topic_ops import SOURCE, source_payloads
 from satchel_sync import new_id
 
 Outcome = Literal["added", "replaced", "unchanged"]
 
 
+def put_source(
+    store: Store, topic: str, source: str, origin: str | None, passages: Sequence[Passage]
+) -> Outcome:
+    """In place of any source of that name. Search sees it when this returns."""
+    with store.job():
+        return _put(store, topic, source, origin, passages)
+
+
+def put_file(
+    store: Store, topic: str, file: Path, passages: Sequence[Passage], batch: Counter[str]
+) -> tuple[str, Outcome]:
+    """Under the name that it or a copy of it has, or else the shortest that is its alone."""
+    origin, content, names = _origin(file), digest(passages), _names(file)
+    with store.job():
+        with store.read() as conn:
+            candidates = [*names, f"{names[0][-200:]} ({origin})"]
+            held = {name: queries.source(conn, topic, name) for name in candidates}
+        alone = [name for name in held if batch[name] <= 1]
+        known = [name for name, each in held.items() if each and each.origin == origin]
+        copied = [name for name in alone if (each := held[name]) and each.digest == content]
+        free = [name for name in alone if held[name] is None]
+        chosen = [*known, *copied, *free, *reversed(held)][0]
+        return chosen, _put(store, topic, chosen, origin, passages)
+
+
+def record_version(
+    store: Store, ops: Sequence[NewOp[Any]], superseded: Callable[[Connection], Iterable[str]]
+) -> bool:
+    """Inside a job, record one scope's ops in a transaction each. Says whether it stayed alive.
+
+    Until the last, it is a draft, which the next chores erase if this is cut off.
+    """
+    scope, stream = ops[0].scope, ops[0].stream
+    for op in ops:
+        with store.transaction() as transaction:
+            conn = transaction.conn
+            if store.replica.erased_at(conn, scope) is not None:
+                queries.delete_scopes(conn, DraftRow, [scope])
+                return False
+            transaction.record(op)
+            if op is not ops[-1]:
+                queries.add(conn, DraftRow, {"scope": scope, "stream": stream})
+            else:
+                queries.delete_scopes(conn, DraftRow, [scope])
+                transaction.erase([each for each in superseded(conn) if each != scope])
+    return True
+
+
 class TopicEditor:
+    """The changes that fit one transaction."""
+
     def __init__(self, transaction: Transaction, topic: str) -> None:
         check_own(transaction.conn, topic)
         self._transaction = transaction
@@ -28,31 +81,14 @@ class TopicEditor:
     def held(self, source: str) -> SourceRow | None:
         return queries.source(self._transaction.conn, self._topic, source)
 
-    def put(self, source: str, origin: str | None, passages: Sequence[Passage]) -> Outcome:
-        held = self.held(source)
-        if held and held.digest == digest(passages):
-            return "unchanged"
-        superseded = queries.version_scopes(
-            self._transaction.conn, topic=self._topic, source=source
-        )
+    def put(self, source: str, origin: str | None, passages: Sequence[Passage]) -> None:
+        """Add a source that the topic lacks. Unlike `put_source`, it holds the lock throughout."""
         scope = new_id()
         for payload in source_payloads(self._topic, source, origin, passages):
             self._transaction.record(NewOp(SOURCE, scope, payload))
-        self._transaction.erase(superseded)
-        return "replaced" if held else "added"
-
-    def put_file(
-        self, file: Path, passages: Sequence[Passage], batch: Counter[str]
-    ) -> tuple[str, Outcome]:
-        """Under the name that it or a copy of it has, or else the shortest that is its alone."""
-        origin, content, names = _origin(file), digest(passages), _names(file)
-        held = {name: self.held(name) for name in [*names, f"{names[0][-200:]} ({origin})"]}
-        alone = [name for name in held if batch[name] <= 1]
-        known = [name for name, each in held.items() if each and each.origin == origin]
-        copied = [name for name in alone if (each := held[name]) and each.digest == content]
-        free = [name for name in alone if held[name] is None]
-        chosen = [*known, *copied, *free, *reversed(held)][0]
-        return chosen, self.put(chosen, origin, passages)
+        row = {"topic": self._topic, "name": source, "scope": scope, "origin": origin}
+        counts = {"digest": digest(passages), "chunks": len(set(passages))}
+        queries.add(self._transaction.conn, SourceRow, row | counts)
 
     def describe(self, kind: OpKind[Any], value: object) -> None:
         conn = self._transaction.conn
@@ -74,6 +110,22 @@ class TopicEditor:
 def name_counts(files: Iterable[Path]) -> Counter[str]:
     """How many of these files each name would fit."""
     return Counter(name for file in files for name in _names(file))
+
+
+def _put(
+    store: Store, topic: str, source: str, origin: str | None, passages: Sequence[Passage]
+) -> Outcome:
+    with store.read() as conn:
+        check_own(conn, topic)
+        held = queries.source(conn, topic, source)
+    if held and held.digest == digest(passages):
+        return "unchanged"
+    payloads = source_payloads(topic, source, origin, passages)
+    versions = partial(queries.version_scopes, topic=topic, source=source)
+    while True:  # again if another device has seen the first parts, and erased them with the source
+        scope = new_id()
+        if record_version(store, [NewOp(SOURCE, scope, each) for each in payloads], versions):
+            return "replaced" if held else "added"
 
 
 def _origin(file: Path) -> str:

@@ -17,7 +17,8 @@ from satchel.search import Hit, Searcher
 from satchel.store import Store
 from satchel.tutor import queries
 from satchel.tutor.records import Topic, fingerprint
-from satchel.tutor.topic_ops import RUBRIC, TITLE, collection, course_key
+from satchel.tutor.settling import collection
+from satchel.tutor.topic_ops import RUBRIC, TITLE, course_key
 from satchel_sync import followed, split_stream
 
 _KEY = re.compile(r"course:[0-9a-f]{24}")
@@ -57,7 +58,10 @@ class Library:
     ) -> list[tuple[Chunk, Hit]]:
         with self.store.read() as conn:
             key = _look_up(conn, topic).key
-            hits = self._searcher.search(conn, collection(key), query, k, ignoring=ignoring)
+            only = queries.in_force_while_unsettled(conn, key)
+            hits = self._searcher.search(
+                conn, collection(key), query, k, ignoring=ignoring, only=only
+            )
             chunks = queries.resolve(conn, key, [hit.key for hit in hits])
         by_id = {hit.key: hit for hit in hits}
         return [(replace(each, score=by_id[each.id].score), by_id[each.id]) for each in chunks]

@@ -1,7 +1,7 @@
 """The tutor's SQL: topics, and attempts."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Select, delete, func, union
@@ -10,9 +10,17 @@ from sqlmodel import SQLModel, col, select
 
 from satchel.documents import Passage
 from satchel.prompt.material import Chunk
-from satchel.store.queries import each, load
+from satchel.store.queries import each, load, run
 from satchel.tutor.records import Source
-from satchel.tutor.tables import AttemptRow, DescriptionRow, PartRow, PassageRow, SourceRow
+from satchel.tutor.tables import (
+    AttemptRow,
+    DescriptionRow,
+    DraftRow,
+    PartRow,
+    PassageRow,
+    SourceRow,
+    UnsettledRow,
+)
 
 _IN_ORDER = (col(PassageRow.part), col(PassageRow.position))
 _CHUNKS = select(PassageRow, SourceRow.name).join(
@@ -27,7 +35,7 @@ def add(conn: Connection, table: type[SQLModel], *rows: Mapping[str, Any]) -> bo
 
 def delete_scopes(
     conn: Connection,
-    table: type[PartRow | PassageRow | DescriptionRow | AttemptRow],
+    table: type[PartRow | DraftRow | DescriptionRow | AttemptRow],
     scopes: Sequence[str],
 ) -> None:
     conn.execute(delete(table).where(col(table.scope).in_(each(scopes))))
@@ -74,10 +82,12 @@ def version_scopes(conn: Connection, **match: str) -> list[str]:
     return list(conn.scalars(select(PartRow.scope).filter_by(**match).distinct()))
 
 
-def sources_in(conn: Connection, scopes: Sequence[str]) -> list[tuple[str, str]]:
-    """The topic and name of each source that has a version among these."""
-    query = select(PartRow.topic, PartRow.source).where(col(PartRow.scope).in_(each(scopes)))
-    return [(topic, name) for topic, name in conn.execute(query)]
+def versions_among(conn: Connection, scopes: Sequence[str]) -> list[dict[str, str]]:
+    """The topic, source and scope of each."""
+    query = select(PartRow.topic, PartRow.source, PartRow.scope).distinct()
+    return [
+        row._asdict() for row in conn.execute(query.where(col(PartRow.scope).in_(each(scopes))))
+    ]
 
 
 def winning_version(conn: Connection, topic: str, source: str) -> tuple[str | None, str | None]:
@@ -125,6 +135,69 @@ def _chunks(conn: Connection, query: Select[PassageRow, str]) -> dict[str, Chunk
         location = ", ".join(filter(None, [row.page and f"p. {row.page}", row.heading]))
         found[row.id] = Chunk(row.id, row.text, row.name, location)
     return found
+
+
+# Settling
+
+
+def has_chores(conn: Connection) -> bool:
+    """On the driver, since a process that works in the background keeps asking."""
+    query = "SELECT EXISTS (SELECT 1 FROM topic_unsettled) OR EXISTS (SELECT 1 FROM topic_draft)"
+    return bool(run(conn, query).fetchone()[0])
+
+
+def drafts(conn: Connection) -> list[tuple[str, str]]:
+    return [(row.scope, row.stream) for row in conn.execute(select(DraftRow))]
+
+
+def unsettled(conn: Connection) -> tuple[int, list[tuple[str, str]], list[str]]:
+    """The last number, each topic and source, and the scopes that were erased."""
+    alive = select(PartRow.scope).where(PartRow.scope == UnsettledRow.scope).exists()
+    rows = conn.execute(select(UnsettledRow, alive.label("alive"))).all()
+    return (
+        max((row.number for row in rows), default=0),
+        list(dict.fromkeys((row.topic, row.source) for row in rows)),
+        [row.scope for row in rows if not row.alive],
+    )
+
+
+def mark_settled(conn: Connection, through: int) -> None:
+    conn.execute(delete(UnsettledRow).where(col(UnsettledRow.number) <= through))
+
+
+def known_versions(conn: Connection, topic: str, source: str) -> set[str]:
+    """With those that are erased but not yet cleared away."""
+    waiting = select(UnsettledRow.scope).filter_by(topic=topic, source=source)
+    return {*conn.scalars(waiting), *version_scopes(conn, topic=topic, source=source)}
+
+
+def in_force_while_unsettled(conn: Connection, topic: str) -> set[str] | None:
+    """The ids of the chunks in force, or None where the index holds just those."""
+    if not run(conn, "SELECT 1 FROM topic_unsettled WHERE topic = ? LIMIT 1", [topic]).fetchall():
+        return None
+    scopes = select(SourceRow.scope).filter_by(topic=topic)
+    return set(conn.scalars(select(PassageRow.id).where(col(PassageRow.scope).in_(scopes))))
+
+
+def chunk_sizes(conn: Connection, scopes: Iterable[str]) -> dict[str, int]:
+    """In reading order, which is that of their entries in the index."""
+    query = select(PassageRow.id, func.length(PassageRow.text))
+    query = query.where(col(PassageRow.scope).in_(each(scopes)))
+    return dict(iter(conn.execute(query.order_by(PassageRow.scope, *_IN_ORDER))))
+
+
+def part_sizes(conn: Connection, scopes: Iterable[str]) -> dict[tuple[str, int], int]:
+    query = select(PassageRow.scope, PassageRow.part, func.sum(func.length(PassageRow.text)))
+    query = query.where(col(PassageRow.scope).in_(each(scopes)))
+    rows = conn.execute(query.group_by(PassageRow.scope, col(PassageRow.part)))
+    return {(scope, part): size for scope, part, size in rows}
+
+
+def delete_passages(conn: Connection, parts: Iterable[tuple[str, int]]) -> None:
+    """Unless the part is back, as when a learner is enrolled again."""
+    for scope, part in parts:
+        back = select(PartRow.scope).filter_by(scope=scope, part=part).exists()
+        conn.execute(delete(PassageRow).filter_by(scope=scope, part=part).where(~back))
 
 
 # Attempts

@@ -44,6 +44,26 @@ class SourceRow(Base, table=True):
     chunks: int
 
 
+class UnsettledRow(Base, table=True):
+    """A version has been completed or erased, and its source has yet to follow."""
+
+    __tablename__ = "topic_unsettled"
+
+    number: int = Field(primary_key=True)
+    topic: str
+    source: str
+    scope: str
+
+
+class DraftRow(Base, table=True):
+    """A version of which this device has recorded some parts, and not yet the last."""
+
+    __tablename__ = "topic_draft"
+
+    scope: str = Field(primary_key=True)
+    stream: str
+
+
 class DescriptionRow(Base, table=True):
     """One value that a title or rubric was given. The highest rank wins."""
 

@@ -1,27 +1,26 @@
 """The kinds of op that a topic makes. Each names its topic and needs no op of another scope.
 
 Of the complete versions of a source, the one with the highest rank is in force. One that lost to a
-concurrent change stays hidden until the source is next replaced or removed.
+concurrent change stays hidden until the source is next replaced or removed. The appliers only
+keep the parts: `settling` does the slow rest.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Any, NotRequired
 
 from pydantic import AfterValidator, ConfigDict, Field, with_config
-from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
-from satchel import search
-from satchel.chat.ops import withdraw
 from satchel.documents import Passage
 from satchel.store import Applier, ParsedOp, Transaction
 from satchel.store.ops import Count, Id, Name
 from satchel.tutor import queries
-from satchel.tutor.records import chunk_id, digest, fingerprint
-from satchel.tutor.tables import DescriptionRow, PartRow, PassageRow, SourceRow
+from satchel.tutor.records import chunk_id, fingerprint
+from satchel.tutor.settling import SETTLING
+from satchel.tutor.tables import DescriptionRow, PartRow, PassageRow, UnsettledRow
 
 PART_BYTES = 256 << 10  # small enough to cross a poor link in one go
 MAX_STEPS = 200
@@ -65,10 +64,6 @@ class RubricPayload(TopicPayload):
     value: Annotated[list[Text], Field(max_length=MAX_STEPS)]
 
 
-def collection(topic: str) -> str:
-    return f"topic:{topic}"
-
-
 def course_key(stream: str) -> str:
     """What the tables call a course. No topic of the learner's can have such a name."""
     return f"course:{fingerprint(stream)}"
@@ -99,7 +94,11 @@ def _add_parts(transaction: Transaction, ops: Sequence[ParsedOp[SourcePayload]])
                 for position, passage in enumerate(passages)
             )
             queries.add(conn, PassageRow, *rows)
-    _settle(conn, [(_topic(op), op.payload["source"]) for op in ops])
+    for topic, name, scope in dict.fromkeys(
+        (_topic(op), op.payload["source"], op.scope) for op in ops
+    ):
+        if queries.winning_version(conn, topic, name)[0] == scope:
+            _unsettle(transaction, [{"topic": topic, "source": name, "scope": scope}])
 
 
 def _describe(kind: str, transaction: Transaction, ops: Sequence[ParsedOp[Any]]) -> None:
@@ -112,15 +111,13 @@ def _describe(kind: str, transaction: Transaction, ops: Sequence[ParsedOp[Any]])
 
 def _erase(transaction: Transaction, scopes: Sequence[str]) -> None:
     conn = transaction.conn
-    if touched := queries.sources_in(conn, scopes):
-        withdraw(transaction, "chunk_ids", queries.chunk_ids_only_in(conn, scopes))
+    if versions := queries.versions_among(conn, scopes):
         queries.delete_scopes(conn, PartRow, scopes)
-        _settle(conn, touched)  # a version that had lost may be in force now
-        queries.delete_scopes(conn, PassageRow, scopes)
+        _unsettle(transaction, versions)  # a version that had lost may be in force now
     queries.delete_scopes(conn, DescriptionRow, scopes)
 
 
-TOPICS = Applier(_erase, namespace=course_key)
+TOPICS = Applier(_erase, namespace=course_key, chore=SETTLING)
 SOURCE = TOPICS.declare("topic-source/1", SourcePayload, _add_parts)
 TITLE = TOPICS.declare("topic-title/1", TitlePayload, partial(_describe, "topic-title/1"))
 RUBRIC = TOPICS.declare("topic-rubric/1", RubricPayload, partial(_describe, "topic-rubric/1"))
@@ -131,31 +128,9 @@ def _topic(op: ParsedOp[Any]) -> str:
     return op.namespace or str(op.payload["topic"])
 
 
-def _settle(conn: Connection, sources: Iterable[tuple[str, str]]) -> None:
-    """Put the right version of each source in force. Unchanged chunks keep their vectors."""
-    stale: dict[str, set[str]] = {}
-    for topic, name in dict.fromkeys(sources):
-        former = held.scope if (held := queries.source(conn, topic, name)) else None
-        scope, origin = queries.winning_version(conn, topic, name)
-        if scope == former:
-            continue
-        before, after = dict(queries.passages(conn, former)), queries.passages(conn, scope)
-        chunks = dict(after)
-        queries.delete_source(conn, topic, name)
-        if scope:
-            content = digest(passage for _, passage in after)
-            row = {"topic": topic, "name": name, "scope": scope, "origin": origin}
-            queries.add(conn, SourceRow, {**row, "digest": content, "chunks": len(chunks)})
-        fresh = (_document(id, each) for id, each in chunks.items() if id not in before)
-        search.add(conn, collection(topic), fresh)
-        stale.setdefault(topic, set()).update(before.keys() - chunks.keys())
-    for topic, ids in stale.items():
-        search.remove(conn, collection(topic), ids)
-
-
-def _document(id: str, passage: Passage) -> search.Document:
-    text = f"{passage.heading}\n{passage.text}" if passage.heading else passage.text
-    return search.Document(id, text)
+def _unsettle(transaction: Transaction, versions: Sequence[dict[str, str]]) -> None:
+    queries.add(transaction.conn, UnsettledRow, *versions)
+    transaction.has_chores = True
 
 
 def _grouped(passages: Sequence[Passage]) -> Iterator[list[PassagePayload]]:

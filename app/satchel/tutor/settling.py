@@ -1,0 +1,133 @@
+"""Putting the right version of each source in force, and clearing away those that were erased.
+
+A textbook takes seconds, so this follows the ops that call for it, in short transactions. Each
+step is worked out from the rows, so after a crash the whole simply runs again.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+from satchel import search
+from satchel.chat.ops import withdraw
+from satchel.documents import Passage
+from satchel.store import Chore, RowsChanged, Store
+from satchel.store.database import note_rebuild
+from satchel.tutor import queries
+from satchel.tutor.records import digest
+from satchel.tutor.tables import DraftRow, SourceRow
+
+SLICE_CHARS = 100_000  # of text that one transaction adds to the index or takes out of it
+
+T = TypeVar("T")
+
+
+class _OvertakenError(Exception):
+    """Another version has won in the meantime."""
+
+
+def collection(topic: str) -> str:
+    return f"topic:{topic}"
+
+
+def _steps(store: Store) -> Iterator[None]:
+    while True:
+        with store.read() as conn:
+            if not queries.has_chores(conn):
+                return
+        _erase_drafts(store)
+        try:
+            yield from _round(store)
+        except _OvertakenError:
+            continue
+
+
+SETTLING = Chore(queries.has_chores, _steps)
+
+
+def _erase_drafts(store: Store) -> None:
+    """Chores and jobs take turns, so whoever was writing these has failed or died."""
+    with store.read() as conn:
+        drafts = queries.drafts(conn)
+    for scope, stream in drafts:
+        with store.transaction() as transaction:
+            transaction.erase([scope], stream=stream)
+            queries.delete_scopes(transaction.conn, DraftRow, [scope])
+
+
+def _round(store: Store) -> Iterator[None]:
+    with store.read() as conn:
+        last, sources, erased = queries.unsettled(conn)
+    for topic, name in sources:
+        yield from _settle(store, topic, name)
+    if erased:
+        yield from _clear_away(store, erased)
+    with store.transaction() as transaction:
+        queries.mark_settled(transaction.conn, last)
+        if erased:
+            note_rebuild(transaction.conn)
+            transaction.must_scrub = True
+
+
+def _settle(store: Store, topic: str, name: str) -> Iterator[None]:
+    """Index the winner, put it in force, and unindex the rest. Shared chunks keep their vectors."""
+    index = collection(topic)
+    with store.read() as conn:
+        scope, origin = queries.winning_version(conn, topic, name)
+        passages = queries.passages(conn, scope)
+        chunks = dict(passages)
+        others = queries.chunk_sizes(conn, queries.known_versions(conn, topic, name) - {scope})
+        indexed = search.held_keys(conn, index, [*chunks, *others])
+    fresh = [_document(id, each) for id, each in chunks.items() if id not in indexed]
+    for documents in _slices(fresh, lambda document: len(document.text)):
+        analysed = list(map(search.analyse, documents))
+        with store.write() as conn:
+            search.post(conn, index, analysed)
+        yield
+    row = {"topic": topic, "name": name, "scope": scope, "origin": origin, "chunks": len(chunks)}
+    _put_in_force(store, topic, name, row | {"digest": digest(each for _, each in passages)})
+    stale = [id for id in others if id in indexed and id not in chunks]
+    for ids in _slices(stale, others.__getitem__):
+        with store.write() as conn:
+            search.unpost(conn, index, ids)
+        yield
+
+
+def _put_in_force(store: Store, topic: str, name: str, row: Mapping[str, object]) -> None:
+    with store.transaction() as transaction:
+        conn = transaction.conn
+        if queries.winning_version(conn, topic, name)[0] != row["scope"]:
+            raise _OvertakenError
+        queries.delete_source(conn, topic, name)
+        if row["scope"]:
+            queries.add(conn, SourceRow, row)
+        transaction.announce(RowsChanged())
+
+
+def _clear_away(store: Store, scopes: Sequence[str]) -> Iterator[None]:
+    with store.read() as conn:
+        cited, parts = queries.chunk_ids_only_in(conn, scopes), queries.part_sizes(conn, scopes)
+    with store.transaction() as transaction:
+        withdraw(transaction, "chunk_ids", cited)
+    for some in _slices(list(parts), parts.__getitem__):
+        with store.write() as conn:
+            queries.delete_passages(conn, some)
+        yield
+    more = True
+    while more:
+        with store.write() as conn:
+            more = search.merge_some(conn)
+        yield
+
+
+def _slices(items: Sequence[T], size: Callable[[T], int]) -> Iterator[Sequence[T]]:
+    start = total = 0
+    for end, item in enumerate(items, 1):
+        total += size(item)
+        if total >= SLICE_CHARS or end == len(items):
+            yield items[start:end]
+            start, total = end, 0
+
+
+def _document(id: str, passage: Passage) -> search.Document:
+    text = f"{passage.heading}\n{passage.text}" if passage.heading else passage.text
+    return search.Document(id, text)
