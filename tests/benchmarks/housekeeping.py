@@ -147,9 +147,7 @@ def size(folder, sizes):
         with opened(filled(folder, messages)) as app:
             app.sessions.search(QUERIES[0])
         each = (app.home / "satchel.db").stat().st_size / messages
-        print(
-            f"The store of {messages:,} messages: {each:,.0f} bytes each, {each / 400:.2f}x"
-        )
+        print(f"The store of {messages:,} messages: {each:,.0f} bytes each, {each / 400:.2f}x")
 
 
 def main(arguments):

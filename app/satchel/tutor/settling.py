@@ -4,7 +4,7 @@ A textbook takes seconds, so this follows the ops that call for it, in short tra
 step is worked out from the rows, so after a crash the whole simply runs again.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from satchel import search
@@ -17,6 +17,7 @@ from satchel.tutor.records import digest
 from satchel.tutor.tables import DraftRow, SourceRow
 
 SLICE_CHARS = 100_000  # of text that one transaction adds to the index or takes out of it
+SLICES_A_MERGE = 40
 
 T = TypeVar("T")
 
@@ -57,8 +58,12 @@ def _erase_drafts(store: Store) -> None:
 def _round(store: Store) -> Iterator[None]:
     with store.read() as conn:
         last, sources, erased = queries.unsettled(conn)
+    stale: dict[str, dict[str, int]] = {}
     for topic, name in sources:
-        yield from _settle(store, topic, name)
+        losers = yield from _settle(store, topic, name)
+        stale.setdefault(topic, {}).update(losers)
+    for topic, sizes in stale.items():
+        yield from _unindex(store, topic, sizes)
     if erased:
         yield from _clear_away(store, erased)
     with store.transaction() as transaction:
@@ -68,8 +73,11 @@ def _round(store: Store) -> Iterator[None]:
             transaction.must_scrub = True
 
 
-def _settle(store: Store, topic: str, name: str) -> Iterator[None]:
-    """Index the winner, put it in force, and unindex the rest. Shared chunks keep their vectors."""
+def _settle(store: Store, topic: str, name: str) -> Generator[None, None, dict[str, int]]:
+    """Index the winner and put it in force. Chunks that it shares keep their vectors.
+
+    Returns the size of each chunk that is still indexed for another version alone.
+    """
     index = collection(topic)
     with store.read() as conn:
         scope, origin = queries.winning_version(conn, topic, name)
@@ -85,11 +93,7 @@ def _settle(store: Store, topic: str, name: str) -> Iterator[None]:
         yield
     row = {"topic": topic, "name": name, "scope": scope, "origin": origin, "chunks": len(chunks)}
     _put_in_force(store, topic, name, row | {"digest": digest(each for _, each in passages)})
-    stale = [id for id in others if id in indexed and id not in chunks]
-    for ids in _slices(stale, others.__getitem__):
-        with store.write() as conn:
-            search.unpost(conn, index, ids)
-        yield
+    return {id: size for id, size in others.items() if id in indexed and id not in chunks}
 
 
 def _put_in_force(store: Store, topic: str, name: str, row: Mapping[str, object]) -> None:
@@ -103,6 +107,16 @@ def _put_in_force(store: Store, topic: str, name: str, row: Mapping[str, object]
         transaction.announce(RowsChanged())
 
 
+def _unindex(store: Store, topic: str, sizes: Mapping[str, int]) -> Iterator[None]:
+    for count, ids in enumerate(_slices(list(sizes), sizes.__getitem__), 1):
+        with store.write() as conn:
+            search.unpost(conn, collection(topic), ids)
+        yield
+        # A merge pauses only after writing, so one in which all cancels out would never pause.
+        if count % SLICES_A_MERGE == 0:
+            yield from _merge(store)
+
+
 def _clear_away(store: Store, scopes: Sequence[str]) -> Iterator[None]:
     with store.read() as conn:
         cited, parts = queries.chunk_ids_only_in(conn, scopes), queries.part_sizes(conn, scopes)
@@ -112,6 +126,10 @@ def _clear_away(store: Store, scopes: Sequence[str]) -> Iterator[None]:
         with store.write() as conn:
             queries.delete_passages(conn, some)
         yield
+    yield from _merge(store)
+
+
+def _merge(store: Store) -> Iterator[None]:
     more = True
     while more:
         with store.write() as conn:
