@@ -24,7 +24,7 @@ from satchel.prompt.material import MaterialSource
 from satchel.routing.backends import configured_backends, erase_cache, proxy_backend
 from satchel.routing.router import BackendsChanged, LinkLost, Router
 from satchel.search import Indexer, Searcher
-from satchel.store import Erasure, OutboxGrew, RowsChanged, Store
+from satchel.store import Erasure, Lull, OutboxGrew, RowsChanged, Store
 from satchel.tutor import extension as tutor_extension
 from satchel.tutor.attempts import ATTEMPTS
 from satchel.tutor.courses import Publisher
@@ -73,6 +73,7 @@ class Account:
             stack.callback(self.syncer.close)
 
             self.messages = MessageIndex(store, Searcher(embedder))
+            stack.callback(self.messages.keep_up)  # for turns, which must not wait for it
             self.indexer = Indexer(store.db, embedder, feed=self.messages, background=background)
             self.library = Library(store, Searcher(embedder))
             self.publisher = Publisher(store, self.syncer)
@@ -101,6 +102,7 @@ class Account:
 
         store.events.subscribe(OutboxGrew, lambda _: self.syncer.wake())
         store.events.subscribe(RowsChanged, lambda _: self.indexer.wake())
+        store.events.subscribe(Lull, lambda _: self.messages.keep_up())
         store.events.subscribe(Change, events.tell)
         self.router.events.subscribe(LinkLost, self._report_outage)
         self.router.events.subscribe(BackendsChanged, lambda _: self.syncer.wake())

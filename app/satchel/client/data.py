@@ -29,7 +29,10 @@ class Data:
 
         if not paths:
             raise InvalidInput("Name at least one file or folder to import.")
-        return Importer(self._store(), progress).run([_path(each) for each in paths])
+        store = self._store()
+        report = Importer(store, progress).run([_path(each) for each in paths])
+        store.lull()
+        return report
 
     def export(
         self,

@@ -1,13 +1,14 @@
 """The one search engine: BM25, fused with vectors where an embedder knows the language.
 
 Documents live in named collections, and a ranking depends on that collection's content alone.
-A collection is either posted to FTS5 (`add`, `remove`) or scanned (`append`, `blank`). One that
-is scanned takes less room, and erasing from it touches nothing else.
+They are posted to FTS5 (`add`, `remove`), except for those of `SCANNED` (`append`, `blank`). That
+collection takes less room, and erasing from it writes nothing but what is erased.
 """
 
 from satchel.search.documents import Analysed, Document, analyse, tallied
 from satchel.search.indexer import Feed, Indexer
 from satchel.search.queries import (
+    SCANNED,
     add,
     append,
     blank,
@@ -22,6 +23,7 @@ from satchel.search.ranking import Hit
 from satchel.search.searcher import Searcher, check_query
 
 __all__ = [
+    "SCANNED",
     "Analysed",
     "Document",
     "Feed",

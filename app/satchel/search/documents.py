@@ -33,7 +33,10 @@ def analyse(document: Document) -> Analysed:
 
 
 def tallied(document: Document) -> Analysed:
-    """For a collection that is scanned: "to be or not to be" is " to +2 be +2 or not "."""
+    """Each stem once: "to be or not to be" is " or not +2 to be ".
+
+    A stem has only letters, digits and marks, so it cannot be taken for a count.
+    """
     analysed = analyse(document)
     return analysed._replace(terms=_tally(analysed.terms), context=_tally(analysed.context))
 
@@ -42,10 +45,13 @@ def occurrences(tally: str, padded_stem: str) -> int:
     """How often a stem, given with a space on each side, is in a tally."""
     if (start := tally.find(padded_stem)) < 0:
         return 0
-    end = start + len(padded_stem)
-    return int(tally[end : tally.index(" ", end)]) if tally.startswith("+", end) else 1
+    count = tally.rfind("+", 0, start)
+    return 1 if count < 0 else int(tally[count : tally.index(" ", count)])
 
 
 def _tally(terms: str) -> str:
-    counted = (stem if n == 1 else f"{stem} +{n}" for stem, n in Counter(terms.split()).items())
-    return terms and f" {' '.join(counted)} "
+    by_count: dict[int, list[str]] = {}
+    for stem, count in Counter(terms.split()).items():
+        by_count.setdefault(count, []).append(stem)
+    groups = (f" +{n}" * (n > 1) + " " + " ".join(by_count[n]) for n in sorted(by_count))
+    return terms and "".join(groups) + " "

@@ -25,7 +25,7 @@ STORE_RETRY_SECONDS = 30.0
 
 
 class Feed(Protocol):
-    """The owner of the collection that is scanned, of which the index keeps no text."""
+    """The owner of the scanned collection, of which the index keeps no text."""
 
     def add_some(self) -> bool:
         """Index some of what is new, and say whether there may be more."""
@@ -112,11 +112,11 @@ class Indexer:
     def _embed_some(self, embedder: Embedder, stop: Callable[[], bool]) -> bool:
         with self._db.read() as conn:
             rows = queries.unembedded(conn, embedder.name, self._seen, BATCH)
-            keys = [row.key for row in rows if not row.posted]
+            keys = [row.key for row in rows if row.collection == queries.SCANNED]
             texts = self._feed.texts(conn, keys) if self._feed and keys else {}
         pending = [
-            (number, gist if posted else queries.gist(texts.get(key, "")))
-            for number, key, gist, posted in rows
+            (number, queries.gist(texts.get(key, "")) if tag == queries.SCANNED else gist)
+            for number, tag, key, gist in rows
         ]
         if not pending:
             return False

@@ -18,6 +18,7 @@ from satchel.search.tables import EntryRow, TotalsRow, VectorRow
 from satchel.store.database import note_rebuild
 from satchel.store.queries import EACH, each, listed, rows_changed, run, run_many
 
+SCANNED = "m"  # the collection of messages. It is its own tag, which each entry holds three times
 GIST_CHARS = 2000  # more than an embedder reads
 MERGE_PAGES = 100  # written in one step, of 4 kB each
 SIEVED_STEMS = 24  # with more, most rows would pass the sieve anyway
@@ -26,8 +27,8 @@ TABLES = ("search_entry", "search_totals", "search_vector", "search_fts", "searc
 _LAST_NUMBER = "SELECT seq FROM sqlite_sequence WHERE name = 'search_entry'"
 _ADD_ENTRY = """
 INSERT INTO search_entry
-    (number, collection, key, thread, position, language, length, terms, context, gist, posted)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+    (number, collection, key, thread, position, language, length, terms, context, gist)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 """
 _KEYED = f"FROM search_entry WHERE collection = ? AND key IN {EACH}"
 _TO_BLANK = f"SELECT number, language, length {_KEYED} AND language != ''"
@@ -75,6 +76,8 @@ JOIN live.search_entry o USING (collection, key) JOIN live.search_vector v ON v.
 
 def tag(collection: str) -> str:
     """What stands for a collection in the tables."""
+    if collection == SCANNED:
+        return collection
     return hashlib.blake2b(collection.encode(), digest_size=6).hexdigest()
 
 
@@ -86,14 +89,14 @@ def add(conn: Connection, collection: str, documents: Iterable[Document]) -> Non
 def post(conn: Connection, collection: str, analysed: Sequence[Analysed]) -> None:
     """The part of `add` that needs the write lock."""
     mark = tag(collection)
-    numbered = enumerate(analysed, _enter(conn, mark, analysed, posted=True))
+    numbered = enumerate(analysed, _enter(conn, mark, analysed))
     rows = ((None, n, _tagged(mark, a.terms), _tagged(mark, a.context)) for n, a in numbered)
     run_many(conn, _POST, rows)
 
 
-def append(conn: Connection, collection: str, tallied: Sequence[Analysed]) -> None:
-    """Like `post`, for a collection that is scanned."""
-    _enter(conn, tag(collection), tallied, posted=False)
+def append(conn: Connection, tallied: Sequence[Analysed]) -> None:
+    """Like `post`, for the scanned collection."""
+    _enter(conn, SCANNED, tallied)
 
 
 def remove(conn: Connection, collection: str, doomed: Iterable[str]) -> None:
@@ -125,14 +128,13 @@ def merge_some(conn: Connection) -> bool:
     return rows_changed(conn) - before > 1  # the command itself counts as one
 
 
-def blank(conn: Connection, collection: str, doomed: Iterable[str]) -> None:
-    """Like `remove`, for a collection that is scanned. It writes only the pages that hold them."""
-    mark = tag(collection)
-    if rows := run(conn, _TO_BLANK, [mark, listed(doomed)]).fetchall():
+def blank(conn: Connection, doomed: Iterable[str]) -> None:
+    """Like `remove`, for the scanned collection. It writes only the pages that hold them."""
+    if rows := run(conn, _TO_BLANK, [SCANNED, listed(doomed)]).fetchall():
         numbers = [listed(row[0] for row in rows)]
         run(conn, _BLANK_ENTRIES, numbers)
         run(conn, _BLANK_VECTORS, numbers)
-        _discount(conn, mark, [row[1:] for row in rows])
+        _discount(conn, SCANNED, [row[1:] for row in rows])
 
 
 def clear(conn: Connection, collection: str) -> None:
@@ -143,7 +145,8 @@ def clear(conn: Connection, collection: str) -> None:
     note_rebuild(conn)
     # FTS5 deletes only what matches its entry, so the other collections are posted anew.
     run(conn, _COMMAND, ["delete-all"])
-    others = conn.execute(select(EntryRow).filter_by(posted=True).order_by(col(EntryRow.number)))
+    posted = select(EntryRow).where(EntryRow.collection != SCANNED)
+    others = conn.execute(posted.order_by(col(EntryRow.number)))
     run_many(conn, _POST, (_posting(None, row) for row in others))
 
 
@@ -181,8 +184,8 @@ def postings(conn: Connection, collection: str, stems: Sequence[str]) -> list[Po
     return list(map(Posting._make, run(conn, _POSTINGS.format(",".join("?" * len(terms))), terms)))
 
 
-def scan(conn: Connection, collection: str, terms: Sequence[Sequence[str]]) -> list[list[Posting]]:
-    """The `postings` of each term, from one pass over a collection that is scanned."""
+def scan(conn: Connection, terms: Sequence[Sequence[str]]) -> list[list[Posting]]:
+    """The `postings` of each term, from one pass over the scanned collection."""
     # With no space in front, GLOB skips ahead to a stem's first letter, which is much quicker.
     patterns = sorted({f"*{stem} *" for stems in terms for stem in stems})
     if not patterns:
@@ -192,7 +195,7 @@ def scan(conn: Connection, collection: str, terms: Sequence[Sequence[str]]) -> l
     sieve = " OR ".join(_SIEVE.format(number + 2) for number in range(len(patterns)))
     found: list[list[Posting]] = [[] for _ in terms]
     padded = [[f" {stem} " for stem in stems] for stems in terms]
-    for *entry, text, context in run(conn, _SCAN.format(sieve), [tag(collection), *patterns]):
+    for *entry, text, context in run(conn, _SCAN.format(sieve), [SCANNED, *patterns]):
         for stems, postings in zip(padded, found, strict=True):
             in_text = in_context = 0
             for stem in stems:
@@ -258,8 +261,8 @@ def count_vectors(conn: Connection, collection: str, model: str) -> tuple[int, i
 
 def unembedded(
     conn: Connection, model: str, after: int, limit: int
-) -> Sequence[Row[int, str, str, bool]]:
-    """The number, key, gist and `posted` of entries that the model has not seen, oldest first."""
+) -> Sequence[Row[int, str, str, str]]:
+    """The number, tag, key and gist of entries that the model has not seen, oldest first."""
     return conn.execute(_unembedded(model, after).order_by(col(EntryRow.number)).limit(limit)).all()
 
 
@@ -294,31 +297,22 @@ def gist(text: str) -> str:
     return text[:GIST_CHARS].encode(errors="replace").decode()
 
 
-def _unembedded(model: str, after: int) -> Select[int, str, str, bool]:
+def _unembedded(model: str, after: int) -> Select[int, str, str, str]:
     return (
-        select(col(EntryRow.number), EntryRow.key, EntryRow.gist, EntryRow.posted)
+        select(col(EntryRow.number), EntryRow.collection, EntryRow.key, EntryRow.gist)
         .outerjoin(VectorRow, col(VectorRow.entry) == EntryRow.number)
         .where(col(EntryRow.number) > after, col(VectorRow.model).is_distinct_from(model))
         .where(col(EntryRow.language) != "")
     )
 
 
-def _enter(conn: Connection, mark: str, analysed: Sequence[Analysed], *, posted: bool) -> int:
+def _enter(conn: Connection, mark: str, analysed: Sequence[Analysed]) -> int:
     """Returns the number of the first."""
     (last,) = run(conn, _LAST_NUMBER).fetchone() or (0,)
-    entries = (
-        (
-            number,
-            mark,
-            doc.key,
-            doc.thread,
-            doc.position,
-            *rest,
-            gist(doc.text) if posted else "",
-            posted,
-        )
-        for number, (doc, *rest) in enumerate(analysed, last + 1)
-    )
+    entries = []
+    for number, (document, *terms) in enumerate(analysed, last + 1):
+        place = (mark, document.key, document.thread, document.position)
+        entries.append((number, *place, *terms, "" if mark == SCANNED else gist(document.text)))
     run_many(conn, _ADD_ENTRY, entries)
     run_many(conn, _COUNT, ((mark, each.language, 1, each.length) for each in analysed))
     return int(last) + 1

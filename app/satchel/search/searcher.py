@@ -57,7 +57,6 @@ class Searcher:
         k: int,
         *,
         ignoring: Set[str] = frozenset(),
-        scanned: bool = False,
         only: Set[str] | None = None,
     ) -> list[Hit]:
         """The best first, having scored every match. `ignoring` adds to the stop words.
@@ -69,8 +68,8 @@ class Searcher:
         if not totals.entries:
             return []
         terms = analysis.query_terms(query, totals.languages, ignoring)
-        if scanned:
-            postings = queries.scan(conn, collection, terms)
+        if collection == queries.SCANNED:
+            postings = queries.scan(conn, terms)
         else:
             postings = [queries.postings(conn, collection, stems) for stems in terms]
         if only is not None:

@@ -3,7 +3,7 @@
 Beside them stand the FTS5 table `search_fts` and `search_fts_postings`, which lists its terms.
 """
 
-from sqlalchemy import Index, true
+from sqlalchemy import Index
 from sqlmodel import Field
 
 from satchel.store.tables import Base
@@ -32,7 +32,6 @@ class EntryRow(Base, table=True):
     terms: str  # as indexed: FTS5 needs them again to delete them. Else a tally
     context: str
     gist: str  # what the embedder reads. Empty where it is scanned, since its owner has the text
-    posted: bool = Field(default=True, sa_column_kwargs={"server_default": true()})
 
 
 class TotalsRow(Base, table=True):

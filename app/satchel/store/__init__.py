@@ -2,12 +2,13 @@
 
 from satchel.store.erasures import Erasure
 from satchel.store.ops import Applier, Chore, NewOp, OpKind, ParsedOp
-from satchel.store.store import OutboxGrew, RowsChanged, Store, Transaction
+from satchel.store.store import Lull, OutboxGrew, RowsChanged, Store, Transaction
 
 __all__ = [
     "Applier",
     "Chore",
     "Erasure",
+    "Lull",
     "NewOp",
     "OpKind",
     "OutboxGrew",

@@ -32,6 +32,11 @@ class RowsChanged:
     """An event: ops were applied or erased, whether own or pulled."""
 
 
+@dataclass(frozen=True, slots=True)
+class Lull:
+    """An event: a caller that is no turn has finished writing, and has time for what was put off."""
+
+
 class Transaction:
     """Own and pulled ops go through the same appliers, so every device ends with the same rows."""
 
@@ -44,6 +49,7 @@ class Transaction:
         self.must_scrub = False
         self.has_erasures = False
         self.has_chores = False
+        self.recorded = 0
         self._conn = conn
         self._appliers = appliers
         self._unapplied: dict[OpKind[Any], list[ParsedOp[Any]]] = {}
@@ -57,6 +63,7 @@ class Transaction:
     def record(self, op: NewOp[P]) -> str:
         """Store a change together with its place in the outbox, and return its id."""
         text = encode(op.payload)
+        self.recorded += 1
         if op.local_only:
             kept = self.replica.record_locally(self._conn, op.kind.name, op.scope, text)
         else:
@@ -116,6 +123,7 @@ class Store:
 
     writing: Transaction  # the one in progress, which only the thread that opened it may use
     device: str | None = None  # the name that this device puts on what it writes
+    recorded = 0  # how many ops have been recorded through this object
 
     def __init__(self, path: Path, appliers: Sequence[Applier]) -> None:
         self.db = Database(path)
@@ -141,6 +149,7 @@ class Store:
             )
             yield transaction
             transaction.flush()
+            self.recorded += transaction.recorded
             if transaction.must_scrub:
                 note_scrub(conn)
         if transaction.has_erasures:
@@ -155,6 +164,9 @@ class Store:
         """A transaction for rows that are no ops: this device's notes, and the replica's own."""
         with self.transaction() as transaction:
             yield transaction.conn
+
+    def lull(self) -> None:
+        self.events.tell(Lull())
 
     def close(self) -> None:
         self._housekeeper.close()

@@ -11,13 +11,13 @@ down_revision = "0009"
 
 _MESSAGES = hashlib.blake2b(b"messages", digest_size=6).hexdigest()
 _PAGE = "SELECT number, terms, context FROM search_entry WHERE collection = ? AND number > ?"
-_TALLY = "UPDATE search_entry SET terms = ?, context = ?, gist = '', posted = 0 WHERE number = ?"
+_TALLY = "UPDATE search_entry SET terms = ?, context = ?, gist = '' WHERE number = ?"
 _POST_AGAIN = """
 INSERT INTO search_fts (rowid, terms, context)
 SELECT number,
        iif(terms = '', '', collection || replace(terms, ' ', ' ' || collection)),
        iif(context = '', '', collection || replace(context, ' ', ' ' || collection))
-FROM search_entry WHERE posted ORDER BY number
+FROM search_entry WHERE collection != 'm' ORDER BY number
 """
 
 
@@ -34,10 +34,9 @@ def upgrade(op: Operations) -> None:
         sa.Column("scope", sa.String, primary_key=True),
         sa.Column("stream", sa.String, nullable=False),
     )
-    op.add_column(
-        "search_entry", sa.Column("posted", sa.Boolean, nullable=False, server_default=sa.true())
-    )
     if _tally_messages(op.get_bind()):
+        for table in ("search_entry", "search_totals", "search_vector"):
+            op.execute(f"UPDATE {table} SET collection = 'm' WHERE collection = '{_MESSAGES}'")
         op.execute("INSERT INTO search_fts (search_fts) VALUES ('delete-all')")
         op.execute(_POST_AGAIN)
         op.execute("PRAGMA user_version = 1")  # a rebuild frees the room and clears stale copies
@@ -54,5 +53,8 @@ def _tally_messages(conn: sa.Connection) -> bool:
 
 
 def _tally(terms: str) -> str:
-    counted = (stem if n == 1 else f"{stem} +{n}" for stem, n in Counter(terms.split()).items())
-    return terms and f" {' '.join(counted)} "
+    by_count: dict[int, list[str]] = {}
+    for stem, count in Counter(terms.split()).items():
+        by_count.setdefault(count, []).append(stem)
+    groups = (f" +{n}" * (n > 1) + " " + " ".join(by_count[n]) for n in sorted(by_count))
+    return terms and "".join(groups) + " "
