@@ -14,6 +14,7 @@ from satchel.base.databases import check_current, migrate, sqlite_engine, sqlite
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
+_ONLOOKER_SECONDS = 1.0  # time for any read but an export to end
 _NO_ROOM = (sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_FULL)
 
 
@@ -29,6 +30,7 @@ class Connections:
         self._readers = self._engine.execution_options(read_only=True)
         self._onlooker = sqlite_onlooker(path)
         self._onlookers = 0
+        self._counted = threading.Condition()  # guards `_onlookers`
         self._connecting = threading.Lock()
         self._writer: Connection | None = None
 
@@ -48,21 +50,20 @@ class Connections:
             conn = None if self._onlookers else self._ordinary_reader()
             if looks_on := conn is None:
                 conn = self._look_on()
-                self._onlookers += 1
+                self._count_onlookers(+1)
         assert conn is not None
         try:
             with conn:
                 yield conn
         finally:
             if looks_on:
-                with self._connecting:
-                    self._onlookers -= 1
+                self._count_onlookers(-1)
 
     def writer(self) -> Connection:
         """For the holder of the write lock."""
         if self._writer is None:
-            with self._connecting:
-                if self._onlookers:
+            with self._connecting, self._counted:
+                if not self._counted.wait_for(lambda: not self._onlookers, _ONLOOKER_SECONDS):
                     raise OSError("a read that began on a full disk has not ended yet")
                 self._writer = self._engine.connect()
         return self._writer
@@ -76,6 +77,11 @@ class Connections:
         """Close all that are not in use. They are made again when they are needed."""
         self.drop_writer()
         self._engine.dispose()
+
+    def _count_onlookers(self, change: int) -> None:
+        with self._counted:
+            self._onlookers += change
+            self._counted.notify_all()
 
     def _ordinary_reader(self) -> Connection | None:
         try:
