@@ -19,6 +19,8 @@ from pathlib import Path
 import psutil
 
 from satchel import Satchel
+from satchel.server.accounts import Accounts
+from satchel.server.database import open_database
 from tests.benchmarks.chat_texts import chat_texts
 from tests.support.homes import command
 from tests.support.server import ServerProcess
@@ -102,6 +104,8 @@ def waits(folder, _sizes):
                 app.topics.add("book", book)
         token = server.add_user("learner")
         app.login(server.url, token)
+        with open_database(server.db) as engine:
+            Accounts(engine).set_teacher("learner", True)
         app.sync.now()
         with opened(folder / "second") as second:
             second.login(server.url, token)
@@ -111,6 +115,10 @@ def waits(folder, _sizes):
         app.data.export(folder / "all.jsonl")
         with opened(folder / "third") as third, questions_during(third.home, "Importing it"):
             third.data.import_(folder / "all.jsonl")
+        with questions_during(home, "Publishing it"):
+            app.topics.publish("book")
+        with questions_during(home, "Unpublishing it"):
+            app.topics.unpublish("book")
         with questions_during(home, "Removing it"):
             app.topics.remove("book")
 

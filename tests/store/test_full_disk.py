@@ -2,14 +2,17 @@
 
 import io
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from satchel import Satchel, StoreError
+from satchel.store.database import REBUILD, due
 from tests.support.homes import holds, satchel
 from tests.support.small_disk import on_small_disk
+from tests.support.waiting import eventually
 
 THREAD = [{"role": "user", "content": "Why do apples fall?"}]
 
@@ -110,3 +113,22 @@ def test_an_export_from_a_full_disk_holds_up_no_other_reader_or_writer(disk):
         assert (seen, "Why do apples fall?" in pager.getvalue()) == ([THREAD, 0, 0], True)
         app.session("t").append("user", "Written after all")
         assert app.sessions.load("s") == []
+
+
+@on_small_disk
+def test_a_rebuild_with_no_room_gives_back_what_it_took_and_is_done_later(disk):
+    with Satchel(disk.path / "home", background=False) as app:
+        app.sessions.save("long", [{"role": "user", "content": "." * 1_500_000}] * 2)
+        app.topics.add_text("t", "xylophone")
+        store = app._current().store
+        store.scrub()
+        (disk.path / "ballast").write_bytes(bytes(1 << 20))
+        disk.fill()
+        (disk.path / "ballast").unlink()
+        assert app.topics.remove("t")
+        with store.read() as conn:
+            assert due(conn) & REBUILD
+        eventually(lambda: shutil.disk_usage(disk.path).free > 1 << 19)
+        disk.free()
+    with Satchel(app.home, background=False) as app, app._current().store.read() as conn:
+        assert (due(conn), holds(app.home, "xylophone")) == (0, [])

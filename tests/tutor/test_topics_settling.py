@@ -10,9 +10,9 @@ import pytest
 from satchel import StoreError
 from satchel.documents import Passage
 from satchel.search import Searcher, analysis
-from satchel.store import OutboxGrew, Store
+from satchel.store import NewOp, OutboxGrew, Store
 from satchel.tutor import queries, settling, topic_ops
-from satchel.tutor.editor import TopicEditor, put_source
+from satchel.tutor.editor import TopicEditor, put_source, record_version
 from satchel.tutor.library import Library
 from satchel_sync import new_id
 from satchel_sync.op import TOMBSTONE
@@ -180,3 +180,41 @@ def test_another_store_leaves_the_draft_of_a_living_writer_alone(store, tmp_path
     replace(store)
     assert len(recorded) == len(topic_ops.source_payloads("t", "notes", None, NEW))
     assert "marimba" in seen(store)[2][0][0].text
+
+
+def test_ctrl_c_is_not_followed_by_the_rest_of_the_work_on_closing(store, tmp_path, monkeypatch):
+    before, analysed = seen(store), []
+
+    def interrupt(document):
+        analysed.append(document)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(settling.search, "analyse", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            replace(store)
+        assert seen(store) == before
+        store.close()
+    assert len(analysed) == 1
+    with opened(tmp_path / "live") as reopened:
+        reopened.erasures.resume()
+        eventually(lambda: "marimba" in seen(reopened)[2][0][0].text)
+
+
+def test_a_publication_that_fails_midway_leaves_no_part_in_the_course(store):
+    stream, writes = "teacher/t", count(1)
+    payloads = topic_ops.source_payloads("t", "notes", None, NEW)
+    ops = [NewOp(topic_ops.SOURCE, "scope", each, stream=stream) for each in payloads]
+
+    def published():
+        with store.read() as conn:
+            return len(store.replica.shared_ops(conn, stream))
+
+    def fail_once():
+        if next(writes) == 2:
+            raise StoreError(f"The disk is full after {published()} parts.")
+
+    after_each_write(store, fail_once)
+    with pytest.raises(StoreError, match="after 2 parts"), store.job():
+        record_version(store, ops, lambda _: [])
+    eventually(lambda: not published())

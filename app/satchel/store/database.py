@@ -19,7 +19,7 @@ QUICK_REBUILD_BYTES = 32 << 20  # a larger store is rebuilt once, on closing, no
 # What is due, as bits of `user_version`: it commits with the transaction that makes it so.
 REBUILD, SCRUB = 1, 2
 
-_STEPS_BETWEEN_LOOKS = 1000  # of SQLite's machine, after which a rebuild looks for a writer
+_STEPS_BETWEEN_LOOKS = 200  # of SQLite's machine, after which a rebuild looks for a writer
 _FIXES = {
     sqlite3.SQLITE_FULL: "Free some disk space; what was stored before is safe.",
     sqlite3.SQLITE_IOERR: "Check that the disk is working and has space.",
@@ -116,6 +116,7 @@ class Database:
             _set_due(driver, SCRUB)
         except sqlite3.OperationalError as error:
             if code_of(error) != sqlite3.SQLITE_INTERRUPT:
+                _empty_wal(driver)  # or half a copy would keep the last of the disk
                 raise
             return False
         finally:

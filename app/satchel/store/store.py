@@ -34,7 +34,7 @@ class RowsChanged:
 
 @dataclass(frozen=True, slots=True)
 class Lull:
-    """An event: a caller that is no turn has finished writing, and has time for what was put off."""
+    """An event: a caller that is no turn has finished writing, and has time for the index."""
 
 
 class Transaction:
