@@ -61,7 +61,9 @@ def test_a_scan_ranks_exactly_as_postings_do(db, monkeypatch, contents, query, s
 def test_deleting_interleaved_sessions_leaves_no_word_or_vector_without_a_rebuild(
     home, monkeypatch
 ):
-    monkeypatch.setattr("satchel.store.database.Database._rebuild", lambda *_: pytest.fail("rebuilt"))
+    monkeypatch.setattr(
+        "satchel.store.database.Database._rebuild", lambda *_: pytest.fail("rebuilt")
+    )
     chance = random.Random(1)
     with Satchel(home, background=False) as app:
         for _ in range(240):

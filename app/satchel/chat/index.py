@@ -1,18 +1,23 @@
-"""Messages in the search engine. The index catches up later, so that writes stay cheap."""
+"""Messages in the search engine. The index catches up later, so that writes stay cheap.
 
-from collections.abc import Iterable
+They are scanned and not posted to FTS5, whose segments would have to be written again whole to
+erase one session.
+"""
+
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from sqlalchemy import Connection
 
 from satchel import search
+from satchel.base.errors import StoreError
 from satchel.base.times import from_micros
 from satchel.chat import queries
 from satchel.chat.records import Message
 from satchel.store import Store
 
-COLLECTION = "messages"
 BATCH = 200
+BACKLOG = 32  # so few that a search can index them in passing
 
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July"),
@@ -24,33 +29,52 @@ class MessageIndex:
     def __init__(self, store: Store, searcher: search.Searcher) -> None:
         self._store = store
         self._searcher = searcher
+        self._kept_up_to = 1 - BACKLOG  # so that even a process that writes only once looks once
 
     def find(self, query: str, k: int) -> list[Message]:
-        while self.add_some():
-            pass
+        with suppress(StoreError):  # on a full disk, what is indexed can still be searched
+            while self.add_some():
+                pass
         with self._store.read() as conn:
-            hits = self._searcher.search(conn, COLLECTION, query, k)
+            hits = self._searcher.search(conn, search.SCANNED, query, k)
             found = queries.numbered(conn, (int(hit.key) for hit in hits))
         ranked = (found[int(hit.key)] for hit in hits if int(hit.key) in found)
         return list({message.id: message for message in ranked}.values())
 
-    def add_some(self) -> bool:
+    def keep_up(self) -> None:
+        """For after a write. Most calls do nothing, and none does much more than was written."""
+        if (written := self._store.recorded - self._kept_up_to) < BACKLOG:
+            return
+        self._kept_up_to += written
+        with suppress(StoreError):  # the write itself has succeeded
+            for _ in range(written // BATCH + 1):
+                if not self.add_some(at_least=BACKLOG):
+                    break
+
+    def add_some(self, at_least: int = 1) -> bool:
         """Index the next messages, and say whether there may be more."""
         with self._store.read() as conn:
-            if not _unindexed(conn, 1):
-                return False
-        with self._store.write() as conn:
             fresh = _unindexed(conn, BATCH)
-            search.add(conn, COLLECTION, fresh)
+        if len(fresh) < at_least:
+            return False
+        tallies = list(map(search.tallied, fresh))
+        with self._store.write() as conn:
+            # Some may have been erased meanwhile, or indexed by another thread.
+            still = {document.key for document in _unindexed(conn, len(fresh))}
+            search.append(conn, [each for each in tallies if each.document.key in still])
         return len(fresh) == BATCH
+
+    def texts(self, conn: Connection, keys: Sequence[str]) -> dict[str, str]:
+        found = queries.numbered(conn, map(int, keys))
+        return {str(number): message.content for number, message in found.items()}
 
 
 def remove(conn: Connection, numbers: Iterable[int]) -> None:
-    search.remove(conn, COLLECTION, map(str, numbers))
+    search.blank(conn, map(str, numbers))
 
 
 def _unindexed(conn: Connection, limit: int) -> list[search.Document]:
-    rows = queries.messages_after(conn, int(search.last_key(conn, COLLECTION) or 0), limit)
+    rows = queries.messages_after(conn, int(search.last_key(conn, search.SCANNED) or 0), limit)
     return [
         search.Document(str(number), text, _date(created_at), session, depth)
         for number, session, depth, created_at, text in rows
