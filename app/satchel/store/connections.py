@@ -12,8 +12,6 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 
 from satchel.base.databases import check_current, migrate, sqlite_engine, sqlite_onlooker
 
-MIGRATIONS = Path(__file__).with_name("migrations")
-
 _ONLOOKER_SECONDS = 1.0  # time for any read but an export to end
 _NO_ROOM = (sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_FULL)
 
@@ -34,14 +32,14 @@ class Connections:
         self._connecting = threading.Lock()
         self._writer: Connection | None = None
 
-    def migrate(self) -> None:
+    def migrate(self, migrations: Path) -> None:
         try:
-            migrate(self._engine, MIGRATIONS)
+            migrate(self._engine, migrations)
         except (DBAPIError, sqlite3.Error) as error:
             if code_of(error) not in _NO_ROOM:
                 raise
             with self.reader() as conn:
-                if not check_current(conn, MIGRATIONS):
+                if not check_current(conn, migrations):
                     raise
 
     @contextmanager

@@ -14,6 +14,7 @@ from satchel.store.connections import Connections, cause_of, code_of
 from satchel.store.locks import CLOSED, WriteLock
 from satchel.store.queries import driver_of, run
 
+MIGRATIONS = Path(__file__).with_name("migrations")
 QUICK_REBUILD_BYTES = 32 << 20  # a larger store is rebuilt once, on closing, not at each erasure
 
 # What is due, as bits of `user_version`: it commits with the transaction that makes it so.
@@ -40,7 +41,7 @@ class Database:
         try:
             with self._translated():
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._connections.migrate()
+                self._connections.migrate(MIGRATIONS)
         except BaseException:
             self._connections.reset()
             raise
