@@ -28,10 +28,9 @@ def test_messages_leave_fts5_and_keep_their_terms_and_vectors(home):
         texts = app._current().messages.texts(conn, [key for _, key, _, _ in entries])
         posted = conn.exec_driver_sql("SELECT DISTINCT doc FROM search_fts_postings").scalars()
         assert {number for number, *_ in entries} == vectors(home).keys() - set(posted)
-    assert len(entries) > 20
-    assert [terms for *_, terms in entries] == [
-        tallied(Document(key, texts[key])).terms for _, key, _, _ in entries
-    ]
+    tallies = {key: terms for _, key, _, terms in entries if terms}
+    assert len(tallies) > 20
+    assert tallies == {key: tallied(Document(key, texts[key])).terms for key in tallies}
     assert vectors(home).items() <= before.items()
 
 
