@@ -21,6 +21,7 @@ QUICK_REBUILD_BYTES = 32 << 20  # a larger store is rebuilt once, on closing, no
 REBUILD, SCRUB = 1, 2
 
 _STEPS_BETWEEN_LOOKS = 200  # of SQLite's machine, after which a rebuild looks for a writer
+_FAILURES = (DBAPIError, sqlite3.Error, OSError)
 _FIXES = {
     sqlite3.SQLITE_FULL: "Free some disk space; what was stored before is safe.",
     sqlite3.SQLITE_IOERR: "Check that the disk is working and has space.",
@@ -39,11 +40,12 @@ class Database:
         self._connections = Connections(path)
         self._lock = WriteLock(path)
         try:
-            with self._translated():
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._connections.migrate(MIGRATIONS)
-        except BaseException:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._connections.migrate(MIGRATIONS)
+        except BaseException as error:
             self._connections.reset()
+            if isinstance(error, _FAILURES):
+                raise self._translate(error) from error
             raise
 
     @contextmanager
@@ -126,22 +128,21 @@ class Database:
 
     @contextmanager
     def _exclusive(self) -> Iterator[Connection]:
-        with self._translated(), self._lock:
-            try:
-                yield self._connections.writer()
-            except BaseException as error:
-                # Ctrl-C makes SQLAlchemy drop the connection; the next write needs a clean one.
-                self._connections.drop_writer()
-                if code_of(error) == sqlite3.SQLITE_READONLY:  # made beside another's onlooker
-                    self._connections.reset()
-                raise
-
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
         try:
-            yield
-        except (DBAPIError, sqlite3.Error, OSError) as error:
+            with self._lock:
+                try:
+                    yield self._connections.writer()
+                except BaseException as error:
+                    self._recover(error)
+                    raise
+        except _FAILURES as error:
             raise self._translate(error) from error
+
+    def _recover(self, error: BaseException) -> None:
+        """Ctrl-C makes SQLAlchemy drop the connection; the next write needs a clean one."""
+        self._connections.drop_writer()
+        if code_of(error) == sqlite3.SQLITE_READONLY:  # made beside another store's onlooker
+            self._connections.reset()
 
     def _translate(self, error: BaseException, attempt: str | None = None) -> StoreError:
         fix = _FIXES.get(

@@ -90,9 +90,13 @@ class WriteLock:
         self._writer = StoreLock(database, "write")
 
     def __enter__(self) -> None:
-        with self._turnstile.tried(BUSY_SECONDS) as is_next:
-            if not (is_next and self._writer.acquire(BUSY_SECONDS)):
-                raise StoreError(f"Another program is holding {self._database}. Close it.")
+        if self._turnstile.acquire(BUSY_SECONDS):
+            try:
+                if self._writer.acquire(BUSY_SECONDS):
+                    return
+            finally:
+                self._turnstile.release()
+        raise StoreError(f"Another program is holding {self._database}. Close it.")
 
     def __exit__(self, *_: object) -> None:
         self._writer.release()
