@@ -10,7 +10,7 @@ from sqlmodel import SQLModel, col, select
 
 from satchel.documents import Passage
 from satchel.prompt.material import Chunk
-from satchel.store.queries import each, load, run
+from satchel.store.queries import each, load, run, run_many
 from satchel.tutor.records import Source
 from satchel.tutor.tables import (
     AttemptRow,
@@ -22,6 +22,10 @@ from satchel.tutor.tables import (
     UnsettledRow,
 )
 
+_ADD_PASSAGE = """
+INSERT OR IGNORE INTO topic_passage (scope, part, position, id, text, page, heading)
+VALUES (?, ?, ?, ?, ?, ?, ?)
+"""
 _IN_ORDER = (col(PassageRow.part), col(PassageRow.position))
 _CHUNKS = select(PassageRow, SourceRow.name).join(
     SourceRow, col(SourceRow.scope) == PassageRow.scope
@@ -72,6 +76,14 @@ def source(conn: Connection, topic: str, name: str) -> SourceRow | None:
 def source_texts(conn: Connection, topic: str) -> Iterator[tuple[SourceRow, list[Passage]]]:
     for row in load(conn, select(SourceRow).filter_by(topic=topic).order_by(SourceRow.name)):
         yield row, [passage for _, passage in passages(conn, row.scope)]
+
+
+def add_passages(
+    conn: Connection, scope: str, part: int, chunks: Iterable[tuple[str, Passage]]
+) -> None:
+    """On the driver, since a pulled page brings a thousand of them under the write lock."""
+    rows = ((scope, part, n, id, p.text, p.page, p.heading) for n, (id, p) in enumerate(chunks))
+    run_many(conn, _ADD_PASSAGE, rows)
 
 
 def delete_source(conn: Connection, topic: str, name: str) -> None:

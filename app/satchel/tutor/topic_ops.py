@@ -7,7 +7,6 @@ keep the parts: `settling` does the slow rest.
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Any, NotRequired
 
@@ -20,7 +19,7 @@ from satchel.store.ops import Count, Id, Name
 from satchel.tutor import queries
 from satchel.tutor.records import chunk_id, fingerprint
 from satchel.tutor.settling import SETTLING
-from satchel.tutor.tables import DescriptionRow, PartRow, PassageRow, UnsettledRow
+from satchel.tutor.tables import DescriptionRow, PartRow, UnsettledRow
 
 PART_BYTES = 256 << 10  # small enough to cross a poor link in one go
 MAX_STEPS = 200
@@ -89,11 +88,8 @@ def _add_parts(transaction: Transaction, ops: Sequence[ParsedOp[SourcePayload]])
             conn, PartRow, {**op.payload, **place, "topic": _topic(op), "rank": op.rank}
         ):
             passages = (Passage(**each) for each in op.payload["passages"])
-            rows = (
-                {**place, **asdict(passage), "position": position, "id": chunk_id(name, passage)}
-                for position, passage in enumerate(passages)
-            )
-            queries.add(conn, PassageRow, *rows)
+            chunks = ((chunk_id(name, passage), passage) for passage in passages)
+            queries.add_passages(conn, op.scope, op.payload["part"], chunks)
     for topic, name, scope in dict.fromkeys(
         (_topic(op), op.payload["source"], op.scope) for op in ops
     ):
