@@ -1,11 +1,45 @@
-"""The one search engine: BM25 over FTS5, fused with vectors where an embedder knows the language.
+"""The one search engine: BM25, fused with vectors where an embedder knows the language.
 
 Documents live in named collections, and a ranking depends on that collection's content alone.
+They are posted to FTS5 (`add`, `remove`), except for those of `SCANNED` (`append`, `blank`). That
+collection takes less room, and erasing from it writes nothing but what is erased.
 """
 
-from satchel.search.indexer import Indexer
-from satchel.search.queries import Document, add, last_key, remove
+from satchel.search.documents import Analysed, Document, analyse, tallied
+from satchel.search.indexer import Feed, Indexer
+from satchel.search.queries import (
+    SCANNED,
+    add,
+    append,
+    blank,
+    held_keys,
+    last_key,
+    merge_some,
+    post,
+    remove,
+    unpost,
+)
 from satchel.search.ranking import Hit
 from satchel.search.searcher import Searcher, check_query
 
-__all__ = ["Document", "Hit", "Indexer", "Searcher", "add", "check_query", "last_key", "remove"]
+__all__ = [
+    "SCANNED",
+    "Analysed",
+    "Document",
+    "Feed",
+    "Hit",
+    "Indexer",
+    "Searcher",
+    "add",
+    "analyse",
+    "append",
+    "blank",
+    "check_query",
+    "held_keys",
+    "last_key",
+    "merge_some",
+    "post",
+    "remove",
+    "tallied",
+    "unpost",
+]
