@@ -1,4 +1,4 @@
-"""Deciding when to sync, in the one process per store that holds the background role."""
+"""Deciding when to sync. Of the processes on a store, the one that holds the role listens."""
 
 import logging
 import random
@@ -17,7 +17,9 @@ from satchel_sync.listener import Listener
 from satchel_sync.remote import Remote
 from satchel_sync.wire import Waited
 
-_TICK_SECONDS = 0.5
+_TICK_SECONDS = 5.0  # each wakes three threads, which costs a laptop's battery
+_BUSY_SECONDS = 0.5
+_MIN_BACKOFF_SECONDS = 0.5
 _MAX_BACKOFF_SECONDS = 15.0
 _LOOKOUT_SECONDS = 120.0  # after that, the usual patience gives a very slow link its chance
 _LOOKOUT_TIMEOUT_SECONDS = 3.0
@@ -29,17 +31,13 @@ class _Lookout:
     """Asks often and briefly whether a server is back, as a sync into silence would hang."""
 
     def __init__(self, remote: Remote, wake: Callable[[], None]) -> None:
-        self._until = time.monotonic() + _LOOKOUT_SECONDS
+        self.until = time.monotonic() + _LOOKOUT_SECONDS
         self._wake = wake
         briefly = replace(remote, timeout=min(remote.timeout, _LOOKOUT_TIMEOUT_SECONDS))
-        self.listener = Listener(briefly, self._hear, max_wait=_TICK_SECONDS)
-
-    @property
-    def is_over(self) -> bool:
-        return time.monotonic() >= self._until
+        self.listener = Listener(briefly, self._hear, max_wait=_MIN_BACKOFF_SECONDS)
 
     def _hear(self, _: Waited | None) -> None:
-        self._until = 0.0
+        self.until = time.monotonic()
         self._wake()
 
 
@@ -47,6 +45,7 @@ class Background:
     """Syncs after a write, after news from the server, and with backoff after a failure.
 
     The tick finds other processes' writes, and takes over the role when its holder has gone.
+    Without the role, a process syncs only to push what it has written.
     """
 
     def __init__(
@@ -65,9 +64,12 @@ class Background:
         self._sync = sync
         self._publish = publish
         self._role = FileLock(lock_path, thread_local=False)
+        # Held during a sync, which takes along what others write. Two would share the link.
+        self._turn = FileLock(f"{lock_path}.turn")
         self._listener: Listener | None = None
         self._lookout: _Lookout | None = None
         self._outage_reported = False
+        self._written = self._owes_push = False
         self._news: deque[Waited | None] = deque(maxlen=1)
         self._digest = ""  # of the shared streams, when last heard
         self._unsettled = True  # the last sync failed, or none has been made
@@ -77,6 +79,7 @@ class Background:
         self._runner = make_runner(self._tick)
 
     def wake(self) -> None:
+        self._written = True
         self._runner.wake()
 
     def look_out(self) -> None:
@@ -89,7 +92,7 @@ class Background:
 
     def failed(self, retry_after: float = 0.0) -> None:
         self._unsettled = True
-        self._backoff = min(max(2 * self._backoff, _TICK_SECONDS), _MAX_BACKOFF_SECONDS)
+        self._backoff = min(max(2 * self._backoff, _MIN_BACKOFF_SECONDS), _MAX_BACKOFF_SECONDS)
         jittered = random.uniform(self._backoff / 2, self._backoff)
         self._not_before = time.monotonic() + max(jittered, retry_after)
 
@@ -102,30 +105,49 @@ class Background:
     def _tick(self) -> float:
         # Never wait for a sync on demand: one of its subscribers may be waiting to stop this tick.
         if self._stopped or not self._syncing.acquire(blocking=False):
-            return _TICK_SECONDS
+            return _BUSY_SECONDS
         try:
-            if self._is_due():
+            if self._is_back():
                 self._sync()
+            elif self._is_due():
+                with self._turn.acquire(blocking=False):
+                    self._sync()
             else:
                 self._publish()
+        except Timeout:
+            return _BUSY_SECONDS
         except Exception:
             if time.monotonic() >= self._not_before:
                 logger.exception("Syncing failed on this device and will be tried again")
                 self.failed()
         finally:
             self._syncing.release()
-        return _TICK_SECONDS
+        due = self._lookout.until if self._lookout else self._not_before
+        return min(max(due - time.monotonic(), 0.0), _TICK_SECONDS) if due else _TICK_SECONDS
 
-    def _is_due(self) -> bool:
+    def _is_back(self) -> bool:
+        """Whether the lookout has just ended."""
         if self._outage_reported:
             self._outage_reported = False
             self._stop_listening()  # its poll may be on a connection that has died
-            self._lookout = _Lookout(self._remote, self.wake)
-        if self._lookout is None:
-            return time.monotonic() >= self._not_before and self._holds_role() and self._has_work()
-        if self._lookout.is_over:
-            self._stop_listening()
-        return self._lookout is None
+            self._lookout = _Lookout(self._remote, self._runner.wake)
+        if self._lookout is None or time.monotonic() < self._lookout.until:
+            return False
+        self._stop_listening()
+        self._runner.wake()  # to take up the long poll again
+        return True
+
+    def _is_due(self) -> bool:
+        if self._lookout or time.monotonic() < self._not_before:
+            return False
+        self._not_before = 0.0
+        if self._holds_role():
+            self._unsettled |= self._has_news()
+            return self._unsettled or self._ledger.has_pending()
+        if self._written:
+            self._written, self._owes_push = False, True
+        self._owes_push = self._owes_push and self._ledger.has_pending()
+        return self._owes_push
 
     def _stop_listening(self) -> None:
         for listener in (self._listener, self._lookout and self._lookout.listener):
@@ -142,13 +164,13 @@ class Background:
             self._listener = Listener(self._remote, self._hear)
         return True
 
-    def _has_work(self) -> bool:
-        changed = False
-        if self._news:
-            news = self._news.pop()
-            changed = not news or (news.end, news.digest) != (self._ledger.cursor(), self._digest)
-            self._digest = news.digest if news else ""
-        return changed or self._unsettled or self._ledger.has_pending()
+    def _has_news(self) -> bool:
+        if not self._news:
+            return False
+        news = self._news.pop()
+        changed = not news or (news.end, news.digest) != (self._ledger.cursor(), self._digest)
+        self._digest = news.digest if news else ""
+        return changed
 
     def _hear(self, news: Waited | None) -> None:
         self._news.append(news)

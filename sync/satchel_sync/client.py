@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from satchel_sync import wire
-from satchel_sync.errors import BatchRefused, Offline, Refused, SyncError, TokenRefused
+from satchel_sync.errors import BatchRefused, Offline, Refused, SyncError, TimedOut, TokenRefused
 from satchel_sync.link import MIN_BYTES_PER_SECOND, Link, Response
 from satchel_sync.wire import Envelope
 
@@ -23,14 +24,22 @@ class Client:
         self._link = Link(url)
         self._token = token
         self._timeout = timeout
+        self._grace = 0.0
 
     def whoami(self) -> wire.Whoami:
         return self._call(wire.WHOAMI_PATH, Envelope(nonce=wire.new_nonce()), wire.Whoami)
 
     def exchange(self, request: wire.Exchange) -> wire.Exchanged:
-        # A batch that is too slow can shrink. A single op cannot, so it gets the time it needs.
-        size = len(request.ops[0][-1] or "") if len(request.ops) == 1 else 0
-        return self._call(wire.EXCHANGE_PATH, request, wire.Exchanged, size / MIN_BYTES_PER_SECOND)
+        return self.pack(request)()
+
+    def pack(self, request: wire.Exchange) -> Callable[[], wire.Exchanged]:
+        """Encode an exchange now, and return the call that makes it."""
+        body = wire.gzip(wire.encode(request))
+        send = partial(self._send, wire.EXCHANGE_PATH, body, request.nonce, wire.Exchanged)
+        # Only a server that knows no pieces is sent an op that is larger than a page.
+        if len(request.ops) == 1 and len(body) > request.page_bytes:
+            return partial(self._send_indivisible, send, len(body) / MIN_BYTES_PER_SECOND)
+        return send
 
     def wait(self, request: wire.Wait) -> wire.Waited:
         return self._call(wire.WAIT_PATH, request, wire.Waited, request.seconds)
@@ -47,17 +56,40 @@ class Client:
         """End the call in progress, from any thread, and refuse later ones."""
         self._link.close()
 
+    def _send_indivisible(
+        self, send: Callable[[float], wire.Exchanged], most_seconds: float
+    ) -> wire.Exchanged:
+        """A proxy that takes a body at once makes a slow link look silent. So wait longer anew."""
+        try:
+            answer = send(min(self._grace, most_seconds))
+        except TimedOut:
+            self._grace = 2 * self._grace + self._timeout
+            raise
+        self._grace = 0.0
+        return answer
+
     def _call(
         self, path: str, request: Envelope, expected: type[_Answer], extra_seconds: float = 0.0
+    ) -> _Answer:
+        body = wire.gzip(wire.encode(request))
+        return self._send(path, body, request.nonce, expected, extra_seconds)
+
+    def _send(
+        self,
+        path: str,
+        body: bytes,
+        nonce: str,
+        expected: type[_Answer],
+        extra_seconds: float = 0.0,
     ) -> _Answer:
         with_fresh_token = Retrying(
             retry=retry_if_exception_type(TokenRefused), stop=stop_after_attempt(2), reraise=True
         )
         patience = self._timeout + extra_seconds
-        response = with_fresh_token(self._post, path, wire.gzip(wire.encode(request)), patience)
-        if response.status == 200 and (answer := _parse(response, expected, request.nonce)):
+        response = with_fresh_token(self._post, path, body, patience)
+        if response.status == 200 and (answer := _parse(response, expected, nonce)):
             return answer
-        if response.status != 200 and (refusal := _parse(response, wire.Refusal, request.nonce)):
+        if response.status != 200 and (refusal := _parse(response, wire.Refusal, nonce)):
             if response.status == 422 and path == wire.READERS_PATH:
                 raise Refused(refusal.detail)
             raise (TokenRefused if response.status == 403 else Offline)(refusal.detail)
@@ -82,7 +114,7 @@ class Client:
             raise
         except Exception as error:
             # Refreshing a token needs the network too. The error's text may hold a secret.
-            raise Offline(f"Getting the token failed with {type(error).__name__}.") from error
+            raise Offline("The application could not get a token to sign in with.") from error
         if not re.fullmatch(r"[!-~]+", token):
             raise TokenRefused("The token is empty or has stray characters. Sign in again.")
         return token

@@ -1,196 +1,101 @@
 """One sync: exchange batches for pages until the device and the server hold the same ops."""
 
-import threading
-import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from contextlib import suppress
 
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, stop_after_delay
-
-from satchel_sync import wire
-from satchel_sync.errors import BatchRefused, Interrupted, Offline
-from satchel_sync.ledger import Batch, Ledger
-from satchel_sync.op import find_flaw
+from satchel_sync.courier import Courier
+from satchel_sync.errors import Interrupted, TimedOut
+from satchel_sync.ledger import Ledger
+from satchel_sync.leg import Leg
+from satchel_sync.pace import LIGHT_BYTES, START_BYTES, Pace
 from satchel_sync.sharing import follow
-from satchel_sync.wire import Exchange, Exchanged, Survey
 
-_MIN_BATCH_BYTES = 256
-_QUICK_SECONDS = 2.0  # an exchange as quick as this leaves room for a larger one
-_MAX_REWINDS = 3
-
-
-@dataclass
-class _Run:
-    """What one sync of one stream has learned so far."""
-
-    ledger: Ledger
-    level: bool = False  # the last answer left the cursor at the end of the stream
-    passed: int = 0  # the outbox position up to which ops have had their turn
-    held_back: str | None = None  # why some op has to wait for the next sync
-    rewinds: int = 0
-    survey: Survey | None = None
-    asked_ahead: Batch | None = None
-
-
-def _on_a_thread(job: Callable[[], None]) -> None:
-    threading.Thread(target=job, name="satchel-next-page", daemon=True).start()
+_MAX_STRIKES = 6  # with nothing gained in between; enough to shrink the largest batch to the least
+_TIMEOUT_STRIKES = 3
+_NEWS_SECONDS = 5.0  # how long a shared stream may keep the own one from being pulled
 
 
 class Drain:
-    """The device's half of the protocol, over any way of reaching a server."""
+    """The device's half of the protocol, over any way of reaching a server.
+
+    `on_step` hears of each exchange, and of the cause if it timed out.
+    """
 
     def __init__(
-        self,
-        ledger: Ledger,
-        account: str,
-        send: Callable[[Exchange], Exchanged],
-        on_page: Callable[[], None],
-        aside: Callable[[Callable[[], None]], None] = _on_a_thread,
+        self, ledger: Ledger, courier: Courier, on_step: Callable[[TimedOut | None], None]
     ) -> None:
+        self.gained = False  # the last run moved something
         self._ledger = ledger
-        self._account = account
-        self._send = send
-        self._on_page = on_page
-        self._aside = aside
-        self._ahead: Future[Exchanged] | None = None
-        self._max_bytes = wire.MAX_BATCH_BYTES  # what the link has shown that it can carry
-        self._run = _Run(ledger)
+        self._courier = courier
+        self._on_step = on_step
+        self._saved_start: int | None = None
+        self._strikes = 0
+        self._answered = False
 
     def run(self) -> str | None:
         """Sync every stream. If some op has to wait for the next run, return the reason.
 
         Raises `Offline` or `TokenRefused`; every exchange that finished before that is kept.
         """
-        held_back = self._drain(self._ledger)  # first, so that no shared stream holds it up
-        replica, survey = self._ledger.replica, self._run.survey
-        for stream in follow(replica, self._account, survey) if survey else []:
-            held_back = self._drain(Ledger(replica, stream)) or held_back
-        return held_back
-
-    def _drain(self, ledger: Ledger) -> str | None:
-        self._run = _Run(ledger)
-        # Six attempts shrink a full batch to one op. A timeout uses up the delay, so a server
-        # that hangs costs one wait and not six.
-        patiently = Retrying(
-            retry=retry_if_exception(lambda error: isinstance(error, Interrupted)),
-            stop=stop_after_attempt(6) | stop_after_delay(_QUICK_SECONDS),
-            reraise=True,
-        )
-        while patiently(self._step):
-            pass
-        return self._run.held_back
-
-    def _step(self) -> bool:
-        """Make one exchange, or return False if none is needed."""
-        batch = self._run.ledger.next_batch(self._run.passed, self._max_bytes)
-        if self._run.level and not batch.ops:
-            return False
-        self._run.level = False
+        if self._saved_start is None:
+            self._saved_start = self._ledger.start_bytes() or START_BYTES
+            self._courier.pace = Pace(self._saved_start)
+        self._courier.pace.begin()
+        self._strikes, self._answered, self.gained = 0, False, False
         try:
-            answer = self._answer(batch)
-        except BatchRefused as refusal:
-            self._split(batch, refusal)
+            return self._run()
+        finally:
+            self._save_pace()
+
+    def _run(self) -> str | None:
+        replica, clock = self._ledger.replica, self._courier.clock
+        own = Leg(self._ledger, self._courier)
+        self._finish(own)  # first, so that no shared stream holds it up
+        held_back, pulled_at = None, clock()
+        for stream in follow(replica, self._courier.account, own.survey) if own.survey else []:
+            shared = Leg(Ledger(replica, stream), self._courier)
+            while self._step(shared):
+                own.level &= clock() - pulled_at < _NEWS_SECONDS
+                if self._finish(own):
+                    pulled_at = clock()
+            held_back = shared.held_back or held_back
+        return held_back or own.held_back
+
+    def _finish(self, leg: Leg) -> bool:
+        """Bring a stream level, and say whether that took any exchange."""
+        stepped = False
+        while self._step(leg):
+            stepped = True
+        return stepped
+
+    def _step(self, leg: Leg) -> bool:
+        try:
+            if not leg.step():
+                return False
+        except Interrupted as error:
+            self._bear(error, leg)
             return True
-        if answer.diverged:
-            self._rewind(batch, answer)
-            return True
-        if answer.cursor.sequence < answer.head:
-            self._ask_ahead(Batch(answer.cursor))
-        if self._run.ledger.store(batch, answer):
-            self._run.level = answer.cursor.sequence == answer.head
-            self._run.passed = max(self._run.passed, batch.last_position)
-            if "retry" in answer.verdicts:
-                self._run.held_back = answer.reasons[answer.verdicts.index("retry")]
-            self._on_page()
+        if leg.gained:
+            self._strikes, self.gained = 0, True
+        if leg.answered:
+            self._answered = True
+            self._on_step(None)
         return True
 
-    def _ask_ahead(self, batch: Batch) -> None:
-        """Fetch the next page while this one is stored. It pushes nothing, so it can be dropped."""
-        future = self._ahead = Future()
-        self._run.asked_ahead = batch
+    def _bear(self, error: Interrupted, leg: Leg) -> None:
+        """Raise the error, unless another try at once has a chance."""
+        timed_out = isinstance(error, TimedOut)
+        self._strikes += _TIMEOUT_STRIKES if timed_out else 1
+        # A server that hangs costs one wait, unless the size of the request may be to blame.
+        hangs = timed_out and not self._answered and leg.last_batch.load <= LIGHT_BYTES
+        if hangs or self._strikes >= _MAX_STRIKES:
+            raise error
+        self._save_pace()
+        if isinstance(error, TimedOut):
+            self._on_step(error)
 
-        def fetch() -> None:
-            try:
-                future.set_result(self._exchange(batch))
-            except BaseException as error:
-                future.set_exception(error)
-
-        self._aside(fetch)
-
-    def _answer(self, batch: Batch) -> Exchanged:
-        ahead, self._ahead = self._ahead, None
-        asked, self._run.asked_ahead = self._run.asked_ahead, None
-        if ahead:
-            wait([ahead])  # also if it is of no use: the link takes one request at a time
-        return ahead.result() if ahead and asked == batch else self._exchange(batch)
-
-    def _exchange(self, batch: Batch) -> Exchanged:
-        request = Exchange(
-            nonce=wire.new_nonce(),
-            account=self._account,
-            stream=self._run.ledger.stream,
-            cursor=batch.cursor,
-            ops=list(batch.ops),
-            page_bytes=self._max_bytes,
-            survey=self._run.ledger is self._ledger and not self._run.survey,
-        )
-        # One 500 may be chance. A second is taken to be about the batch.
-        twice = Retrying(
-            retry=retry_if_exception(lambda e: isinstance(e, BatchRefused) and not e.too_large),
-            stop=stop_after_attempt(2),
-            reraise=True,
-        )
-        started = time.monotonic()
-        try:
-            answer = twice(self._send, request)
-        except Interrupted:
-            self._max_bytes = max(self._max_bytes // 4, _MIN_BATCH_BYTES)
-            raise
-        if not _adds_up(batch, answer):
-            raise Offline("The server's answer contradicts itself, so it was ignored.")
-        self._run.survey = self._run.survey or answer.survey
-        if time.monotonic() - started < _QUICK_SECONDS:
-            self._max_bytes = min(self._max_bytes * 3 // 2, wire.MAX_BATCH_BYTES)
-        return answer
-
-    def _split(self, batch: Batch, refusal: BatchRefused) -> None:
-        """Narrow down on the op that cannot pass, so that it does not hold up the others."""
-        if not batch.ops:
-            raise refusal
-        if not refusal.too_large:
-            self._exchange(Batch(batch.cursor))  # raises if the server fails whatever it is sent
-        if len(batch.ops) > 1:
-            self._max_bytes = sum(wire.weight(len(op[-1] or "")) for op in batch.ops) // 2
-        else:
-            self._run.passed = batch.last_position
-            self._run.held_back = str(refusal)
-
-    def _rewind(self, batch: Batch, answer: Exchanged) -> None:
-        self._run.rewinds += 1
-        if self._run.rewinds > _MAX_REWINDS:
-            raise Offline("The server's log keeps changing. Do all its replicas share a database?")
-        self._run.ledger.start_over(batch.cursor, answer.head)
-        self._run.passed = 0
-
-
-def _adds_up(batch: Batch, answer: Exchanged) -> bool:
-    """Whether the answer judges this batch, and its page leads from one cursor to the other."""
-    if answer.diverged:
-        return batch.cursor != wire.START
-    refused = {i for i, verdict in enumerate(answer.verdicts) if verdict in ("retry", "rejected")}
-    if len(answer.verdicts) != len(batch.ops) or answer.reasons.keys() != refused:
-        return False
-    op_ids = []
-    for entry in answer.page:
-        if isinstance(entry, int):
-            if not 0 <= entry < len(batch.ops):
-                return False
-            op_ids.append(batch.ops[entry][0])
-        elif find_flaw(*entry):
-            return False
-        else:
-            op_ids.append(entry[0])
-    remaining = answer.head - answer.cursor.sequence
-    moves_on = remaining == 0 or (remaining > 0 and bool(op_ids))
-    return moves_on and wire.advance(batch.cursor, op_ids) == answer.cursor
+    def _save_pace(self) -> None:
+        if (start := self._courier.pace.start) != self._saved_start:
+            self._saved_start = start
+            with suppress(Exception):  # such as a full disk; it is only a hint
+                self._ledger.save_start_bytes(start)

@@ -3,6 +3,7 @@
 SyncError
     Offline
         Interrupted
+            TimedOut
         BatchRefused
     TokenRefused
     Refused
@@ -23,6 +24,10 @@ class Offline(SyncError):
 
 class Interrupted(Offline):
     """An exchange began and did not finish, so a smaller one might."""
+
+
+class TimedOut(Interrupted):
+    """The link fell silent, or slowed to a trickle."""
 
 
 class BatchRefused(Offline):

@@ -1,19 +1,21 @@
-"""The syncer's bookkeeping on the device: what to send next, and what an answer changes."""
+"""The syncer's bookkeeping on the device: what an answer changes, and how syncing stands."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict
+from datetime import UTC, datetime
 
 from sqlalchemy import Connection, Select, bindparam, delete, false, func, select, true, update
 from sqlalchemy.dialects.sqlite import insert
 
-from satchel_sync import wire
+from satchel_sync import pieces, wire
+from satchel_sync.batch import Batch
 from satchel_sync.op import TOMBSTONE
 from satchel_sync.replica import Replica, is_writable
 from satchel_sync.status import Health, SyncStatus
 from satchel_sync.streams import OWN_STREAM
 from satchel_sync.tables import cursors, health, ops, parked
-from satchel_sync.wire import Cursor, Exchanged, WireOp
+from satchel_sync.wire import Cursor, Exchanged
 
 _CURSOR = select(cursors.c.sequence, cursors.c.chain, cursors.c.head).where(
     cursors.c.stream == bindparam("stream")
@@ -23,19 +25,12 @@ _SET_CURSOR = insert(cursors).on_conflict_do_update(
 )
 _PROGRESS = select(func.total(cursors.c.sequence), func.total(cursors.c.head))
 _HEALTH = select(health.c.online, health.c.paused, health.c.last_error)
+_SYNCED_AT = select(health.c.synced_at)
+_START_BYTES = select(health.c.start_bytes)
 _IS_PENDING = (ops.c.outbox == true()) & ops.c.id.not_in(select(parked.c.id))
 _ANY_PENDING = select(ops.c.position).where(_IS_PENDING).limit(1)
 _COUNT_OUTBOX = select(func.count()).where(ops.c.outbox == true())
 _COUNT_PARKED = select(func.count()).select_from(parked)
-
-
-@dataclass(frozen=True, slots=True)
-class Batch:
-    """Pending ops, oldest first, with the cursor as it was when they were read."""
-
-    cursor: Cursor
-    ops: Sequence[WireOp] = ()
-    last_position: int = 0
 
 
 class Ledger:
@@ -54,57 +49,21 @@ class Ledger:
 
     def cursor(self) -> Cursor:
         with self._db.read() as conn:
-            return _read_cursor(conn, self.stream)[0]
+            return read_cursor(conn, self.stream)[0]
 
     def has_pending(self) -> bool:
         with self._db.read() as conn:
             return conn.scalar(_ANY_PENDING) is not None
 
-    def next_batch(self, after_position: int, max_bytes: int) -> Batch:
-        query = (
-            select(ops.c.position, ops.c.id, ops.c.kind, ops.c.scope, ops.c.counter, ops.c.payload)
-            .where(_IS_PENDING, ops.c.stream == self.stream, ops.c.position > after_position)
-            .order_by(ops.c.position)
-            .limit(wire.MAX_BATCH_OPS)
-        )
-        batch: list[WireOp] = []
-        last_position = 0
-        with self._db.read() as conn:
-            cursor, head = _read_cursor(conn, self.stream)
-            if cursor.sequence < head:
-                # The pages still to come may show that the server has these ops already.
-                return Batch(cursor)
-            with conn.execute(query) as rows:
-                for position, op_id, kind, scope, counter, payload in rows:
-                    max_bytes -= wire.weight(len(payload or ""))
-                    if max_bytes < 0 and batch:
-                        break
-                    batch.append((op_id, kind, scope, counter, payload))
-                    last_position = position
-        return Batch(cursor, batch, last_position)
-
-    def store(self, batch: Batch, answer: Exchanged) -> bool:
-        """Apply a page, its verdicts and its cursor together. False if the answer came too late."""
-        pulled = {entry[0]: entry for entry in answer.page if not isinstance(entry, int)}
-        covered = [batch.ops[entry][0] for entry in answer.page if isinstance(entry, int)]
+    def store(self, batch: Batch, answer: Exchanged) -> Cursor | None:
+        """Apply a page, its verdicts and its cursor together. None if the answer came too late."""
         with self._db.write() as conn:
-            cursor, head = _read_cursor(conn, self.stream)
+            cursor, head = read_cursor(conn, self.stream)
             if cursor != batch.cursor:
-                return False
-            erased = False
-            if pulled:
-                held = select(ops.c.id).where(
-                    ops.c.id.in_(_listed(pulled)), ops.c.stream == self.stream
-                )
-                for op_id in conn.scalars(held).all():
-                    covered.append(op_id)
-                    del pulled[op_id]
-                # The host asks the outbox which of its ops came too late for a tombstone.
-                if (earlier := _before_tombstones(batch, answer)) and self.stream == OWN_STREAM:
-                    _release(conn, self.stream, earlier)
-            if answer.page:
-                more = answer.cursor.sequence < answer.head
-                erased = self.replica.receive(conn, list(pulled.values()), self.stream, more=more)
+                return None
+            if answer.piece and (op := pieces.add(conn, self.stream, answer.piece)):
+                answer = answer.model_copy(update={"page": [op], "cursor": cursor.after(op[0])})
+            covered, erased = self._receive(conn, batch, answer) if answer.page else ([], False)
             for index, reason in answer.reasons.items():
                 if answer.verdicts[index] == "rejected":
                     _park(conn, batch.ops[index][0], reason)
@@ -113,33 +72,46 @@ class Ledger:
                 _release(conn, self.stream, covered)
             if (cursor, head) != (answer.cursor, answer.head):
                 _write_cursor(conn, self.stream, answer.cursor, answer.head)
+                if not answer.piece or answer.page:
+                    pieces.discard(conn, self.stream)
         if erased:
             self._db.scrub()
-        return True
+        return answer.cursor
 
     def start_over(self, stale: Cursor, head: int) -> None:
         """Rewind the cursor, which puts all that a writer holds back in the outbox."""
         with self._db.write() as conn:
-            if _read_cursor(conn, self.stream)[0] != stale:
+            if read_cursor(conn, self.stream)[0] != stale:
                 return
             if is_writable(conn, self.stream):
                 sent = update(ops).where(ops.c.stream == self.stream, ops.c.outbox == false())
                 conn.execute(sent.values(outbox=True))
             _write_cursor(conn, self.stream, wire.START, head)
+            pieces.discard(conn, self.stream)
 
-    def save_health(self, latest: Health) -> None:
+    def health(self) -> Health:
         with self._db.read() as conn:
-            if _read_health(conn) == latest:
-                return
-        with self._db.write() as conn:
-            conn.execute(insert(health).prefix_with("OR REPLACE").values(id=1, **asdict(latest)))
+            return _read_health(conn)
+
+    def save_health(self, latest: Health, synced_at: datetime | None = None) -> None:
+        if synced_at:
+            self._save(**asdict(latest), synced_at=synced_at.timestamp())
+        elif latest != self.health():
+            self._save(**asdict(latest))
+
+    def start_bytes(self) -> int | None:
+        with self._db.read() as conn:
+            return conn.execute(_START_BYTES).scalar()
+
+    def save_start_bytes(self, size: int) -> None:
+        self._save(start_bytes=size)
 
     def status(self) -> SyncStatus:
         with self._db.read() as conn:
             outbox_count = conn.execute(_COUNT_OUTBOX).scalar_one()
             parked_count = conn.execute(_COUNT_PARKED).scalar_one()
             pulled, total = conn.execute(_PROGRESS).one()
-            latest = _read_health(conn)
+            latest, synced_at = _read_health(conn), conn.scalar(_SYNCED_AT)
         return SyncStatus(
             online=latest.online,
             pending=outbox_count - parked_count,
@@ -148,7 +120,30 @@ class Ledger:
             paused=latest.paused,
             pulled=int(pulled),
             total=int(total),
+            last_synced_at=None if synced_at is None else datetime.fromtimestamp(synced_at, UTC),
         )
+
+    def _receive(self, conn: Connection, batch: Batch, answer: Exchanged) -> tuple[list[str], bool]:
+        """Return the ids of the page's ops that were here already, and whether it erased any."""
+        pulled = {entry[0]: entry for entry in answer.page if not isinstance(entry, int)}
+        covered = [batch.ops[entry][0] for entry in answer.page if isinstance(entry, int)]
+        if pulled:
+            held = select(ops.c.id).where(
+                ops.c.id.in_(_listed(pulled)), ops.c.stream == self.stream
+            )
+            for op_id in conn.scalars(held).all():
+                covered.append(op_id)
+                del pulled[op_id]
+            # The host asks the outbox which of its ops came too late for a tombstone.
+            if (earlier := _before_tombstones(batch, answer)) and self.stream == OWN_STREAM:
+                _release(conn, self.stream, earlier)
+        more = answer.cursor.sequence < answer.head
+        return covered, self.replica.receive(conn, list(pulled.values()), self.stream, more=more)
+
+    def _save(self, **values: object) -> None:
+        first = {"id": 1, **asdict(Health()), **values}
+        with self._db.write() as conn:
+            conn.execute(insert(health).values(first).on_conflict_do_update(set_=values))
 
 
 def _before_tombstones(batch: Batch, answer: Exchanged) -> list[str]:
@@ -179,7 +174,7 @@ def _listed(op_ids: Iterable[str]) -> Select[str]:
     return select(func.json_each(json.dumps(list(op_ids))).table_valued("value").c.value)
 
 
-def _read_cursor(conn: Connection, stream: str) -> tuple[Cursor, int]:
+def read_cursor(conn: Connection, stream: str) -> tuple[Cursor, int]:
     row = conn.execute(_CURSOR, {"stream": stream}).first()
     return (Cursor(row.sequence, row.chain), row.head) if row else (wire.START, 0)
 

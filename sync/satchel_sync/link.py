@@ -12,10 +12,19 @@ from typing import Any
 import httpx
 
 from satchel_sync import wire
-from satchel_sync.errors import Interrupted, Offline, SyncError
+from satchel_sync.errors import Interrupted, Offline, SyncError, TimedOut
 
 _CONNECT_SECONDS = 5.0
 MIN_BYTES_PER_SECOND = 2000  # slower than this is a trickle
+_UNSENT_BYTES = 8192
+_CAUSES: dict[type[BaseException], str] = {
+    httpx.ProxyError: "the proxy refused the connection",
+    httpx.ConnectTimeout: "it did not answer in time",
+    ssl.SSLCertVerificationError: "its certificate is not trusted, or is for another name or date",
+    ssl.SSLError: "no secure connection could be set up",
+    socket.gaierror: "its name cannot be looked up",
+    ConnectionRefusedError: "it refused the connection",
+}
 
 
 @dataclass
@@ -32,8 +41,9 @@ class Response:
 class Link:
     """One kept-alive connection, for one request at a time.
 
-    httpx times each read, so a trickle would never time out, and nothing interrupts a read. Each
-    request therefore runs on a thread of its own, which the caller can walk away from.
+    httpx times each read and write, which finds silence. But a trickle would never time out, and
+    nothing interrupts a read. Each request therefore runs on a thread of its own, which the caller
+    can walk away from.
     """
 
     def __init__(self, url: str) -> None:
@@ -44,7 +54,7 @@ class Link:
         self._given_up_for = ""
 
     def post(self, path: str, headers: dict[str, str], body: bytes, patience: float) -> Response:
-        """Allow `patience` seconds of silence, and more time only while bytes keep coming."""
+        """Allow `patience` seconds of silence, and more time only while bytes keep moving."""
         response = Response()
         with self._changed:
             if self._closed:
@@ -54,7 +64,7 @@ class Link:
             threading.Thread(
                 target=self._read, args=(connection, request, response), daemon=True
             ).start()
-            deadline = time.monotonic() + patience
+            deadline = time.monotonic() + patience + len(body) / MIN_BYTES_PER_SECOND
             while not response.finished and connection is self._connection:
                 left = deadline + len(response.body) / MIN_BYTES_PER_SECOND - time.monotonic()
                 if left <= 0:
@@ -100,13 +110,13 @@ class Link:
             self._connection = None
 
     def _explain(self, error: Exception | None) -> Offline:
+        """In words of our own: the error's text is jargon, and can quote the token."""
         host = self._url.netloc.decode()
         if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
-            return Offline(f"Cannot reach {host}: {error}.")
+            return Offline(f"Cannot reach {host}: {_why_unreachable(error)}.")
         if error is None or isinstance(error, httpx.TimeoutException):
-            return Interrupted(f"{host} did not answer in time.")
-        # The error's own text can quote a header, and so the token.
-        return Interrupted(f"The connection to {host} broke ({type(error).__name__}).")
+            return TimedOut(f"{host} did not answer in time.")
+        return Interrupted(f"The connection to {host} broke.")
 
 
 class _Connection:
@@ -122,8 +132,7 @@ class _Connection:
             self._client = httpx.Client(base_url=url, verify=verify, transport=direct)
         except (OSError, ValueError, httpx.InvalidURL) as error:
             raise Offline(
-                f"Cannot set up a connection ({type(error).__name__}). "
-                "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
+                "Cannot set up a connection. Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
             ) from error
 
     def request(
@@ -158,6 +167,18 @@ class _Connection:
     def _trace(self, event: str, details: dict[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
             self._socket = details["return_value"].get_extra_info("socket")
+            # Or the system would take a whole body at once, and sending it would seem silent.
+            with suppress(AttributeError, OSError):
+                self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
+
+
+def _why_unreachable(error: BaseException | None) -> str:
+    while error:
+        for kind, words in _CAUSES.items():
+            if isinstance(error, kind):
+                return words
+        error = error.__cause__ or error.__context__
+    return "the network has no way to it"
 
 
 def _parse(url: str) -> httpx.URL:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from satchel_sync import pieces
 from satchel_sync.replica import Replica
 from satchel_sync.streams import OWN_STREAM, is_owner
 from satchel_sync.tables import IS_SHARED, cursors, member, ops, parked
@@ -57,6 +58,7 @@ def follow(replica: Replica, account: str, survey: Survey) -> list[str]:
                 _save_member(conn, now)
             for stream in revoked:
                 replica.drop(conn, stream)
+                pieces.discard(conn, stream)
             for grant in fresh:
                 row = {"stream": grant.stream, "writable": is_owner(account, grant.stream)}
                 conn.execute(insert(cursors).prefix_with("OR IGNORE"), row)

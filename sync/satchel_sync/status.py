@@ -1,6 +1,7 @@
 """What an application can know about syncing."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,3 +22,4 @@ class SyncStatus:
     paused: bool  # the server refuses the token; nothing moves until there is a good one
     pulled: int  # how many of the server's ops this device has
     total: int  # how many the server had when last asked; above `pulled` during a first sync
+    last_synced_at: datetime | None = None  # when a sync last ended level with the server

@@ -1,15 +1,19 @@
 """The application's handle on syncing: connect, sync, and watch the status."""
 
 import logging
+import re
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from satchel_sync import wire
-from satchel_sync.errors import Offline, TokenRefused
+from satchel_sync.errors import Offline, TimedOut, TokenRefused
 from satchel_sync.host import MakeRunner
 from satchel_sync.ledger import Ledger
 from satchel_sync.remote import Remote
@@ -21,6 +25,8 @@ if TYPE_CHECKING:
     from satchel_sync.client import Client
     from satchel_sync.drain import Drain
 
+_IDLE_STAMP_SECONDS = 600.0
+
 logger = logging.getLogger(__name__)
 
 
@@ -30,6 +36,16 @@ class _Connected:
     client: "Client"
     drain: "Drain"
     background: "Background | None" = None
+    quiet_until: float = 0.0
+
+    def stamp(self, health: Health, *, asked: bool) -> datetime | None:
+        """The time to note for a sync. An idle device, whose polls keep breaking, notes few."""
+        if health.last_error:
+            self.quiet_until = 0.0
+        elif asked or self.drain.gained or time.monotonic() >= self.quiet_until:
+            self.quiet_until = time.monotonic() + _IDLE_STAMP_SECONDS
+            return datetime.now(UTC)
+        return None
 
 
 class Syncer:
@@ -49,6 +65,7 @@ class Syncer:
         self._connected: _Connected | None = None
         self._subscribers: dict[object, Callable[[SyncStatus], object]] = {}
         self._published: SyncStatus | None = None
+        self._told_only_the_time = False
         self._unsaved: Health | None = None
         self._switching = threading.Lock()
         self._syncing = threading.RLock()  # re-entered by a subscriber that calls `now`
@@ -57,10 +74,11 @@ class Syncer:
         """Sync with this server from now on, in place of any other. Makes no request itself."""
         # httpx and tenacity load only where there is a server.
         from satchel_sync.client import Client
+        from satchel_sync.courier import Courier
         from satchel_sync.drain import Drain
 
         client = Client(remote.url, remote.token, remote.timeout)
-        drain = Drain(self._ledger, remote.account, client.exchange, self._publish)
+        drain = Drain(self._ledger, Courier(remote.account, client.pack), self._stepped)
         connected = _Connected(remote, client, drain)
         if make_runner := self._make_runner:
             from satchel_sync.background import Background
@@ -70,7 +88,7 @@ class Syncer:
                 remote,
                 self._lock_path,
                 self._syncing,
-                self._sync,
+                partial(self._sync, asked=False),
                 self._publish,
                 make_runner,
             )
@@ -90,18 +108,18 @@ class Syncer:
     def report_outage(self, cause: str) -> None:
         """Say that the server was found out of reach. Never blocks.
 
-        The status is offline from now until a sync succeeds. In the background, one is made as soon
-        as the server answers.
+        The status is offline from now until an exchange succeeds. In the background, one is made as
+        soon as the server answers.
         """
         if connected := self._connected:
-            self._unsaved = Health(last_error=cause)
+            self._unsaved = Health(last_error=(cause := _plain(cause)))
             if connected.background:
                 connected.background.look_out()
             connected.client.give_up(cause)
 
     def now(self) -> SyncStatus:
         """Push and pull at once, backoff or not. Being offline is a status and raises nothing."""
-        self._sync()
+        self._sync(asked=True)
         return self.status()
 
     def status(self) -> SyncStatus:
@@ -138,7 +156,7 @@ class Syncer:
             return client.change_readers(request)
 
     def subscribe(self, callback: Callable[[SyncStatus], object]) -> Callable[[], None]:
-        """Call back, on the syncing thread, when the status changes, as each stored page makes it.
+        """Call back, on the syncing thread, when the status changes, as each batch or page does.
 
         Returns the function that unsubscribes.
         """
@@ -168,7 +186,7 @@ class Syncer:
             with self._syncing:
                 pass  # a `now` on another thread has finished its transaction
 
-    def _sync(self) -> None:
+    def _sync(self, *, asked: bool) -> None:
         with self._syncing:
             connected = self._connected
             if connected is None:
@@ -182,7 +200,7 @@ class Syncer:
                 health = Health(paused=True, last_error=str(error))
             except Exception as error:
                 cause = getattr(error, "orig", error)  # SQLAlchemy's own text quotes the payloads
-                self._report(Health(last_error=f"Cannot sync this device's store: {cause}"))
+                self._report(Health(last_error=f"Cannot sync this device's store: {_plain(cause)}"))
                 raise
             if connected is not self._connected:
                 return  # cut short on purpose, which says nothing about the server
@@ -190,12 +208,20 @@ class Syncer:
                 connected.background.failed(retry_after)
             elif connected.background:
                 connected.background.succeeded()
-            self._report(health)
+            self._report(health, connected.stamp(health, asked=asked))
 
-    def _report(self, health: Health) -> None:
+    def _stepped(self, silence: TimedOut | None) -> None:
+        if silence:
+            self._report(Health(last_error=str(silence)))
+        elif (self._unsaved or self._ledger.health()).online:
+            self._publish()
+        else:
+            self._report(Health(online=True))
+
+    def _report(self, health: Health, synced_at: datetime | None = None) -> None:
         self._unsaved = health
         with suppress(Exception):  # on a full disk this process, at least, still has the status
-            self._ledger.save_health(health)
+            self._ledger.save_health(health, synced_at)
             self._unsaved = None
         self._publish()
 
@@ -203,12 +229,22 @@ class Syncer:
         if not self._subscribers:
             return
         with self._syncing:
-            status = self.status()
-            if status == self._published:
+            status, before = self.status(), self._published
+            if status == before:
                 return
-            self._published = status
+            # Not twice running, or a subscriber that answers with `now` would never stop.
+            only_time = bool(
+                before and replace(before, last_synced_at=status.last_synced_at) == status
+            )
+            if only_time and self._told_only_the_time:
+                return
+            self._published, self._told_only_the_time = status, only_time
             for callback in list(self._subscribers.values()):
                 try:
                     callback(status)
                 except Exception:
                     logger.exception("A subscriber to the sync status raised")
+
+
+def _plain(cause: object) -> str:
+    return re.sub(r"\[(Errno|WinError) -?\d+\] ?", "", str(cause))

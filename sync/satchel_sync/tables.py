@@ -1,11 +1,15 @@
 """Replication's tables in the device's database."""
 
-from sqlalchemy import Index, text
+from sqlalchemy import DDL, Index, event, text
 from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
 # A query has to say this in so many words for SQLite to use the index of shared ops.
 IS_SHARED = text("stream != 'own'")
+
+# Deleting rows leaves copies of their neighbours that `secure_delete` misses. Text that stands
+# behind a page of filler lies wholly on overflow pages, which SQLite never moves.
+FILLER = bytes(4096)
 
 
 class _ReplicaTable(SQLModel, registry=registry()):
@@ -79,6 +83,19 @@ class CursorRow(_ReplicaTable, table=True):
     since: int = 0  # orders the shared streams by when they were granted
 
 
+class PieceRow(_ReplicaTable, table=True):
+    """Part of the op that follows a stream's cursor."""
+
+    __tablename__ = "sync_pieces"
+
+    stream: str = Field(primary_key=True)
+    reach: int = Field(primary_key=True)  # where in the payload this piece ends
+    id: str
+    scope: str
+    filler: bytes
+    text: str
+
+
 class MemberRow(_ReplicaTable, table=True):
     """One row: the account, and whether the server lets it share streams."""
 
@@ -98,6 +115,8 @@ class HealthRow(_ReplicaTable, table=True):
     online: bool
     paused: bool
     last_error: str | None
+    synced_at: float | None  # in seconds since 1970
+    start_bytes: int | None  # how much a sync's first exchange may carry
 
 
 metadata = _ReplicaTable.metadata
@@ -108,3 +127,11 @@ doomed = metadata.tables["sync_doomed"]
 cursors = metadata.tables["sync_cursors"]
 member = metadata.tables["sync_member"]
 health = metadata.tables["sync_health"]
+pieces = metadata.tables["sync_pieces"]
+
+_ERASE_PIECES = """
+CREATE TRIGGER sync_erase_pieces AFTER INSERT ON sync_erased BEGIN
+    DELETE FROM sync_pieces WHERE stream = new.stream AND scope = new.scope;
+END
+"""
+event.listen(metadata, "after_create", DDL(_ERASE_PIECES))  # type: ignore[no-untyped-call]

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from satchel_sync.op import MAX_COUNTER, MAX_PAYLOAD_BYTES
+from satchel_sync.op import MAX_COUNTER, MAX_PAYLOAD_BYTES, find_flaw
 from satchel_sync.streams import OWN_STREAM
 
 WHOAMI_PATH = "/sync/v1/whoami"
@@ -17,7 +17,8 @@ WAIT_PATH = "/sync/v1/wait"
 READERS_PATH = "/sync/v1/readers"
 
 MAX_BATCH_OPS = 1000
-MAX_BATCH_BYTES = 1024 * 1024  # an op that is larger travels alone
+MAX_BATCH_BYTES = 1024 * 1024  # an op that is larger travels in pieces, or else alone
+MIN_PIECE_BYTES = 1024  # except for an op's last piece
 MAX_BODY_BYTES = 2 * MAX_PAYLOAD_BYTES + MAX_BATCH_BYTES  # quoting can double a payload
 MAX_NAMED_READERS = 1000  # in one request
 MAX_WAIT_SECONDS = 25.0  # below the idle timeout of common load balancers
@@ -37,11 +38,45 @@ class Cursor(NamedTuple):
     chain: str
 
     def after(self, op_id: str) -> "Cursor":
-        link = hashlib.sha256(f"{self.chain}{op_id}".encode()).hexdigest()[:32]
-        return Cursor(self.sequence + 1, link)
+        return Cursor(self.sequence + 1, link(self.chain, op_id))
 
 
 START = Cursor(0, "")
+
+
+class Piece(NamedTuple):
+    """Part of an op's payload, which is ASCII and so can be cut anywhere."""
+
+    id: str
+    kind: str
+    scope: str
+    counter: int
+    size: int  # of the whole payload
+    offset: int
+    text: str
+
+    @property
+    def reach(self) -> int:
+        return self.offset + len(self.text)
+
+    def beyond(self, held: int) -> str:
+        """What this adds to the first `held` characters of the payload."""
+        return self.text[held - self.offset :] if self.offset <= held else ""
+
+    def op(self, payload: str | None) -> WireOp:
+        return (self.id, self.kind, self.scope, self.counter, payload)
+
+    def find_flaw(self) -> str | None:
+        if self.offset < 0 or not max(self.reach, 1) <= self.size <= MAX_PAYLOAD_BYTES:
+            return f"a piece must lie within a payload of 1 to {MAX_PAYLOAD_BYTES:,} bytes"
+        return find_flaw(*self.op(self.text))
+
+
+class Resume(NamedTuple):
+    """How much a device has of the op that follows its cursor."""
+
+    id: str
+    offset: Annotated[int, Field(ge=0, le=MAX_PAYLOAD_BYTES)]
 
 
 class Grant(NamedTuple):
@@ -64,6 +99,11 @@ class Survey(BaseModel):
         if not (self.may_share or self.grants):
             return ""
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:32]
+
+
+def _optional() -> Any:
+    """A field that is left out while it is unset, so that an older peer is sent nothing new."""
+    return Field(default=None, repr=False, exclude_if=lambda value: value is None)
 
 
 class Envelope(BaseModel):
@@ -95,16 +135,21 @@ class Exchange(AccountRequest):
     ops: list[Any] = Field(repr=False)  # each a WireOp, unchecked so that each is judged alone
     page_bytes: int = Field(ge=1)
     survey: bool = False  # whether the answer should bring one
+    piece: Piece | None = _optional()  # counts as one more op, after `ops`
+    takes_pieces: bool = False  # whether the answer may bring one
+    resume: Resume | None = _optional()
 
 
 class Exchanged(Envelope):
     diverged: bool  # the cursor is not a place in this stream; nothing was pushed or pulled
-    verdicts: list[Verdict]  # one for each op pushed
+    verdicts: list[Verdict]  # one for each op pushed; none for a piece while more are needed
     reasons: dict[int, str]  # by index, for each "retry" and "rejected"
     page: list[WireOp | int] = Field(repr=False)  # a number stands for that op of the request
     cursor: Cursor  # at the end of the page
     head: int  # the length of the stream
     survey: Survey | None = None
+    received: int | None = _optional()  # how much the server has of the piece's op
+    piece: Piece | None = _optional()  # of the op after the cursor, in place of a page
 
 
 class Wait(AccountRequest):
@@ -145,10 +190,15 @@ def weight(payload_bytes: int) -> int:
     return payload_bytes + _OP_OVERHEAD_BYTES
 
 
+def link(chain: str, op_id: str) -> str:
+    return hashlib.sha256(f"{chain}{op_id}".encode()).hexdigest()[:32]
+
+
 def advance(cursor: Cursor, op_ids: Iterable[str]) -> Cursor:
+    sequence, chain = cursor
     for op_id in op_ids:
-        cursor = cursor.after(op_id)
-    return cursor
+        sequence, chain = sequence + 1, link(chain, op_id)
+    return Cursor(sequence, chain)
 
 
 def encode(message: Envelope) -> bytes:

@@ -19,11 +19,13 @@ class NetworkLink:
     delay       seconds that each byte takes, in each direction
     jitter      up to this many seconds more or less, from a seeded generator; order is kept
     bandwidth   bytes a second in each direction, shared by all connections; None is unlimited
+    lifetime    seconds after which a new connection is reset; None is for ever
     sent, received, connections     what has passed so far, as the device sees it
     """
 
-    def __init__(self, target, *, delay=0.0, jitter=0.0, bandwidth=None, seed=0):
+    def __init__(self, target, *, delay=0.0, jitter=0.0, bandwidth=None, lifetime=None, seed=0):
         self.delay, self.jitter, self.bandwidth = delay, jitter, bandwidth
+        self.lifetime = lifetime
         self.sent = self.received = self.connections = 0
         self._target = urlsplit(target)
         self._random = random.Random(seed)
@@ -88,6 +90,8 @@ class NetworkLink:
         if connection.silent and not is_cut:
             return
         device, server = connection.ends
+        if self.lifetime:
+            _start(_reset_after, self.lifetime, connection)
         with suppress(OSError):
             if not is_cut:
                 server.connect((self._target.hostname, self._target.port))
@@ -151,6 +155,11 @@ class _Connection:
             with suppress(OSError):
                 end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             _close(end, socket.SHUT_RD)
+
+
+def _reset_after(seconds, connection):
+    time.sleep(seconds)
+    connection.reset()
 
 
 def _close(end, how):

@@ -9,6 +9,7 @@ from sqlalchemy import create_engine, event
 from satchel_sync import Replica, metadata
 
 NOTE = "note/1"
+TYPED = "typed/1"  # a note that is urgent
 
 
 def sqlite_engine(path: Path):
@@ -25,7 +26,7 @@ def sqlite_engine(path: Path):
 class Notebook:
     """Both the `HostDatabase` and the `StreamApplier` of its replica."""
 
-    def __init__(self, folder: Path, kinds=(NOTE,)):
+    def __init__(self, folder: Path, kinds=(NOTE, TYPED)):
         self.folder = folder
         self.kinds = frozenset(kinds)
         folder.mkdir(exist_ok=True)
@@ -35,7 +36,7 @@ class Notebook:
             with self.write() as conn:
                 metadata.create_all(conn, checkfirst=False)
                 conn.exec_driver_sql("CREATE TABLE notes (id PRIMARY KEY, scope, counter, text)")
-        self.replica = Replica(self, self)
+        self.replica = Replica(self, self, urgent=[TYPED])
         self.replica.apply_deferred()
 
     def add(self, *texts, scope="scope", kind=NOTE):

@@ -3,24 +3,28 @@
 import logging
 import secrets
 from collections.abc import Collection
+from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, Dialect, Engine, bindparam, insert, select, update
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import Connection, Engine, bindparam, insert, select, update
 from sqlalchemy.exc import OperationalError
 
 from satchel_sync import wire
 from satchel_sync.errors import Refused
 from satchel_sync.op import find_flaw
+from satchel_sync.server import pieces
 from satchel_sync.server.grants import Grants
 from satchel_sync.server.keys import key_of
+from satchel_sync.server.pages import read_page
 from satchel_sync.server.storage import storage_for
 from satchel_sync.server.tables import erased, log, server, streams
 from satchel_sync.streams import OWN_STREAM
-from satchel_sync.wire import Cursor, Exchange, Exchanged, Verdict, WireOp
+from satchel_sync.wire import Cursor, Exchange, Exchanged, Piece, Verdict, WireOp
 
 logger = logging.getLogger(__name__)
 
 _CANNOT_STORE = "The server cannot store changes just now. They will be offered again."
+_REJECTED = "The server rejected this change: {}."
+_COLUMNS = "stream, sequence, chain, id, kind, scope, counter, size, payload"
 
 # Built once: on a small exchange, building statements costs more than running them.
 _IN_STREAM = log.c.stream == bindparam("key")
@@ -30,13 +34,6 @@ _CHAIN_AT = select(log.c.chain).where(_IN_STREAM, log.c.sequence == bindparam("s
 _HELD = select(log.c.id).where(_IN_STREAM, log.c.id.in_(bindparam("ids")))
 _ERASED = select(erased.c.scope).where(
     erased.c.stream == bindparam("key"), erased.c.scope.in_(bindparam("scopes"))
-)
-_RANGE = (_IN_STREAM, log.c.sequence.between(bindparam("first"), bindparam("last")))
-_SIZES = select(log.c.id, log.c.size, log.c.chain).where(*_RANGE).order_by(log.c.sequence)
-_OPS = (
-    select(log.c.id, log.c.kind, log.c.scope, log.c.counter, log.c.payload)
-    .where(*_RANGE)
-    .order_by(log.c.sequence)
 )
 
 
@@ -58,6 +55,22 @@ class _Diverged(Exception):
         )
 
 
+@dataclass
+class _Push:
+    """A request's ops by their indexes, and what has become of them."""
+
+    valid: dict[int, WireOp] = field(default_factory=dict)
+    verdicts: dict[int, Verdict] = field(default_factory=dict)
+    reasons: dict[int, str] = field(default_factory=dict)
+    piece: Piece | None = None  # if it is valid
+    received: int | None = None
+    accepted: list[int] = field(default_factory=list)
+    end: Cursor | None = None  # of the stream, if all went well
+
+    def refuse(self, index: int, verdict: Verdict, reason: str) -> None:
+        self.verdicts[index], self.reasons[index] = verdict, reason
+
+
 class Log:
     """Holds no state that matters, so any number of processes can share one database."""
 
@@ -68,7 +81,8 @@ class Log:
         self.grants = Grants(self._readers, self._storage)
         self._scrub_due = True  # the last process may have died between an erasure and its scrub
         # As the driver's own SQL, which spares SQLAlchemy's work on each of a thousand rows.
-        self._append = str(insert(log).compile(dialect=_by_name(engine.dialect)))
+        marks = ", ".join(["?" if engine.dialect.name == "sqlite" else "%s"] * 9)
+        self._append = f"INSERT INTO sync_log ({_COLUMNS}) VALUES ({marks})"
         # An upsert locks the row on both databases, whether or not it was there.
         self._lock_end = (
             self._storage.insert(streams)
@@ -99,7 +113,7 @@ class Log:
             if not self.grants.may_read(account, stream):
                 raise Refused(f"This account has no stream {stream[:300]!r}.")
             try:
-                if request.ops:
+                if request.ops or request.piece:
                     self.grants.claim(account, stream)
             except Refused as refusal:
                 veto = str(refusal)
@@ -113,65 +127,76 @@ class Log:
 
         A `veto` is the reason to reject them all.
         """
-        reasons = {i: flaw for i, op in enumerate(request.ops) if (flaw := veto or _reject(op))}
-        verdicts: list[Verdict] = ["rejected"] * len(request.ops)
-        valid = {i: op for i, op in enumerate(request.ops) if i not in reasons}
+        push = _judge(request, veto)
         try:
-            accepted, end = self._push(key, request.cursor, valid) if valid else ([], None)
-            for index in valid:
-                verdicts[index] = "duplicate"
-            for index in accepted:
-                verdicts[index] = "accepted"
+            if push.valid or push.piece:
+                self._push(key, request, push)
         except _Diverged as diverged:
             return diverged.answer(request)
         except OperationalError as error:  # such as a full disk; reading may still work
             logger.error("Cannot append to the log: %s", error.orig)
-            for index in valid:
-                verdicts[index], reasons[index] = "retry", _CANNOT_STORE
-            valid, accepted, end = {}, [], None
+            push = _judge(request, veto)
+            for index in [*push.valid, *([len(request.ops)] if push.piece else [])]:
+                push.refuse(index, "retry", _CANNOT_STORE)
+            push.valid = {}
         self._scrub()
 
         page: list[WireOp | int]
-        if end and end.sequence - len(accepted) == request.cursor.sequence:
-            page, cursor = list(accepted), end  # the push landed directly after the cursor
+        if (end := push.end) and end.sequence - len(push.accepted) == request.cursor.sequence:
+            page, cursor, piece = list(push.accepted), end, None  # it landed right after the cursor
         else:
             with self._readers.connect() as conn:
                 end = _read_end(conn, key)
                 if not _on_chain(conn, key, request.cursor, end):
                     return _Diverged(end).answer(request)
-                pushed = {op[0]: index for index, op in valid.items()}
-                page, cursor = _read_page(conn, key, request, end, pushed)
+                pushed = {op[0]: index for index, op in push.valid.items()}
+                page, cursor, piece = read_page(conn, key, request, end, pushed)
         return Exchanged.model_construct(
             nonce=request.nonce,
             diverged=False,
-            verdicts=verdicts,
-            reasons=reasons,
+            verdicts=[push.verdicts[index] for index in range(len(push.verdicts))],
+            reasons=push.reasons,
             page=page,
             cursor=cursor,
             head=end.sequence,
+            received=push.received,
+            piece=piece,
         )
 
-    def _push(self, key: str, cursor: Cursor, ops: dict[int, WireOp]) -> tuple[list[int], Cursor]:
-        """Return which of the ops were new, and where the stream now ends."""
+    def _push(self, key: str, request: Exchange, push: _Push) -> None:
         with self._storage.write() as conn:
             end = Cursor(*conn.execute(self._lock_end, {"key": key, **wire.START._asdict()}).one())
-            if not _on_chain(conn, key, cursor, end):
+            if not _on_chain(conn, key, request.cursor, end):
                 raise _Diverged(end)
-            held = set(conn.scalars(_HELD, {"key": key, "ids": [op[0] for op in ops.values()]}))
-            dead, newly_erased = _erase(conn, key, ops.values())
-            accepted, rows = [], []
-            for index, op in ops.items():
-                if op[0] not in held:
-                    held.add(op[0])
-                    accepted.append(index)
-                    end = end.after(op[0])
-                    rows.append(_row(key, end, op, dead))
-            if rows:
-                conn.exec_driver_sql(self._append, rows)
-                conn.execute(_MOVE_END, {"stream": key, **end._asdict()})
+            if push.piece:
+                push.received, whole = pieces.gather(conn, key, push.piece)
+                if whole:
+                    push.valid[len(request.ops)] = whole
+            dead, newly_erased = _erase(conn, key, push.valid.values())
+            push.end = self._append_new(conn, key, end, push, dead)
+            if push.accepted or newly_erased:
+                pieces.sweep(conn, key)
         if newly_erased:
             self._scrub_due = True
-        return accepted, end
+
+    def _append_new(
+        self, conn: Connection, key: str, end: Cursor, push: _Push, dead: set[str]
+    ) -> Cursor:
+        held = set(conn.scalars(_HELD, {"key": key, "ids": [op[0] for op in push.valid.values()]}))
+        (sequence, chain), rows = end, []
+        for index, (op_id, kind, scope, counter, payload) in push.valid.items():
+            push.verdicts[index] = "duplicate" if op_id in held else "accepted"
+            if op_id not in held:
+                held.add(op_id)
+                push.accepted.append(index)
+                sequence, chain = sequence + 1, wire.link(chain, op_id)
+                kept = None if scope in dead else payload
+                size = len(kept or "")
+                rows.append((key, sequence, chain, op_id, kind, scope, counter, size, kept))
+        if rows:
+            conn.exec_driver_sql(self._append, rows)
+            conn.execute(_MOVE_END, {"stream": key, "sequence": sequence, "chain": chain})
+        return Cursor(sequence, chain)
 
     def _scrub(self) -> None:
         if self._scrub_due:
@@ -180,36 +205,27 @@ class Log:
                 self._scrub_due = True
 
 
-def _by_name(dialect: Dialect) -> Dialect:
-    """The same dialect, with parameters that a dict can fill."""
-    return sqlite.dialect(paramstyle="named") if dialect.name == "sqlite" else dialect
+def _judge(request: Exchange, veto: str | None) -> _Push:
+    push = _Push()
+    for index, op in enumerate(request.ops):
+        if flaw := _flaw_in(op) or veto:
+            push.refuse(index, "rejected", veto or _REJECTED.format(flaw))
+        else:
+            push.valid[index] = op
+    if request.piece and (flaw := request.piece.find_flaw() or veto):
+        push.refuse(len(request.ops), "rejected", veto or _REJECTED.format(flaw))
+    else:
+        push.piece = request.piece
+    return push
 
 
-def _reject(op: object) -> str | None:
+def _flaw_in(op: object) -> str | None:
     match op:
         case [str(op_id), str(kind), str(scope), int(counter), str() | None as payload] if (
             not isinstance(counter, bool)
         ):
-            flaw = find_flaw(op_id, kind, scope, counter, payload)
-        case _:
-            flaw = "it is not [id, kind, scope, counter, payload]"
-    return flaw and f"The server rejected this change: {flaw}."
-
-
-def _row(key: str, place: Cursor, op: WireOp, dead: set[str]) -> dict[str, object]:
-    op_id, kind, scope, counter, payload = op
-    kept = None if scope in dead else payload
-    return {
-        "stream": key,
-        "sequence": place.sequence,
-        "chain": place.chain,
-        "id": op_id,
-        "kind": kind,
-        "scope": scope,
-        "counter": counter,
-        "size": len(kept or ""),
-        "payload": kept,
-    }
+            return find_flaw(op_id, kind, scope, counter, payload)
+    return "it is not [id, kind, scope, counter, payload]"
 
 
 def _erase(conn: Connection, key: str, ops: Collection[WireOp]) -> tuple[set[str], bool]:
@@ -233,23 +249,3 @@ def _on_chain(conn: Connection, key: str, cursor: Cursor, end: Cursor) -> bool:
     if cursor in (wire.START, end):
         return True
     return bool(conn.scalar(_CHAIN_AT, {"key": key, "sequence": cursor.sequence}) == cursor.chain)
-
-
-def _read_page(
-    conn: Connection, key: str, request: Exchange, end: Cursor, pushed: dict[str, int]
-) -> tuple[list[WireOp | int], Cursor]:
-    cursor = request.cursor
-    if cursor == end:
-        return [], cursor
-    first = cursor.sequence + 1
-    last = min(end.sequence, cursor.sequence + wire.MAX_BATCH_OPS)
-    room = min(request.page_bytes, wire.MAX_BATCH_BYTES)
-    for op_id, size, chain in conn.execute(
-        _SIZES, {"key": key, "first": first, "last": last}
-    ).all():
-        room -= 0 if op_id in pushed else wire.weight(size)
-        if room < 0 and cursor.sequence >= first:
-            break
-        cursor = Cursor(cursor.sequence + 1, chain)
-    rows = conn.execute(_OPS, {"key": key, "first": first, "last": cursor.sequence}).all()
-    return [pushed.get(row[0], tuple(row)) for row in rows], cursor

@@ -46,6 +46,21 @@ class LogRow(_LogTable, table=True):
     payload: str | None = Field(sa_type=Text)
 
 
+class LogPieceRow(_LogTable, table=True):
+    """Part of an op that is not yet whole, and so not yet in the log."""
+
+    __tablename__ = "sync_log_pieces"
+
+    stream: str = Field(primary_key=True)
+    id: str = Field(primary_key=True)
+    reach: int = Field(primary_key=True)  # where in the payload this piece ends
+    scope: str
+    size: int  # of the whole payload
+    turn: int = Field(sa_type=BigInteger)  # higher for a stream's later pieces
+    filler: bytes  # see `FILLER`
+    text: str = Field(sa_type=Text)
+
+
 class ErasedScopeRow(_LogTable, table=True):
     __tablename__ = "sync_erased_scopes"
 
@@ -76,6 +91,7 @@ metadata = _LogTable.metadata
 server = metadata.tables["sync_server"]
 streams = metadata.tables["sync_streams"]
 log = metadata.tables["sync_log"]
+pieces = metadata.tables["sync_log_pieces"]
 erased = metadata.tables["sync_erased_scopes"]
 sharers = metadata.tables["sync_sharers"]
 grants = metadata.tables["sync_grants"]
