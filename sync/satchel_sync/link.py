@@ -1,6 +1,7 @@
 """HTTP requests with a deadline, which another thread can cut short."""
 
 import ipaddress
+import math
 import socket
 import ssl
 import threading
@@ -52,6 +53,7 @@ class Link:
         self._changed = threading.Condition()
         self._closed = False
         self._given_up_for = ""
+        self._lifetime = math.inf  # the age at which the last connection broke
 
     def post(self, path: str, headers: dict[str, str], body: bytes, patience: float) -> Response:
         """Allow `patience` seconds of silence, and more time only while bytes keep moving."""
@@ -59,12 +61,12 @@ class Link:
         with self._changed:
             if self._closed:
                 raise Offline("Syncing has stopped.")
-            self._connection = connection = self._connection or _Connection(self._url)
+            connection, started = self._usable_connection(), time.monotonic()
             request = connection.request(path, headers, body, patience)
             threading.Thread(
                 target=self._read, args=(connection, request, response), daemon=True
             ).start()
-            deadline = time.monotonic() + patience + len(body) / MIN_BYTES_PER_SECOND
+            deadline = started + patience + len(body) / MIN_BYTES_PER_SECOND
             while not response.finished and connection is self._connection:
                 left = deadline + len(response.body) / MIN_BYTES_PER_SECOND - time.monotonic()
                 if left <= 0:
@@ -73,10 +75,15 @@ class Link:
             if self._closed:
                 raise Offline("Syncing has stopped.")
             if response.finished and response.error is None:
+                connection.longest_request = max(
+                    connection.longest_request, time.monotonic() - started
+                )
                 return response
             if connection is not self._connection:
                 raise Offline(self._given_up_for)
             error = response.error  # as it is now: hanging up causes one too
+            if error and connection.longest_request:
+                self._lifetime = time.monotonic() - connection.opened
             self._hang_up()
         raise self._explain(error)
 
@@ -92,6 +99,15 @@ class Link:
             self._closed = True
             self._hang_up()
             self._changed.notify_all()
+
+    def _usable_connection(self) -> "_Connection":
+        """Some networks cut each connection at a set age. Leaving it before that loses nothing."""
+        old = self._connection
+        if old and time.monotonic() - old.opened + 1.25 * old.longest_request > self._lifetime:
+            self._lifetime *= 1.1  # so that a break by chance is forgotten
+            self._hang_up()
+        self._connection = self._connection or _Connection(self._url)
+        return self._connection
 
     def _read(self, connection: "_Connection", request: httpx.Request, response: Response) -> None:
         try:
@@ -123,6 +139,8 @@ class _Connection:
     """An httpx client that knows its socket, because only shutting that down ends a read."""
 
     def __init__(self, url: httpx.URL) -> None:
+        self.opened = time.monotonic()
+        self.longest_request = 0.0  # in seconds, of those that were answered
         self._socket: socket.socket | None = None
         try:
             # Loading the trusted certificates is slow, and plain HTTP has no use for them.

@@ -24,6 +24,7 @@ MAX_NAMED_READERS = 1000  # in one request
 MAX_WAIT_SECONDS = 25.0  # below the idle timeout of common load balancers
 
 _OP_OVERHEAD_BYTES = 100
+_SLOW_LINK_BYTES = 128 * 1024
 _GZIP = 16 + zlib.MAX_WBITS
 
 WireOp = tuple[str, str, str, int, str | None]  # id, kind, scope, counter, payload
@@ -206,7 +207,8 @@ def encode(message: Envelope) -> bytes:
 
 
 def gzip(body: bytes) -> bytes:
-    return zlib.compress(body, level=4, wbits=_GZIP)  # higher levels cost much and save little
+    """A body is small where the link is slow and bytes are dear. Elsewhere, time is."""
+    return zlib.compress(body, level=9 if len(body) < _SLOW_LINK_BYTES else 4, wbits=_GZIP)
 
 
 def unzip(body: bytes, limit: int = MAX_BODY_BYTES) -> bytes:
