@@ -1,6 +1,6 @@
 """What a device puts in one exchange, and whether an answer fits it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from satchel_sync import wire
@@ -14,7 +14,7 @@ class Batch:
 
     cursor: Cursor
     ops: Sequence[WireOp] = ()
-    positions: Collection[int] = ()  # of those ops, on this device
+    positions: Sequence[int] = ()  # of those ops, on this device
     piece: Piece | None = None  # if given, it is sent in place of the one op
     resume: Resume | None = None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, Select, bindparam, delete, false, func, select, true, update
+from sqlalchemy import Connection, bindparam, false, func, select, true, update
 from sqlalchemy.dialects.sqlite import insert
 
 from satchel_sync import pieces, wire
@@ -31,6 +31,17 @@ _IS_PENDING = (ops.c.outbox == true()) & ops.c.id.not_in(select(parked.c.id))
 _ANY_PENDING = select(ops.c.position).where(_IS_PENDING).limit(1)
 _COUNT_OUTBOX = select(func.count()).where(ops.c.outbox == true())
 _COUNT_PARKED = select(func.count()).select_from(parked)
+
+# A list is one parameter, since binding a thousand costs more than the statement does.
+_LOCATE = """
+    SELECT sync_ops.id, position
+    FROM json_each(?) AS listed CROSS JOIN sync_ops ON sync_ops.id = listed.value AND stream = ?
+"""
+_RELEASE = "UPDATE sync_ops SET outbox = 0 WHERE position IN (SELECT value FROM json_each(?))"
+_UNPARK = """
+    DELETE FROM sync_parked
+    WHERE NOT EXISTS (SELECT 1 FROM sync_ops WHERE sync_ops.id = sync_parked.id AND outbox = 1)
+"""
 
 
 class Ledger:
@@ -69,7 +80,7 @@ class Ledger:
                     _park(conn, batch.ops[index][0], reason)
             if covered and is_writable(conn, self.stream):
                 # Even if rejected: an earlier push may have got it through.
-                _release(conn, self.stream, covered)
+                _release(conn, covered)
             if (cursor, head) != (answer.cursor, answer.head):
                 _write_cursor(conn, self.stream, answer.cursor, answer.head)
                 if not answer.piece or answer.page:
@@ -123,20 +134,17 @@ class Ledger:
             last_synced_at=None if synced_at is None else datetime.fromtimestamp(synced_at, UTC),
         )
 
-    def _receive(self, conn: Connection, batch: Batch, answer: Exchanged) -> tuple[list[str], bool]:
-        """Return the ids of the page's ops that were here already, and whether it erased any."""
+    def _receive(self, conn: Connection, batch: Batch, answer: Exchanged) -> tuple[list[int], bool]:
+        """Return where the page's ops are that were here already, and whether it erased any."""
         pulled = {entry[0]: entry for entry in answer.page if not isinstance(entry, int)}
-        covered = [batch.ops[entry][0] for entry in answer.page if isinstance(entry, int)]
+        covered = [batch.positions[entry] for entry in answer.page if isinstance(entry, int)]
         if pulled:
-            held = select(ops.c.id).where(
-                ops.c.id.in_(_listed(pulled)), ops.c.stream == self.stream
-            )
-            for op_id in conn.scalars(held).all():
-                covered.append(op_id)
+            for op_id, position in _locate(conn, self.stream, pulled).items():
+                covered.append(position)
                 del pulled[op_id]
             # The host asks the outbox which of its ops came too late for a tombstone.
             if (earlier := _before_tombstones(batch, answer)) and self.stream == OWN_STREAM:
-                _release(conn, self.stream, earlier)
+                _release(conn, _locate(conn, self.stream, earlier).values())
         more = answer.cursor.sequence < answer.head
         return covered, self.replica.receive(conn, list(pulled.values()), self.stream, more=more)
 
@@ -163,15 +171,14 @@ def _park(conn: Connection, op_id: str, reason: str) -> None:
     conn.execute(insert(parked).prefix_with("OR REPLACE").values(id=op_id, reason=reason))
 
 
-def _release(conn: Connection, stream: str, op_ids: list[str]) -> None:
-    ids = _listed(op_ids)
-    conn.execute(update(ops).where(ops.c.id.in_(ids), ops.c.stream == stream).values(outbox=False))
-    conn.execute(delete(parked).where(parked.c.id.in_(ids)))
+def _locate(conn: Connection, stream: str, op_ids: Iterable[str]) -> dict[str, int]:
+    rows = conn.exec_driver_sql(_LOCATE, (json.dumps(list(op_ids)), stream))
+    return {row.id: row.position for row in rows}
 
 
-def _listed(op_ids: Iterable[str]) -> Select[str]:
-    """One parameter, since binding a thousand costs more than the statement does."""
-    return select(func.json_each(json.dumps(list(op_ids))).table_valued("value").c.value)
+def _release(conn: Connection, positions: Iterable[int]) -> None:
+    conn.exec_driver_sql(_RELEASE, (json.dumps(list(positions)),))
+    conn.exec_driver_sql(_UNPARK)
 
 
 def read_cursor(conn: Connection, stream: str) -> tuple[Cursor, int]:

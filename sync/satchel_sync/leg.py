@@ -89,9 +89,9 @@ class Leg:
             front = self._lineup.front(conn, room, latest_only=behind, skipping=skipping)
         for position, op in front.items():
             if piece := self._piece_of(op, max(room, wire.MIN_PIECE_BYTES)):
-                return Batch(cursor, [op], {position}, piece)
+                return Batch(cursor, [op], [position], piece)
             break
-        return Batch(cursor, list(front.values()), front.keys())
+        return Batch(cursor, list(front.values()), list(front))
 
     def _piece_of(self, op: WireOp, room: int) -> Piece | None:
         """An empty piece asks how much the server holds, and whether it knows pieces at all."""
@@ -112,14 +112,14 @@ class Leg:
         if not (self._courier.pace.is_quick and batch.ops) or batch.piece:
             return None
         cursor = wire.advance(batch.cursor, (op[0] for op in batch.ops))
-        following = self._batch(cursor, behind=False, skipping=batch.positions)
+        following = self._batch(cursor, behind=False, skipping={*batch.positions})
         return self._pack(following) if following.ops else None
 
     def _go_ahead(self, batch: Batch, answer: Exchanged, packed: Trip | None) -> None:
         if not self._courier.pace.is_quick or batch.piece or answer.piece:
             return
         if answer.cursor.sequence < answer.head:
-            following = self._batch(answer.cursor, behind=True, skipping=batch.positions)
+            following = self._batch(answer.cursor, behind=True, skipping={*batch.positions})
             self._ahead = self._courier.start(self._pack(following))
         elif packed and packed.batch.cursor == answer.cursor:
             self._ahead = self._courier.start(packed)

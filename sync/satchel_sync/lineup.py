@@ -73,7 +73,7 @@ class Lineup:
     def _take_in(self, conn: Connection) -> None:
         newest = conn.exec_driver_sql(_NEWEST).scalar() or 0
         if newest > self._newest:
-            rows = conn.exec_driver_sql(_PENDING, self._parameters)
+            rows = conn.exec_driver_sql(_PENDING, self._parameters).all()
             pending = [(at, scope, urgent) for at, scope, urgent in rows if at not in self._passed]
             self._newest, self._waiting = newest, rank(pending)
             self._latest = self._latest or next(iter(self._waiting.values()), 0)

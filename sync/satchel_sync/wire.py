@@ -208,7 +208,7 @@ def encode(message: Envelope) -> bytes:
 
 def gzip(body: bytes) -> bytes:
     """A body is small where the link is slow and bytes are dear. Elsewhere, time is."""
-    return zlib.compress(body, level=9 if len(body) < _SLOW_LINK_BYTES else 4, wbits=_GZIP)
+    return zlib.compress(body, level=9 if len(body) < _SLOW_LINK_BYTES else 2, wbits=_GZIP)
 
 
 def unzip(body: bytes, limit: int = MAX_BODY_BYTES) -> bytes:

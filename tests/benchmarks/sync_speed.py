@@ -160,7 +160,7 @@ def compare_with_couchdb(folder: Path, messages: int, sizes: list[int], ours: di
         print(f"PouchDB {step}, batches of {size}: {seconds:.2f} s, {sent / 1e6:.2f} MB")
     for step, result in ours.items():
         seconds, sent = (min(run[column] for run in runs if run[0] == step) for column in (2, 3))
-        judge(f"{step}, their best time over ours", seconds / result.seconds, at_least=3)
+        judge(f"{step}, their best time over ours", seconds / result.seconds, at_least=5)
         judge(f"{step}, their fewest bytes over ours", sent / result.bytes, at_least=3)
 
 

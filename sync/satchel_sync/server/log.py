@@ -1,9 +1,11 @@
 """The server's log: for each stream, ops in one gapless order under a hash chain."""
 
+import json
 import logging
 import secrets
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from types import NoneType
 
 from sqlalchemy import Connection, Engine, bindparam, insert, select, update
 from sqlalchemy.exc import OperationalError
@@ -24,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 _CANNOT_STORE = "The server cannot store changes just now. They will be offered again."
 _REJECTED = "The server rejected this change: {}."
+_SHAPES = {(str, str, str, int, str), (str, str, str, int, NoneType)}
 _COLUMNS = "stream, sequence, chain, id, kind, scope, counter, size, payload"
 
 # Built once: on a small exchange, building statements costs more than running them.
@@ -31,7 +34,6 @@ _IN_STREAM = log.c.stream == bindparam("key")
 _END = select(streams.c.sequence, streams.c.chain).where(streams.c.key == bindparam("key"))
 _MOVE_END = update(streams).where(streams.c.key == bindparam("stream"))
 _CHAIN_AT = select(log.c.chain).where(_IN_STREAM, log.c.sequence == bindparam("sequence"))
-_HELD = select(log.c.id).where(_IN_STREAM, log.c.id.in_(bindparam("ids")))
 _ERASED = select(erased.c.scope).where(
     erased.c.stream == bindparam("key"), erased.c.scope.in_(bindparam("scopes"))
 )
@@ -83,6 +85,8 @@ class Log:
         # As the driver's own SQL, which spares SQLAlchemy's work on each of a thousand rows.
         marks = ", ".join(["?" if engine.dialect.name == "sqlite" else "%s"] * 9)
         self._append = f"INSERT INTO sync_log ({_COLUMNS}) VALUES ({marks})"
+        listed = self._storage.listed(bindparam("ids"))
+        self._held = select(log.c.id).where(_IN_STREAM, log.c.id.in_(listed))
         # An upsert locks the row on both databases, whether or not it was there.
         self._lock_end = (
             self._storage.insert(streams)
@@ -182,7 +186,8 @@ class Log:
     def _append_new(
         self, conn: Connection, key: str, end: Cursor, push: _Push, dead: set[str]
     ) -> Cursor:
-        held = set(conn.scalars(_HELD, {"key": key, "ids": [op[0] for op in push.valid.values()]}))
+        op_ids = json.dumps([op[0] for op in push.valid.values()])
+        held = set(conn.scalars(self._held, {"key": key, "ids": op_ids}))
         (sequence, chain), rows = end, []
         for index, (op_id, kind, scope, counter, payload) in push.valid.items():
             push.verdicts[index] = "duplicate" if op_id in held else "accepted"
@@ -220,11 +225,8 @@ def _judge(request: Exchange, veto: str | None) -> _Push:
 
 
 def _flaw_in(op: object) -> str | None:
-    match op:
-        case [str(op_id), str(kind), str(scope), int(counter), str() | None as payload] if (
-            not isinstance(counter, bool)
-        ):
-            return find_flaw(op_id, kind, scope, counter, payload)
+    if isinstance(op, (list, tuple)) and tuple(map(type, op)) in _SHAPES:
+        return find_flaw(*op)
     return "it is not [id, kind, scope, counter, payload]"
 
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from sqlalchemy import Connection, Engine, Table
+from sqlalchemy import BindParameter, Connection, Engine, Select, Table, Text, cast, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from satchel_sync.errors import SyncError
@@ -16,6 +16,10 @@ class PostgresStorage:
 
     def insert(self, table: Table) -> postgresql.Insert:
         return postgresql.insert(table)
+
+    def listed(self, texts: BindParameter[str]) -> Select[str]:
+        """The items of a JSON array. Binding a thousand costs more than a statement does."""
+        return select(func.json_array_elements_text(cast(cast(texts, Text), postgresql.JSON)))
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -35,6 +39,9 @@ class SqliteStorage:
 
     def insert(self, table: Table) -> sqlite.Insert:
         return sqlite.insert(table)
+
+    def listed(self, texts: BindParameter[str]) -> Select[str]:
+        return select(func.json_each(texts).table_valued("value").c.value)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
