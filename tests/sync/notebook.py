@@ -1,19 +1,26 @@
 """The smallest application that replication can carry: notes in scopes, in a real SQLite file."""
 
 import json
+import sqlite3
 from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import create_engine, event
+from sqlalchemy.dialects import sqlite
 
-from satchel_sync import Replica, metadata
+from satchel_sync import OWN_STREAM, Replica, metadata
 
 NOTE = "note/1"
 TYPED = "typed/1"  # a note that is urgent
 
+# The simulation opens many files, and would spend a fifth of its time compiling the same SQL.
+_DIALECT, _COMPILED = sqlite.dialect(dbapi=sqlite3), {}
+
 
 def sqlite_engine(path: Path):
     engine = create_engine(f"sqlite:///{path}", connect_args={"timeout": 30})
+    engine.dialect = _DIALECT
+    engine.update_execution_options(compiled_cache=_COMPILED)
 
     @event.listens_for(engine, "connect")
     def configure(connection, _):
@@ -39,15 +46,16 @@ class Notebook:
         self.replica = Replica(self, self, urgent=[TYPED])
         self.replica.apply_deferred()
 
-    def add(self, *texts, scope="scope", kind=NOTE):
+    def add(self, *texts, scope="scope", kind=NOTE, stream=OWN_STREAM):
         with self.write() as conn:
-            ops = [self.replica.record(conn, kind, scope, json.dumps(text)) for text in texts]
-            self.apply(conn, ops)
+            ops = [self.replica.record(conn, kind, scope, json.dumps(t), stream) for t in texts]
+            if stream == OWN_STREAM:
+                self.apply(conn, ops)
         return ops
 
-    def delete(self, scope):
+    def delete(self, scope, stream=OWN_STREAM):
         with self.write() as conn:
-            self.replica.erase(conn, [scope])
+            self.replica.erase(conn, [scope], stream)
         self.scrub()
 
     def texts(self):

@@ -5,6 +5,7 @@ is replaced, by a function call that can fail in the ways that a network does.
 """
 
 import argparse
+import json
 import random
 import shutil
 import sqlite3
@@ -12,18 +13,24 @@ import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
-from satchel_sync import Offline, wire
+from satchel_sync import OWN_STREAM, Offline, Refused, wire
+from satchel_sync.courier import Courier
 from satchel_sync.drain import Drain
-from satchel_sync.errors import BatchRefused, Interrupted
+from satchel_sync.errors import BatchRefused, Interrupted, TimedOut
 from satchel_sync.ledger import Ledger
+from satchel_sync.op import TOMBSTONE
 from satchel_sync.server import Log, metadata
-from tests.sync.notebook import NOTE, Notebook, sqlite_engine
+from tests.sync.notebook import NOTE, TYPED, Notebook, sqlite_engine
 
 STEPS = 80
-MAX_DEVICES = 5
+MAX_DEVICES = 6
 NEWER_KIND = "note/2"
+KINDS = [NOTE, TYPED, NEWER_KIND]
+LEARNER, TEACHER, COURSE = "ana", "lee", "lee/notes"
+BEFORE_PIECES = {"piece": None, "takes_pieces": False, "resume": None}
 
 
 class Crash(Exception):
@@ -37,25 +44,54 @@ def copy_database(source: Path, target: Path) -> None:
 
 
 class Device(Notebook):
-    def __init__(self, world, folder, kinds):
+    """One that lacks the newer kind is of the release, and so knows no pieces either."""
+
+    def __init__(self, world, folder, account, kinds):
         self.world = world
+        self.account = account
         self.erased = set()
         super().__init__(folder, kinds)
-        self.ledger = Ledger(self.replica)
-        self.drain = world.drain(self.ledger)
+        self.drain = world.drain(self)
 
     def apply(self, conn, ops):
         super().apply(conn, ops)
         if self.world.syncing and self.world.happens(0.04):
             raise Crash
 
-    def scopes(self, table):
-        with self.read() as conn:
-            return set(conn.exec_driver_sql(f"SELECT scope FROM {table}").scalars())
+    def column(self, query, *parameters):
+        with closing(self.engine.raw_connection()) as driver:
+            return [value for (value,) in driver.execute(query, parameters)]
 
-    def check_no_resurrection(self):
-        self.erased |= self.scopes("sync_erased")
-        assert not self.erased & self.scopes("notes"), "an erased scope came back"
+    def live_scopes(self):
+        query = "SELECT DISTINCT scope FROM sync_ops WHERE payload NOT NULL AND stream = ?"
+        return sorted(self.column(query, self.stream))
+
+    @property
+    def stream(self):
+        """The one that it writes to."""
+        return COURSE if self.account == TEACHER else OWN_STREAM
+
+    def course(self):
+        query = "SELECT payload FROM sync_ops WHERE payload NOT NULL AND stream = ?"
+        return sorted(map(json.loads, self.column(query, COURSE)))
+
+    def check_erasures(self):
+        self.erased |= {*self.column("SELECT scope FROM sync_erased WHERE stream = 'own'")}
+        assert not self.erased & {*self.column("SELECT scope FROM notes")}, "a scope came back"
+        query = "SELECT id FROM sync_pieces JOIN sync_erased USING (stream, scope)"
+        assert not self.column(query), "a piece outlived its scope"
+
+    def check_order(self, stream, ops):
+        """No op overtakes one of its scope, and no tombstone overtakes any."""
+        query = """
+            SELECT id FROM sync_ops WHERE outbox = 1 AND stream = ?1 AND (scope = ?2 OR ?3)
+            AND position < (SELECT position FROM sync_ops WHERE id = ?4 AND stream = ?1)
+        """
+        ahead = set()
+        for op_id, kind, scope, *_ in ops:
+            earlier = {*self.column(query, stream, scope, kind == TOMBSTONE, op_id)}
+            assert earlier - ahead <= self.world.judged, "an op went out of turn"
+            ahead.add(op_id)
 
 
 class World:
@@ -64,24 +100,40 @@ class World:
         self.folder = folder
         self.faulty = True
         self.syncing = 0
-        self.written: dict[str, str] = {}  # each note's text, and its scope
+        self.now = 0.0
+        self.bandwidth = self.rng.choice([1500, 4000, 50_000])
+        self.old_replicas = self.rng.choice([0, 0, 0.3, 1])  # the share that knows no pieces
+        self.written = {OWN_STREAM: {}, COURSE: {}}  # each note's text, and its scope
+        self.notes = 0
         self.deleted: set[str] = set()
+        self.judged: set[str] = set()  # the ids of ops that have had a turn
         self.files = 0
 
         self.engine = sqlite_engine(folder / "server.db")
         metadata.create_all(self.engine, checkfirst=False)
         self.replicas = [Log(self.engine), Log(self.engine)]
+        self.grants = self.replicas[0].grants
         self.backups: list[Path] = []
         self.back_up_server()  # restoring this one is a wipe
-        self.devices = [Device(self, self.new_path(), [NOTE])]
-        self.devices += [Device(self, self.new_path(), [NOTE, NEWER_KIND]) for _ in range(2)]
-        self.copies: list[tuple[Path, frozenset[str]]] = []
+        self.grants.allow_sharing(TEACHER)
+        self.devices = [
+            Device(self, self.new_path(), account, kinds)
+            for account, kinds in [
+                (LEARNER, [NOTE, TYPED]),
+                (LEARNER, KINDS),
+                (LEARNER, KINDS),
+                (TEACHER, KINDS),
+            ]
+        ]
+        self.copies: list[tuple[Path, str, frozenset[str]]] = []
 
     def run(self):
         weights = {
             self.write: 30,
             self.sync: 35,
-            self.delete: 3,
+            self.delete: 4,
+            self.admit: 6,
+            self.dismiss: 2,
             self.back_up_server: 8,
             self.restore_server: 3,
             self.copy_device: 2,
@@ -91,12 +143,16 @@ class World:
         }
         for action in self.rng.choices(list(weights), list(weights.values()), k=STEPS):
             action()
-        self.settle()
-        self.check()
+        self.check(enrolled=self.settle())
 
-    def drain(self, ledger):
-        """With no thread, so that a seed always runs the same way."""
-        return Drain(ledger, "ana", self.send, on_page=lambda: None, aside=lambda job: job())
+    def drain(self, device):
+        """With no thread and no real clock, so that a seed always runs the same way."""
+
+        def pack(request):
+            return partial(self.send, device, wire.encode(request))
+
+        courier = Courier(device.account, pack, aside=lambda job: job(), clock=lambda: self.now)
+        return Drain(Ledger(device.replica), courier, on_step=lambda _: None)
 
     def happens(self, chance):
         return self.faulty and self.rng.random() < chance
@@ -105,19 +161,25 @@ class World:
         self.files += 1
         return self.folder / str(self.files)
 
-    def write(self):
-        device = self.rng.choice(self.devices)
+    def write(self, device=None):
+        device = device or self.rng.choice(self.devices)
         # Mostly a scope that the device has, which another may have deleted meanwhile.
-        scope = self.rng.choice([*sorted(device.scopes("notes")), f"scope-{len(self.written)}"])
-        texts = [f"{len(self.written) + n} \0 \ud83d \u2028" for n in range(self.rng.randint(1, 4))]
-        device.add(*texts, scope=scope, kind=self.rng.choice(sorted(device.kinds)))
-        self.written |= dict.fromkeys(texts, scope)
+        scope = self.rng.choice([*device.live_scopes(), f"scope-{self.notes}"])
+        texts = [self.new_text() for _ in range(self.rng.randint(1, 3))]
+        kind = self.rng.choice(sorted(device.kinds))
+        device.add(*texts, scope=scope, kind=kind, stream=device.stream)
+        self.written[device.stream] |= dict.fromkeys(texts, scope)
 
-    def delete(self):
-        device = self.rng.choice(self.devices)
-        if scopes := sorted(device.scopes("notes")):
+    def new_text(self):
+        self.notes += 1
+        size = self.rng.randint(500, 2500) if self.rng.random() < 0.12 else 0
+        return f"{self.notes} \0 \ud83d \u2028 {self.rng.randbytes(size).hex()}"
+
+    def delete(self, device=None):
+        device = device or self.rng.choice(self.devices)
+        if scopes := device.live_scopes():
             scope = self.rng.choice(scopes)
-            device.delete(scope)
+            device.delete(scope, device.stream)
             self.deleted.add(scope)
 
     def sync(self):
@@ -125,10 +187,18 @@ class World:
         self.syncing += 1
         with suppress(Offline, Crash):
             # A second drain on a store is what another process would be.
-            nested = self.drain(device.ledger)
-            (device.drain if self.syncing == 1 else nested).run()
+            (device.drain if self.syncing == 1 else self.drain(device)).run()
         self.syncing -= 1
-        device.check_no_resurrection()
+        device.check_erasures()
+
+    def admit(self):
+        self.grants.allow_sharing(TEACHER)  # a restore may have taken the right away
+        with suppress(Refused):  # or the course
+            self.grants.change_readers(COURSE, admit=[LEARNER])
+
+    def dismiss(self):
+        with suppress(Refused):
+            self.grants.change_readers(COURSE, dismiss=[LEARNER])
 
     def back_up_server(self):
         self.backups.append(self.new_path())
@@ -142,7 +212,7 @@ class World:
         device, folder = self.rng.choice(self.devices), self.new_path()
         folder.mkdir()
         copy_database(device.folder / "notes.db", folder / "notes.db")
-        self.copies.append((folder, device.kinds))
+        self.copies.append((folder, device.account, device.kinds))
 
     def revive_copy(self):
         if self.copies and len(self.devices) < MAX_DEVICES:
@@ -152,57 +222,94 @@ class World:
         for index, device in enumerate(self.devices):
             if NEWER_KIND not in device.kinds:
                 device.close()
-                self.devices[index] = Device(self, device.folder, [NOTE, NEWER_KIND])
+                self.devices[index] = Device(self, device.folder, device.account, KINDS)
 
     def retry_parked(self):
         for device in self.devices:
             device.replica.retry_parked()
 
-    def send(self, request: wire.Exchange) -> wire.Exchanged:
-        if self.happens(0.12):
-            raise Offline("the request was lost")
+    def send(self, device: Device, body: bytes) -> wire.Exchanged:
+        request = wire.Exchange.model_validate_json(body)
+        ops = [request.piece] if request.piece else request.ops
+        device.check_order(request.stream, ops)
+        if self.happens(0.1):
+            raise self.rng.choice([Offline, Interrupted, TimedOut])("the request was lost")
         if self.happens(0.04):
+            self.judged |= {op[0] for op in ops}
             raise BatchRefused("a proxy refused it", too_large=self.happens(0.5))
-        request = wire.Exchange.model_validate_json(wire.encode(request))
-        if request.ops and self.happens(0.05):
-            self.rng.choice(request.ops)[3] = -1  # a counter that the server rejects
-        if self.happens(0.5):
-            request = request.model_copy(update={"page_bytes": self.rng.randint(1, 500)})
         if self.happens(0.1):
             self.back_up_server()
 
-        answer = self.rng.choice(self.replicas).serve(request)
+        try:
+            answer = self.rng.choice(self.replicas).serve(self.as_received(device, request))
+        except Refused as refusal:
+            raise Offline(str(refusal)) from None
+        self.judged |= {op[0] for op in ops[: len(answer.verdicts)]}
 
-        if self.happens(0.02):
+        if self.happens(0.015):
             self.restore_server()
-        if self.syncing == 1 and self.happens(0.1):
+        if self.happens(0.04):
+            self.rng.choice([self.write, self.write, self.delete])(device)
+        if self.syncing == 1 and self.happens(0.07):
             self.sync()  # overtakes this answer, perhaps on the same store
         if self.happens(0.1):
             raise Interrupted("the answer was lost")
         if self.happens(0.02):
             answer = answer.model_copy(update={"page": answer.page[1:]})
-        return wire.Exchanged.model_validate_json(wire.encode(answer))
+        answered = wire.encode(answer)
+        self.now += 0.05 + (len(body) + len(answered)) / self.bandwidth
+        return wire.Exchanged.model_validate_json(answered)
 
-    def settle(self):
+    def as_received(self, device: Device, request: wire.Exchange) -> wire.Exchange:
+        if NEWER_KIND not in device.kinds or self.rng.random() < self.old_replicas:
+            request = request.model_copy(update=BEFORE_PIECES)
+        if self.happens(0.05):  # a counter that the server rejects
+            if request.ops:
+                self.rng.choice(request.ops)[3] = -1
+            elif request.piece:
+                request = request.model_copy(update={"piece": request.piece._replace(counter=-1)})
+        if self.happens(0.4):
+            request = request.model_copy(update={"page_bytes": self.rng.randint(1, 1000)})
+        return request
+
+    def settle(self) -> bool:
+        """End the faults and sync everyone. Returns whether the learner is left enrolled."""
         self.faulty = False
         self.upgrade()
         self.retry_parked()
-        for device in self.devices * 2:
+        self.grants.allow_sharing(TEACHER)
+        self.grants.claim(TEACHER, COURSE)
+        enrolled = self.rng.random() < 0.7
+        (self.admit if enrolled else self.dismiss)()
+        for device in sorted(self.devices, key=lambda each: each.account != TEACHER) * 2:
             device.drain.run()
-            device.check_no_resurrection()
+            device.check_erasures()
+        return enrolled
 
-    def check(self):
-        expected = sorted(text for text, scope in self.written.items() if scope not in self.deleted)
+    def check(self, *, enrolled):
+        own, course = (
+            sorted(
+                text for text, scope in self.written[stream].items() if scope not in self.deleted
+            )
+            for stream in (OWN_STREAM, COURSE)
+        )
         first = self.devices[0].texts()
         for device in self.devices:
-            assert sorted(device.texts()) == expected, "a note was lost, doubled or resurrected"
-            assert device.texts() == first, "the devices disagree on the order"
+            if device.account == LEARNER:
+                assert sorted(device.texts()) == own, "a note was lost, doubled or resurrected"
+                assert device.texts() == first, "the devices disagree on the order"
+            expected = course if enrolled or device.account == TEACHER else []
+            assert device.course() == expected, "a note was lost from the course, or stayed"
             assert not device.replica.outbox(), "an outbox did not drain"
+            assert not device.column("SELECT id FROM sync_pieces"), "a device kept a piece"
         with self.engine.connect() as conn:
-            query = "SELECT count(payload), count(*), max(sequence) FROM sync_log"
-            payloads, ops, head = conn.exec_driver_sql(query).one()
-        assert payloads == len(expected), "the server lacks a note, or holds an erased one"
-        assert ops == head, "the server's sequence has a gap"
+            query = "SELECT count(payload), count(*), max(sequence) FROM sync_log GROUP BY stream"
+            streams = conn.exec_driver_sql(query).all()
+            pieces = conn.exec_driver_sql("SELECT id FROM sync_log_pieces").all()
+        payloads = sum(count for count, _, _ in streams)
+        assert payloads == len(own + course), "the server lacks a note, or holds an erased one"
+        assert all(ops == head for _, ops, head in streams), "the server's sequence has a gap"
+        assert not pieces, "the server kept a piece"
 
     def close(self):
         self.engine.dispose()
@@ -230,7 +337,7 @@ def main():
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.seeds)
     with ProcessPoolExecutor() as pool:
-        failures = [failure for failure in pool.map(find_failure, seeds) if failure]
+        failures = [failure for failure in pool.map(find_failure, seeds, chunksize=5) if failure]
     print(*failures, f"{len(seeds) - len(failures)} of {len(seeds)} seeds converged", sep="\n")
     sys.exit(bool(failures))
 

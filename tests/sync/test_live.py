@@ -1,15 +1,23 @@
 """Syncing in the background."""
 
 import time
+from contextlib import closing
 from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
-from satchel_sync import wire
+from satchel_sync import Remote, Syncer, background, wire
 from tests.support.link import NetworkLink
 from tests.support.relay import Reply
 from tests.support.waiting import eventually
 from tests.sync.conftest import serving
+from tests.sync.notebook import Notebook
+
+
+@pytest.fixture(autouse=True)
+def short_ticks(monkeypatch):
+    monkeypatch.setattr(background, "_TICK_SECONDS", 0.5)
 
 
 def polls(relay):
@@ -48,6 +56,48 @@ def test_one_syncer_works_for_a_store_and_another_takes_over(device, relay):
     holder.close()
     shared.add("after the holder has gone")
     eventually(lambda: second.status().pending == 0)
+
+
+def test_a_process_without_the_role_pushes_its_own_write_and_needs_no_tick(
+    device, relay, monkeypatch
+):
+    monkeypatch.setattr(background, "_TICK_SECONDS", 3600.0)
+    _, holder = device("a", background=True)
+    eventually(lambda: holder.status().online and len(polls(relay)) == 2)
+    shared, second = device("a", background=True)
+    shared.add("typed in the second process")
+    second.wake()
+    eventually(lambda: second.status().pending == 0)
+
+
+def test_the_tick_is_long_unless_a_backoff_ends_sooner(tmp_path, relay, stack, monkeypatch):
+    monkeypatch.undo()
+    ticks = []
+
+    def by_hand(tick):
+        ticks.append(tick)
+        return SimpleNamespace(wake=lambda: None, close=lambda: None)
+
+    notebook = stack.enter_context(closing(Notebook(tmp_path / "a")))
+    syncer = stack.enter_context(closing(Syncer(notebook.replica, tmp_path / "lock", by_hand)))
+    syncer.connect(Remote(relay.url, "ana", lambda: "token-of-ana"))
+    relay.fault = lambda call: Reply(503)
+    assert ticks[0]() <= 0.5
+    relay.heal()
+    syncer.now()
+    assert ticks[0]() == 5
+
+
+def test_an_idle_device_whose_polls_keep_breaking_writes_and_says_nothing(device, relay):
+    relay.fault = lambda c: c.forward() if c.is_exchange or not c.json()["seconds"] else None
+    ana, syncer = device("a", background=True)
+    statuses = []
+    syncer.subscribe(statuses.append)
+    eventually(lambda: statuses and statuses[-1].last_synced_at)
+    before = len(statuses), (ana.folder / "notes.db-wal").read_bytes()
+    calls = len(relay.calls)
+    eventually(lambda: sum(call.is_exchange for call in relay.calls[calls:]) >= 3)
+    assert (len(statuses), (ana.folder / "notes.db-wal").read_bytes()) == before
 
 
 def test_the_outbox_drains_by_itself_when_the_server_is_back(device, relay):

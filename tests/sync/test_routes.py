@@ -83,3 +83,4 @@ def test_openapi_describes_the_requests(server_url):
     paths = httpx.get(f"{server_url}/openapi.json", trust_env=False).json()["paths"]
     body = paths[wire.EXCHANGE_PATH]["post"]["requestBody"]["content"]["application/json"]
     assert body["schema"]["properties"]["cursor"]["type"] == "array"
+    assert "$ref" not in json.dumps(body)

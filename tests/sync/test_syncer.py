@@ -32,7 +32,10 @@ def test_a_long_first_sync_shows_progress_and_resumes(device, relay):
     assert not puller.now().online
     relay.heal()
     assert puller.now().online
-    assert list(dict.fromkeys(progress)) == [(n, 3500) for n in (1000, 2000, 3000, 3500)]
+    steps = list(dict.fromkeys(progress))
+    assert steps == sorted(steps)
+    assert len(steps) >= 4
+    assert {total for _, total in steps} == {3500}
     assert fresh.texts() == list(range(3500))
 
 

@@ -68,7 +68,8 @@ def describe(expected: type[Envelope]) -> dict[str, Any]:
     schema = expected.model_json_schema()
     for name, definition in schema.pop("$defs", {}).items():
         for field in schema["properties"].values():
-            if field.get("$ref", "").endswith(f"/{name}"):
-                del field["$ref"]
-                field.update(definition)
+            for choice in field.get("anyOf", [field]):
+                if choice.get("$ref", "").endswith(f"/{name}"):
+                    del choice["$ref"]
+                    choice.update(definition)
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
