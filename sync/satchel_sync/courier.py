@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from satchel_sync import wire
 from satchel_sync.batch import Batch, load_of
 from satchel_sync.errors import BatchRefused, Interrupted, Offline, TimedOut
-from satchel_sync.pace import Pace
+from satchel_sync.pace import LinkPace
 from satchel_sync.wire import Exchange, Exchanged
 
 Send = Callable[[], Exchanged]
@@ -41,7 +41,7 @@ class Courier:
     ) -> None:
         self.account = account
         self.clock = clock
-        self.pace = Pace()
+        self.pace = LinkPace()
         self._pack = pack
         self._aside = aside
         self._last: Trip | None = None

@@ -7,7 +7,7 @@ from satchel_sync.courier import Courier
 from satchel_sync.errors import Interrupted, TimedOut
 from satchel_sync.ledger import Ledger
 from satchel_sync.leg import Leg
-from satchel_sync.pace import LIGHT_BYTES, START_BYTES, Pace
+from satchel_sync.pace import LIGHT_BYTES, START_BYTES, LinkPace
 from satchel_sync.sharing import follow
 
 _MAX_STRIKES = 6  # with nothing gained in between; enough to shrink the largest batch to the least
@@ -39,7 +39,7 @@ class Drain:
         """
         if self._saved_start is None:
             self._saved_start = self._ledger.start_bytes() or START_BYTES
-            self._courier.pace = Pace(self._saved_start)
+            self._courier.pace = LinkPace(self._saved_start)
         self._courier.pace.begin()
         self._strikes, self._answered, self.gained = 0, False, False
         try:

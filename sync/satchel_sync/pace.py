@@ -10,7 +10,7 @@ _FAST_GROWTH = 8.0
 _WARY_GROWTH = 1.25
 
 
-class Pace:
+class LinkPace:
     """Aims at exchanges of a second, or of four round trips if that is longer.
 
     A longer one keeps what is typed waiting, and loses more when its connection breaks. A shorter

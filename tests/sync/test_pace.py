@@ -3,7 +3,7 @@
 import pytest
 
 from satchel_sync import wire
-from satchel_sync.pace import START_BYTES, Pace
+from satchel_sync.pace import START_BYTES, LinkPace
 
 
 def exchanges(pace, count, *, bandwidth, round_trip):
@@ -16,7 +16,7 @@ def exchanges(pace, count, *, bandwidth, round_trip):
 
 
 def test_a_good_link_gets_the_largest_batch_at_the_third_exchange():
-    pace = Pace()
+    pace = LinkPace()
     exchanges(pace, 2, bandwidth=50e6, round_trip=0.02)
     assert (pace.room, pace.is_quick) == (wire.MAX_BATCH_BYTES, True)
 
@@ -24,13 +24,13 @@ def test_a_good_link_gets_the_largest_batch_at_the_third_exchange():
 @pytest.mark.parametrize("bandwidth", [5_000, 20_000, 100_000])
 @pytest.mark.parametrize("round_trip", [0.0, 0.3, 0.8, 2.0])
 def test_exchanges_settle_short_and_keep_the_link_busy(bandwidth, round_trip):
-    times = exchanges(Pace(), 8, bandwidth=bandwidth, round_trip=round_trip)
+    times = exchanges(LinkPace(), 8, bandwidth=bandwidth, round_trip=round_trip)
     assert 3 * round_trip <= times[-1] <= max(1.1, 4.1 * (round_trip + 1024 / bandwidth))
     assert times[-1] >= 0.9
 
 
 def test_breaks_shrink_to_the_least_and_a_good_link_recovers():
-    pace = Pace(wire.MAX_BATCH_BYTES)
+    pace = LinkPace(wire.MAX_BATCH_BYTES)
     for _ in range(6):
         pace.broke(silently=False)
     assert pace.room == pace.start == wire.MIN_PIECE_BYTES
@@ -39,6 +39,6 @@ def test_breaks_shrink_to_the_least_and_a_good_link_recovers():
 
 
 def test_each_sync_starts_small_again():
-    pace = Pace(wire.MAX_BATCH_BYTES)
+    pace = LinkPace(wire.MAX_BATCH_BYTES)
     pace.begin()
     assert pace.room == START_BYTES
