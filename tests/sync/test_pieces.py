@@ -3,14 +3,20 @@
 import gzip
 import json
 import random
+import socket
+import time
+from contextlib import closing, suppress
 
 import pytest
 
 from satchel_sync import wire
+from satchel_sync.client import Client
+from satchel_sync.errors import TimedOut
 from satchel_sync.server import Log
 from tests.support.homes import holds
 from tests.support.link import NetworkLink
 from tests.support.relay import Reply
+from tests.support.waiting import eventually
 from tests.sync.notebook import NOTE
 
 COURSE = "lee/notes"
@@ -148,6 +154,30 @@ def test_a_server_that_knows_no_pieces_gets_the_op_whole_and_once(device, relay)
     assert first.now().pending == 0
     assert (len(relay.calls), text_sent(relay)) == (2, SIZE + 2)
     assert (second.now().pulled, other.texts()) == (1, ana.texts())
+
+
+def push_whole(client, size):
+    ops = [("id", NOTE, "scope", 1, noise(size))]
+    fields = {"nonce": "n", "account": "ana", "cursor": wire.START, "page_bytes": 1000}
+    return client.exchange(wire.Exchange(ops=ops, **fields))
+
+
+@pytest.mark.skipif(not hasattr(socket, "TCP_NOTSENT_LOWAT"), reason="needs TCP_NOTSENT_LOWAT")
+def test_a_whole_op_may_take_longer_than_the_timeout_while_its_bytes_move(server_url, stack):
+    link = stack.enter_context(NetworkLink(server_url, bandwidth=100_000))
+    client = stack.enter_context(closing(Client(link.url, lambda: "token-of-ana", timeout=3)))
+    assert push_whole(client, 800_000).verdicts == ["accepted"]
+
+
+def test_a_whole_op_gets_more_time_each_try_behind_a_proxy_that_hides_its_progress(relay, stack):
+    relay.fault = lambda call: time.sleep(0.8) or call.forward()
+    client = stack.enter_context(closing(Client(relay.url, lambda: "token-of-ana", timeout=0.3)))
+
+    def attempt():
+        with suppress(TimedOut):
+            return push_whole(client, SIZE)
+
+    assert eventually(attempt).head == 1
 
 
 def test_pieces_shrink_to_the_body_limit_of_a_proxy(device, relay):
