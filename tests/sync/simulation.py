@@ -51,6 +51,7 @@ class Device(Notebook):
         self.account = account
         self.erased = set()
         super().__init__(folder, kinds)
+        Ledger(self.replica).save_start_bytes(world.rng.choice([1024, 1024, 2048]))
         self.drain = world.drain(self)
 
     def apply(self, conn, ops):
@@ -101,7 +102,7 @@ class World:
         self.faulty = True
         self.syncing = 0
         self.now = 0.0
-        self.bandwidth = self.rng.choice([1500, 4000, 50_000])
+        self.bandwidth = self.rng.choice([1000, 2000, 50_000])
         self.old_replicas = self.rng.choice([0, 0, 0.3, 1])  # the share that knows no pieces
         self.written = {OWN_STREAM: {}, COURSE: {}}  # each note's text, and its scope
         self.notes = 0
@@ -172,7 +173,7 @@ class World:
 
     def new_text(self):
         self.notes += 1
-        size = self.rng.randint(500, 2500) if self.rng.random() < 0.12 else 0
+        size = self.rng.randint(500, 3000) if self.rng.random() < 0.12 else 0
         return f"{self.notes} \0 \ud83d \u2028 {self.rng.randbytes(size).hex()}"
 
     def delete(self, device=None):
