@@ -123,10 +123,10 @@ class Syncer:
         return self.status()
 
     def status(self) -> SyncStatus:
+        unsaved = self._unsaved  # first, or it could be saved and cleared between the two reads
         status = self._ledger.status()
         if self._connected is None:
             return replace(status, **asdict(Health()))
-        unsaved = self._unsaved
         return replace(status, **asdict(unsaved)) if unsaved else status
 
     @property
@@ -222,7 +222,8 @@ class Syncer:
         self._unsaved = health
         with suppress(Exception):  # on a full disk this process, at least, still has the status
             self._ledger.save_health(health, synced_at)
-            self._unsaved = None
+            if self._unsaved is health:  # and no outage has been reported meanwhile
+                self._unsaved = None
         self._publish()
 
     def _publish(self) -> None:
