@@ -124,7 +124,6 @@ def test_keeping_up_writes_only_once_a_backlog_has_built_up(tmp_path):
         counts = []
         for _ in range(4 * BACKLOG):
             app.session("s").append("user", "Why?")
-            app._current().store.lull()
             counts.append(indexed(app))
     assert len(set(counts)) <= 5
     assert max(written - count for written, count in enumerate(counts, 1)) < 2 * BACKLOG
@@ -161,3 +160,9 @@ def test_a_session_that_is_deleted_while_it_is_analysed_stays_out_of_the_index(
         monkeypatch.setattr(search, "tallied", overtaken)
         assert [m.content for m in app.sessions.search("glockenspiel marimba")] == ["marimba"]
         assert holds(tmp_path, "glockenspiel") == []
+
+
+def test_saving_a_long_thread_leaves_nothing_for_the_first_search(tmp_path):
+    with without_vectors(tmp_path) as app:
+        app.sessions.save("s", thread(chat_texts(40), 450))
+        assert indexed(app) == 450

@@ -52,17 +52,17 @@ def campus(tmp_path):
 
 
 def test_a_class_that_starts_at_once_has_its_course_indexed_once(campus, monkeypatch):
-    indexed, add, together = [], search.add, threading.Barrier(len(CLASS))
+    indexed, post, together = [], search.post, threading.Barrier(len(CLASS))
 
     def count(conn, collection, documents):
         indexed.extend(documents := list(documents))
-        add(conn, collection, documents)
+        post(conn, collection, documents)
 
     def open_together(*arguments):
         together.wait(60)
         return Store(*arguments)
 
-    monkeypatch.setattr(search, "add", count)
+    monkeypatch.setattr(search, "post", count)
     monkeypatch.setattr(libraries, "Store", open_together)
     with ThreadPoolExecutor(len(CLASS)) as pool:
         assert list(pool.map(campus.texts, CLASS)) == [[INERTIA]] * len(CLASS)

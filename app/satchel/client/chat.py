@@ -166,7 +166,9 @@ class Chat:
             if role == "assistant":
                 session.withdraw_queued(session.leaf)
             added = session.append(plain, session.leaf, created_at=created_at)
-            return session.known_message(added.id)
+            message = session.known_message(added.id)
+        self._engine().store.lull()
+        return message
 
     def messages(
         self, all_branches: bool = False, *, last: int | None = None, through: str | None = None

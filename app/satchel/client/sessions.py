@@ -54,6 +54,7 @@ class Sessions:
         plains = transcripts.checked(thread)
         with sessions.edit(self._store(), id) as session:
             session.replace_thread(plains)
+        self._store().lull()
 
     def find(self, thread: Iterable[Mapping[str, Any]]) -> str | None:
         """The id of the session that this list of messages continues, for `Chat.answer`."""

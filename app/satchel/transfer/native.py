@@ -30,7 +30,7 @@ from satchel.tutor import attempt_queries, attempts, queries
 from satchel.tutor import topic_ops as ops
 from satchel.tutor.attempt_queries import Graded
 from satchel.tutor.attempts import AttemptPayload
-from satchel.tutor.editor import TopicEditor
+from satchel.tutor.editor import TopicEditor, put_source
 from satchel.tutor.library import find_topic, topic_names
 
 FORMAT = "satchel"
@@ -133,13 +133,16 @@ def _dump_topics(conn: Connection) -> Iterator[schema.TopicRecord]:
 def _load_topic(store: Store, value: Mapping[str, Any]) -> bool:
     """Add the parts that the topic lacks, and say whether there were any."""
     record = schema.TopicRecord.model_validate(value)
+    with store.read() as conn:
+        before = find_topic(conn, record.name)
+    held = {source.name for source in before.sources} if before else set()
+    for source in record.sources:
+        if source.name not in held:
+            passages = [Passage(each.text, each.page, each.heading) for each in source.passages]
+            put_source(store, record.name, source.name, source.origin, passages)
+            held.add(source.name)
     with store.transaction() as transaction:
         editor = TopicEditor(transaction, record.name)
-        before = find_topic(transaction.conn, record.name)
-        for source in record.sources:
-            if not editor.held(source.name):
-                passages = [Passage(each.text, each.page, each.heading) for each in source.passages]
-                editor.put(source.name, source.origin, passages)
         if record.rubric and not (before and before.rubric):
             editor.describe(ops.RUBRIC, record.rubric)
         now = find_topic(transaction.conn, record.name)

@@ -15,7 +15,7 @@ from satchel.store import NewOp, OpKind, Store, Transaction
 from satchel.tutor import queries
 from satchel.tutor.library import check_own
 from satchel.tutor.records import digest, fingerprint
-from satchel.tutor.tables import DraftRow, SourceRow
+from satchel.tutor.tables import DraftRow
 from satchel.tutor.topic_ops import SOURCE, source_payloads
 from satchel_sync import new_id
 
@@ -77,18 +77,6 @@ class TopicEditor:
         check_own(transaction.conn, topic)
         self._transaction = transaction
         self._topic = topic
-
-    def held(self, source: str) -> SourceRow | None:
-        return queries.source(self._transaction.conn, self._topic, source)
-
-    def put(self, source: str, origin: str | None, passages: Sequence[Passage]) -> None:
-        """Add a source that the topic lacks. Unlike `put_source`, it holds the lock throughout."""
-        scope = new_id()
-        for payload in source_payloads(self._topic, source, origin, passages):
-            self._transaction.record(NewOp(SOURCE, scope, payload))
-        row = {"topic": self._topic, "name": source, "scope": scope, "origin": origin}
-        counts = {"digest": digest(passages), "chunks": len(set(passages))}
-        queries.add(self._transaction.conn, SourceRow, row | counts)
 
     def describe(self, kind: OpKind[Any], value: object) -> None:
         conn = self._transaction.conn
