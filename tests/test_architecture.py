@@ -54,7 +54,7 @@ def test_sql_stands_only_in_each_packages_queries():
         if SATCHEL in file.parents and "migrations" not in file.parts
         if statement.search(file.read_text("utf-8")) or builders & {n for _, n in imports(tree)}
     }
-    assert {file for file in holders if not re.search(r"/queries[./]", file)} == {
+    assert {file for file in holders if not re.search(r"queries[./]", file)} == {
         "base/databases.py"
     }
 

@@ -14,6 +14,7 @@ import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from satchel.chat import queries, sessions
@@ -25,6 +26,7 @@ from satchel.store import Store
 from satchel.transfer import merger
 from satchel.transfer.conversation import Conversation, Entry
 from satchel_sync import Offline
+from satchel_sync.courier import Courier
 from satchel_sync.drain import Drain
 from satchel_sync.ledger import Ledger
 from satchel_sync.server import Log, metadata
@@ -69,8 +71,10 @@ class Device:
         )
         self.store.device = name
         self.journal = Journal(self.store)
-        ledger = Ledger(self.store.replica)
-        self.drain = Drain(ledger, world.account, world.send, lambda: None, aside=lambda job: job())
+        courier = Courier(
+            world.account, lambda asked: partial(world.send, asked), lambda job: job()
+        )
+        self.drain = Drain(Ledger(self.store.replica), courier, on_step=lambda _: None)
 
     def tree(self, id=SESSION):
         with sessions.view(self.store, id) as session:

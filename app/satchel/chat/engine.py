@@ -26,7 +26,8 @@ from satchel.store import Erasure, Store
 log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 0.1  # at most this much streamed text is lost in a crash
-QUEUE_SECONDS = 5.0  # how soon the questions and erasures of another process are noticed
+QUEUE_SECONDS = 5.0  # between looks at the queue, while it holds anything
+IDLE_SECONDS = 15.0  # how soon the questions and erasures of another process are noticed
 MAX_QUEUE_BACKOFF_SECONDS = 600.0
 FULL_DISK_SECONDS = 1.0  # between attempts to write
 SYNC_SECONDS = 3.0  # how long a queued question waits for other devices' news
@@ -278,7 +279,7 @@ class Engine:
             self._hear_from_others(self._sync)
         for staged in due:
             self._answer(staged)
-        return QUEUE_SECONDS
+        return QUEUE_SECONDS if self.journal.queued() else IDLE_SECONDS
 
     def _hear_from_others(self, sync: Callable[[], object]) -> None:
         """Another device may have answered. A slow link is not waited for, since weaving copes."""

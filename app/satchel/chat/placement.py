@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from satchel.chat.payloads import MessagePayload
-from satchel.chat.queries.tree import Descendant, Known, Tree
-from satchel.chat.weave import ROOT, Move, Place, Weave, Weft, below
+from satchel.chat.queries.tree import Descendant, Placed, Tree
+from satchel.chat.weave import ROOT, Move, Spot, Weave, Weft, below
 from satchel.store import ParsedOp
 
-_START = Known(ROOT, -1, Place(depth=-1))
+_START = Placed(ROOT, -1, Spot(depth=-1))
 
 MessageOp = ParsedOp[MessagePayload]
 
@@ -18,8 +18,8 @@ def add(tree: Tree, ops: Sequence[MessageOp]) -> int | None:
 
     Call it before the session's row has heard of them.
     """
-    added: dict[str, Known] = {}
-    older: dict[str | None, Known | None] = {None: _START}  # the origins that were here before
+    added: dict[str, Placed] = {}
+    older: dict[str | None, Placed | None] = {None: _START}  # the origins that were here before
     under: dict[str | None, list[MessagePayload]] = {}
     rows = []
     for op in ops:
@@ -30,8 +30,8 @@ def add(tree: Tree, ops: Sequence[MessageOp]) -> int | None:
         if origin and origin.written_depth >= op.payload["depth"]:
             origin = None  # so that no damage makes a loop
             older[op.id] = None
-        place = below(origin.number, origin.place) if origin else Place(weft=Weft.JOINED)
-        added[op.id] = Known(op.position, op.payload["depth"], place)
+        place = below(origin.number, origin.place) if origin else Spot(weft=Weft.JOINED)
+        added[op.id] = Placed(op.position, op.payload["depth"], place)
         under.setdefault(origin_id, []).append(op.payload)
         rows.append(_row(op, origin, place))
 
@@ -79,7 +79,7 @@ def _subtree(messages: Sequence[Descendant], top: int) -> list[Descendant]:
 
 
 def _take_plainly(
-    tree: Tree, origins: dict[str | None, Known | None], under: dict[str | None, list[Any]]
+    tree: Tree, origins: dict[str | None, Placed | None], under: dict[str | None, list[Any]]
 ) -> bool:
     """Whether these new messages start no second run, and change no choice between versions."""
     deepest, awaiting = tree.deepest_woven()
@@ -102,7 +102,7 @@ def _take_plainly(
     return True
 
 
-def _row(op: MessageOp, origin: Known | None, place: Place) -> tuple[Any, ...]:
+def _row(op: MessageOp, origin: Placed | None, place: Spot) -> tuple[Any, ...]:
     body = op.payload
     content = body.get("content", "")
     size = len(content) if content.isascii() else len(content.encode(errors="surrogatepass"))

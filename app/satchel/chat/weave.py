@@ -54,7 +54,7 @@ class Strand(NamedTuple):
     aside: bool
 
 
-class Place(NamedTuple):
+class Spot(NamedTuple):
     parent: int = ROOT
     depth: int = 0
     head: int | None = None
@@ -69,12 +69,12 @@ class Move(NamedTuple):
     reach: Reach
 
 
-def below(number: int, place: Place | None, weft: Weft = Weft.NONE) -> Place:
+def below(number: int, place: Spot | None, weft: Weft = Weft.NONE) -> Spot:
     """The place under a message, or with no `place` at the root."""
     if place is None:
-        return Place(weft=weft)
+        return Spot(weft=weft)
     head = (place.head or number) if place.depth + 1 >= HEAD_MESSAGES else None
-    return Place(number, place.depth + 1, head, weft)
+    return Spot(number, place.depth + 1, head, weft)
 
 
 @dataclass(eq=False, slots=True)
@@ -137,8 +137,8 @@ class Weave:
             return leaf.heir
         return leaf.heir if leaf.heir and leaf.rank == move.rank else leaf
 
-    def _places(self) -> dict[int, Place]:
-        places: dict[int, Place] = {}
+    def _places(self) -> dict[int, Spot]:
+        places: dict[int, Spot] = {}
         top_down = [self._root]
         for knot in top_down:
             number = knot.strand.number
@@ -148,7 +148,7 @@ class Weave:
         for number, knot in self._knots.items():
             if knot.heir and knot.weft == Weft.TWIN:
                 heir = knot.heir.strand.number
-                places[number] = Place(heir, places[heir].depth, None, Weft.TWIN)
+                places[number] = Spot(heir, places[heir].depth, None, Weft.TWIN)
         return places
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
+from satchel import StoreError
 from satchel.cli.arguments import Commands, command, group, open_app
 from satchel.cli.bars import Bars
 from satchel.cli.output import counted, print_json, print_listing, print_outcome, print_table, say
@@ -68,6 +69,8 @@ def _sync(args: Namespace) -> None:
             for reply in replies:
                 say(f"{reply.backend} answered the queued question in {reply.session_id}.")
             _sync_with_bars(app)
+        with suppress(StoreError):  # on a full disk, the status still says what happened
+            app.wait_indexed(vectors=False)
         _report(app.status(), args)
 
 
@@ -102,10 +105,12 @@ def _report(status: Status, args: Namespace) -> None:
     if args.json:
         print_json(status)
         return
+    synced = status.last_synced_at
     rows = [
         ("Account", _account(status)),
         ("Device", status.device),
         ("Last sync", _link(status) if status.server else "not signed in"),
+        ("Synced at", f"{synced.astimezone():%Y-%m-%d %H:%M}" if synced else "never"),
         ("Outbox", f"{status.pending} pending, {status.parked} parked"),
         ("Questions", f"{status.queued} queued"),
         (

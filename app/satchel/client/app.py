@@ -163,11 +163,18 @@ class Satchel:
         """Answer this device's queued questions now, as the background would in time."""
         return self._current().engine.answer_queued()
 
-    def wait_indexed(self, *, progress: Callable[[int], None] | None = None) -> bool:
+    def wait_indexed(
+        self, *, progress: Callable[[int], None] | None = None, vectors: bool = True
+    ) -> bool:
         """Return when indexing has caught up, and say whether search has vectors to use.
 
         This fetches the embedding model if need be. `progress` gets the number of texts left.
+        Without `vectors`, only the words are indexed, and nothing is fetched.
         """
+        if not vectors:
+            while self._current().messages.add_some():
+                pass
+            return False
         return self._current().indexer.catch_up(progress)
 
     def close(self) -> None:

@@ -16,8 +16,8 @@ from satchel_sync import Syncer
 _DATABASE = "satchel.db"
 # The first account's store lies among the home's own files, so it is removed by name.
 _PARTS = (
-    *(_DATABASE + ending for ending in ("", "-wal", "-shm", "-journal", ".write-lock")),
-    *("sync.lock", "owners", "cache", "memory-generations"),
+    *(_DATABASE + ending for ending in ("", "-wal", "-shm", "-journal")),
+    *("owners", "cache", "memory-generations"),
 )
 _FORCE = "pass --force (force=True)"
 
@@ -50,7 +50,8 @@ def check_unused(folder: Path, name: str) -> None:
 
 def erase(home: Path, folder: str) -> None:
     path = home / folder
-    parts = [path / each for each in _PARTS]
+    locks = [*path.glob(f"{_DATABASE}.*-lock"), *path.glob("sync.lock*")]
+    parts = [*(path / each for each in _PARTS), *locks]
     try:
         for part in [*parts, path] if path.parent == home / FURTHER_FOLDERS else parts:
             if part.is_dir() and not part.is_symlink():

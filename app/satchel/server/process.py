@@ -1,6 +1,7 @@
 """Runs the application on uvicorn, in one process or several."""
 
 import contextlib
+import gc
 import multiprocessing
 import os
 import tempfile
@@ -30,7 +31,7 @@ def serve(
     on_listening: Callable[[str], None],
 ) -> None:
     """Serve until interrupted. A bad setting is raised here, before any worker starts."""
-    app = create_app(database_url, config, cache_dir)
+    app = _lasting_app(database_url, config, cache_dir)
     with listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
         on_listening(url_of(listener))
         if workers == 1:
@@ -44,7 +45,13 @@ def serve(
 
 def _worker_app(database_url: str, config: ServerConfig, cache_dir: Path) -> FastAPI:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    return create_app(database_url, config, cache_dir)
+    return _lasting_app(database_url, config, cache_dir)
+
+
+def _lasting_app(database_url: str, config: ServerConfig, cache_dir: Path) -> FastAPI:
+    app = create_app(database_url, config, cache_dir)
+    gc.freeze()  # or each full collection would stall requests to walk all that was imported
+    return app
 
 
 def _exit_with_parent() -> None:

@@ -258,7 +258,7 @@ def _entry(record: schema.MessageRecord, fact_ids: Mapping[str, str]) -> Entry:
 
 
 def _dump_progress(conn: Connection) -> Iterator[schema.ProgressRecord]:
-    for topic in sorted(queries.attempted_topics(conn)):
+    for topic in attempt_queries.topics(conn):
         rows = attempts.distinct(attempt_queries.of_topic(conn, topic))
         overrides = defaultdict(list)
         for row in rows:

@@ -38,6 +38,10 @@ def of_topic(conn: Connection, topic: str) -> list[Graded]:
     return _where(conn, "topic = ?", [storable(topic)])
 
 
+def topics(conn: Connection) -> list[str]:
+    return sorted(as_text(topic) for (topic,) in run(conn, "SELECT DISTINCT topic FROM attempt"))
+
+
 def find(conn: Connection, id: str) -> Graded | None:
     return next(iter(_where(conn, "id = ?", [id])), None)
 

@@ -1,4 +1,4 @@
-"""The tutor's SQL: topics, and attempts."""
+"""The SQL of topics."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -43,9 +43,6 @@ def delete_scopes(
     scopes: Sequence[str],
 ) -> None:
     conn.execute(delete(table).where(col(table.scope).in_(each(scopes))))
-
-
-# Topics
 
 
 def topic_names(conn: Connection) -> set[str]:
@@ -210,16 +207,3 @@ def delete_passages(conn: Connection, parts: Iterable[tuple[str, int]]) -> None:
     for scope, part in parts:
         back = select(PartRow.scope).filter_by(scope=scope, part=part).exists()
         conn.execute(delete(PassageRow).filter_by(scope=scope, part=part).where(~back))
-
-
-# Attempts
-
-
-def attempt_rows(conn: Connection, topic: str) -> list[AttemptRow]:
-    """Attempts and overrides alike, oldest first."""
-    query = select(AttemptRow).filter_by(topic=topic)
-    return load(conn, query.order_by(col(AttemptRow.counter), AttemptRow.id))
-
-
-def attempted_topics(conn: Connection, **match: str) -> list[str]:
-    return list(conn.scalars(select(AttemptRow.topic).filter_by(**match).distinct()))

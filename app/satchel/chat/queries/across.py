@@ -11,9 +11,9 @@ from sqlmodel import col, select
 from satchel.base.errors import NotFound
 from satchel.base.limits import check_name
 from satchel.base.times import from_micros
-from satchel.chat.queries.messages import COLUMNS, WITH_OP, decode, number_of
+from satchel.chat.queries.messages import COLUMNS, DAMAGE, WITH_OP, decode, number_of
 from satchel.chat.queries.view import SessionView
-from satchel.chat.records import Message, SessionHeader
+from satchel.chat.records import Message, SessionHeader, text_of
 from satchel.chat.tables import FieldRow, SessionRow
 from satchel.chat.weave import Weft
 from satchel.store.queries import EACH, listed, run
@@ -114,9 +114,10 @@ def messages_after(
     found = []
     for stored, session_id, depth, payload in run(conn, _AFTER, [number, limit]).fetchall():
         at, text = 0, ""
-        with suppress(ValueError, TypeError, KeyError):  # a damaged one must not stop the index
+        with suppress(*DAMAGE):  # a damaged one must not stop the index
             body = json.loads(payload)
-            at, text = int(body["at"]), str(body.get("content", ""))
+            content = body.get("content", body.get("extra", {}).get("content"))
+            at, text = int(body["at"]), text_of(content)
         found.append((stored, session_id, depth, at, text))
     return found
 

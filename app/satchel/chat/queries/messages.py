@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 UNANSWERED = "unanswered"  # the field that names a question which every backend refused
 
+DAMAGE = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
+
 _STATUSES = get_args(MessageStatus)
 _REPLY_KEYS = frozenset(ReplyDetails.__annotations__)  # a newer version may write more
 
@@ -48,7 +50,7 @@ def decode(rows: Iterable[Sequence[Any]]) -> list[Stored]:
     for row in rows:
         try:
             decoded.append(_stored(row))
-        except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        except DAMAGE as error:
             log.warning(
                 "Skipped the damaged message %s of session %r (%s)",
                 *(row[0], row[1], type(error).__name__),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from satchel.chat.queries.messages import SHOWN, WITH_OP, number_of
-from satchel.chat.weave import ROOT, Move, Place, Reach, Strand, Weft
+from satchel.chat.weave import ROOT, Move, Reach, Spot, Strand, Weft
 from satchel.store.queries import run, run_many
 
 _MINE = "m.session_id = :session AND m.local_only = :local_only"
@@ -61,10 +61,10 @@ WHERE {_MINE} AND m.depth >= :depth AND {SHOWN} ORDER BY m.depth
 """
 
 
-class Known(NamedTuple):
+class Placed(NamedTuple):
     number: int
     written_depth: int
-    place: Place
+    place: Spot
 
 
 class Follower(NamedTuple):
@@ -93,9 +93,9 @@ class Tree:
         self.local_only = local_only
         self._conn = conn
 
-    def find(self, id: str) -> Known | None:
+    def find(self, id: str) -> Placed | None:
         row = self._run(_FIND, id=id).fetchone()
-        return row and Known(row[0], row[1], Place(*row[2:]))
+        return row and Placed(row[0], row[1], Spot(*row[2:]))
 
     def following(self, id: str | None, depth: int) -> list[Follower]:
         """The versions that stand at `depth`, under a message or at the root."""
@@ -110,7 +110,7 @@ class Tree:
         depth, awaiting = self._run(_DEEPEST_WOVEN).fetchone()
         return depth, bool(awaiting)
 
-    def leads_to_end(self, known: Known) -> bool:
+    def leads_to_end(self, known: Placed) -> bool:
         asked = {"number": known.number, "depth": known.place.depth}
         return bool(self._run(_LEADS_TO_END, **asked).fetchone()[0])
 
@@ -120,16 +120,16 @@ class Tree:
         counter, _, id = rank.partition(":")
         return Move((int(counter or -1), id), leaf, Reach(reach))
 
-    def strands(self) -> dict[Strand, Place]:
+    def strands(self) -> dict[Strand, Spot]:
         """Every message with its present place, after finding the origins that have arrived."""
         self._run(_FIND_ORIGINS)
-        return {Strand(*row[:-4]): Place(*row[-4:]) for row in self._run(_STRANDS)}
+        return {Strand(*row[:-4]): Spot(*row[-4:]) for row in self._run(_STRANDS)}
 
     def add(self, rows: Iterable[tuple[Any, ...]]) -> None:
         """Each has the columns of `MessageRow`, in order, without the last."""
         run_many(self._conn, _ADD, rows)
 
-    def move(self, places: Mapping[int, Place]) -> None:
+    def move(self, places: Mapping[int, Spot]) -> None:
         statement = "UPDATE message SET parent = ?, depth = ?, head = ?, weft = ? WHERE number = ?"
         run_many(self._conn, statement, ((*place, number) for number, place in places.items()))
 
