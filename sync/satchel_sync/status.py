@@ -1,6 +1,6 @@
 """What an application can know about syncing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 
@@ -22,4 +22,5 @@ class SyncStatus:
     paused: bool  # the server refuses the token; nothing moves until there is a good one
     pulled: int  # how many of the server's ops this device has
     total: int  # how many the server had when last asked; above `pulled` during a first sync
-    last_synced_at: datetime | None = None  # when a sync last ended level with the server
+    # When a sync last ended level with the server. Statuses that differ only in this are equal.
+    last_synced_at: datetime | None = field(default=None, compare=False)

@@ -231,13 +231,10 @@ class Syncer:
             return
         with self._syncing:
             status, before = self.status(), self._published
-            if status == before:
-                return
+            only_time = status == before
+            is_later = before is None or status.last_synced_at != before.last_synced_at
             # Not twice running, or a subscriber that answers with `now` would never stop.
-            only_time = bool(
-                before and replace(before, last_synced_at=status.last_synced_at) == status
-            )
-            if only_time and self._told_only_the_time:
+            if only_time and (self._told_only_the_time or not is_later):
                 return
             self._published, self._told_only_the_time = status, only_time
             for callback in list(self._subscribers.values()):

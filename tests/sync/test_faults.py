@@ -354,7 +354,7 @@ def test_awkward_text_is_the_same_on_every_device(device):
 
 
 @on_both_databases
-def test_a_delete_beats_an_offline_addition_and_the_text_is_gone(device, server, tmp_path):
+def test_a_delete_is_final_and_an_offline_addition_stays_on_its_device(device, server, tmp_path):
     ana, offline = device("a"), device("b")
     say(ana, "xylophone first")
     say(ana, "this one stays", session="kept")
@@ -365,6 +365,9 @@ def test_a_delete_beats_an_offline_addition_and_the_text_is_gone(device, server,
     say(offline, "xylophone second")
     fresh = device("c")
     settle(offline, ana, fresh)
+    [rescued] = offline.sessions.search("xylophone")
+    assert rescued.content == "xylophone second"
+    offline.sessions.clear(rescued.session_id)
 
     for app in (ana, offline, fresh):
         assert [session.id for session in app.sessions.list()] == ["kept"]

@@ -17,6 +17,7 @@ from satchel.chat.records import Message
 from satchel.store import Store
 
 BATCH = 200
+BATCH_CHARS = 250_000  # so that long messages need neither much memory nor the write lock for long
 BACKLOG = 32  # so few that a search can index them in passing
 
 _MONTHS = (
@@ -47,26 +48,28 @@ class MessageIndex:
             return
         self._kept_up_to += written
         with suppress(StoreError):  # the write itself has succeeded
-            for _ in range(written // BATCH + 1):
-                if not self.add_some(at_least=BACKLOG):
-                    break
+            while written > 0 and (added := self._add(at_least=BACKLOG)):
+                written -= added
 
-    def add_some(self, at_least: int = 1) -> bool:
+    def add_some(self) -> bool:
         """Index the next messages, and say whether there may be more."""
+        return self._add(at_least=1) > 0
+
+    def texts(self, conn: Connection, keys: Sequence[str]) -> dict[str, str]:
+        found = queries.numbered(conn, map(int, keys))
+        return {str(number): message.content for number, message in found.items()}
+
+    def _add(self, *, at_least: int) -> int:
         with self._store.read() as conn:
             fresh = _unindexed(conn, BATCH)
-        if len(fresh) < at_least:
-            return False
+        if len(fresh) < at_least and sum(len(each.text) for each in fresh) < BATCH_CHARS:
+            return 0
         tallies = list(map(search.tallied, fresh))
         with self._store.write() as conn:
             # Some may have been erased meanwhile, or indexed by another thread.
             still = {document.key for document in _unindexed(conn, len(fresh))}
             search.append(conn, [each for each in tallies if each.document.key in still])
-        return len(fresh) == BATCH
-
-    def texts(self, conn: Connection, keys: Sequence[str]) -> dict[str, str]:
-        found = queries.numbered(conn, map(int, keys))
-        return {str(number): message.content for number, message in found.items()}
+        return len(fresh)
 
 
 def remove(conn: Connection, numbers: Iterable[int]) -> None:
@@ -74,7 +77,8 @@ def remove(conn: Connection, numbers: Iterable[int]) -> None:
 
 
 def _unindexed(conn: Connection, limit: int) -> list[search.Document]:
-    rows = queries.messages_after(conn, int(search.last_key(conn, search.SCANNED) or 0), limit)
+    last = int(search.last_key(conn, search.SCANNED) or 0)
+    rows = queries.messages_after(conn, last, limit, BATCH_CHARS)
     return [
         search.Document(str(number), text, _date(created_at), session, depth)
         for number, session, depth, created_at, text in rows

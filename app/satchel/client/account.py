@@ -111,12 +111,13 @@ class Account:
 
     def connect(self, remote: Remote | None) -> None:
         """Use this server for sync and as the proxy, or use none."""
-        self.router.use(self._backends(remote))  # which sets the engine to its queue
         self.indexer.wake()
         if remote:
             self.syncer.connect(remote)
         elif self.syncer.connected:
             self.syncer.disconnect()
+        # Last, since it sets the engine to its queue, which first asks the syncer for news.
+        self.router.use(self._backends(remote))
 
     def _backends(self, remote: Remote | None) -> dict[str, Backend]:
         available = dict(self._configured)

@@ -108,17 +108,24 @@ def numbered(conn: Connection, numbers: Iterable[int]) -> dict[int, Message]:
 
 
 def messages_after(
-    conn: Connection, number: int, limit: int
+    conn: Connection, number: int, limit: int, max_bytes: int
 ) -> list[tuple[int, str, int, int, str]]:
-    """The number, session, depth, time and text of those stored after a message."""
+    """The number, session, depth, time and text of those stored after a message.
+
+    The one that reaches `max_bytes` is the last.
+    """
     found = []
-    for stored, session_id, depth, payload in run(conn, _AFTER, [number, limit]).fetchall():
+    rows = run(conn, _AFTER, [number, limit])
+    for stored, session_id, depth, payload in rows:
         at, text = 0, ""
         with suppress(*DAMAGE):  # a damaged one must not stop the index
             body = json.loads(payload)
             content = body.get("content", body.get("extra", {}).get("content"))
             at, text = int(body["at"]), text_of(content)
         found.append((stored, session_id, depth, at, text))
+        if (max_bytes := max_bytes - len(text)) <= 0:
+            break
+    rows.close()
     return found
 
 
