@@ -36,10 +36,27 @@ def test_the_link_is_cut_and_restored_and_the_second_device_catches_up(tmp_path,
             page.get_by_role("link", name="Open").click()
         expect(replies(opened.value)).to_have_text(replies(page).text_content())
 
+        page.bring_to_front()
+        page.get_by_role("switch").uncheck()
+        expect(page.locator("#status")).to_contain_text("Offline")
+        with client_of(told["url"], told["token"]) as api:
+            [session] = api.get("/sessions").json()
+            api.put(f"/sessions/{session['id']}/pins/note", json={"text": "no message"})
+            expect(page.locator("#second-device")).to_contain_text("1 change behind")
+            api.put("/page/demo", json={"link_up": True})  # as another tab would
+            expect(page.get_by_role("switch")).to_be_checked()
+            for text in ("replaced", "**bold**"):
+                thread = [{"role": "user", "content": "What is momentum?"}]
+                thread.append({"role": "assistant", "content": text})
+                api.put(f"/sessions/{session['id']}/thread", json=thread)
+        expect(page.locator(".screen strong")).to_have_text("bold")
+        expect(page.locator(".screen > div")).to_have_count(2)
+
         assert "A demo is running" in satchel(home, "demo", "--no-browser").stderr
         process.terminate()
         assert process.wait() == 0
-    with started(demo) as (_, told), client_of(told["url"], told["token"]) as api:
+    with started(demo) as (_, again), client_of(again["url"], again["token"]) as api:
+        assert again["url"] == told["url"]  # under which the browser keeps its drafts
         assert [each["title"] for each in api.get("/sessions").json()] == ["What is momentum?"]
         assert api.post("/sync").json()["online"]
 

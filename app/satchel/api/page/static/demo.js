@@ -32,7 +32,9 @@ const reloadMirror = coalesced(async () => {
     second.find(path`sessions/${state.id}/messages?last=${LAST_MESSAGES}`),
   ]);
   const unsent = state.messages.filter(({ delivery }) => delivery === "pending");
-  const lag = standing(first, other, unsent.length);
+  const lag = state.session?.local_only
+    ? "This session does not sync"
+    : standing(first, other, unsent.length);
   const screen = await lines(thread ?? []);
   const address = path`second/#token=${sessionStorage.token}&session=${state.id}`;
   fill(

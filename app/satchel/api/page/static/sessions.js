@@ -20,7 +20,8 @@ export const reloadSessions = coalesced(async () => {
     api.get("sessions"),
     query && api.get(path`search?q=${query}&k=${HITS}`),
   ]);
-  update({ rescued: sessions.filter((each) => each.rescued_from).map(({ id }) => id) });
+  const rescued = sessions.filter((each) => each.rescued_from).map(({ id }) => id);
+  if (String(rescued) !== String(state.rescued)) update({ rescued });
   const titles = new Map(sessions.map(({ id, title }) => [id, title]));
   const rows = hits
     ? hits.map((hit) => hitRow(hit, titles, query))

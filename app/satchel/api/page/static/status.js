@@ -18,7 +18,8 @@ function summary(status) {
   if (pulled < total)
     return ["good", "Catching up", `${pulled.toLocaleString()} of ${total.toLocaleString()}`];
   if (last_error) return ["warn", "Online", last_error];
-  return ["good", "Online", waiting || "Everything is synced"];
+  const rest = state.rescued.length ? "Synced, but for what was rescued" : "Everything is synced";
+  return ["good", "Online", waiting || rest];
 }
 
 function lastSync({ last_synced_at }) {
@@ -84,7 +85,7 @@ export async function hearDownloads(news) {
 
 export function startStatus() {
   let answering = null;
-  watch(["status"], showStatus);
+  watch(["status", "rescued"], showStatus);
   watch(["live"], () => {
     // The turn would fetch the model by itself, with no progress to show.
     if (state.live && state.live !== answering && waitsForModel()) download();
