@@ -241,10 +241,11 @@ class LiveTurn:
         elif not self.live.watched:
             return self._queue()
         self._manuscript.flush(whole=status == "complete")
-        self._unstored = self._reply(status, finish or Finish("stop"))
+        reply = self._reply(status, finish or Finish("stop"))
         try:
-            return self._store_reply(self._unstored)
+            return self._store_reply(reply)
         except StoreError as error:
+            self._unstored = reply
             raise ReplyNotStored(f"{error} {KEPT_IN_MEMORY}") from error
 
     def _store_reply(self, reply: Reply) -> Reply:
@@ -256,7 +257,6 @@ class LiveTurn:
             reply = replace(reply, id=id)
             for extension in manuscript.extensions:
                 reply = extension.at_commit(session, reply)
-        self._unstored = None
         if manuscript.raw != reply.text:
             self._planner.keep_raw(staged.scope, id, manuscript.raw)
         return reply
