@@ -97,6 +97,17 @@ def test_a_saved_list_loads_as_it_was_saved_after_a_weave(pair):
         assert a.sessions.load("s") == b.sessions.load("s") == wanted
 
 
+def test_a_branch_from_a_former_version_ends_there_whatever_was_woven_in(pair):
+    for app in pair:
+        ask(app, "apart")
+        app.session("s").regenerate().reply()
+    settle(*pair)
+    chat = pair[0].session("s")
+    former = chat.versions(chat.messages()[3])[0]
+    chat.branch(former)
+    assert chat.messages()[-1].id == former
+
+
 @pytest.mark.parametrize("edits", [False, True])
 def test_a_sync_during_a_reply_leaves_its_question_in_sight(pair, provider, edits):
     a, b = pair

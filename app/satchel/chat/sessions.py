@@ -132,8 +132,10 @@ class SessionEditor(SessionView):
 
     def move_leaf(self, leaf: Node | None) -> None:
         """End the thread at a message, on every device."""
-        if (leaf and leaf.id) != self.leaf_id:
-            self._state_leaf(leaf)
+        # Choosing a version draws later runs after it, and a second move cuts them off.
+        for _ in range(2):
+            if (leaf and leaf.id) != self.leaf_id:
+                self._state_leaf(leaf)
 
     def touch(self, at: datetime | None = None) -> None:
         """State the active leaf. That makes this the last session changed, and dates it."""
