@@ -98,9 +98,12 @@ class Device:
 
     def say(self, text):
         """A question, which is answered at once or left in the queue."""
+        before = [each.id for each in self.thread()]
         with sessions.edit(self.store, SESSION) as session:
             question = session.follow_up({"role": "user", "content": text})
             staged = self.journal.stage(session, question, TurnOptions())
+        after = [each.id for each in self.thread()]
+        assert after[: len(before) + 1] == [*before, question.id], "a question changed the thread"
         self.journal.queue(staged)
         if self.world.rng.random() < 0.7:
             self.answer()

@@ -106,6 +106,9 @@ def test_a_branch_from_a_former_version_ends_there_whatever_was_woven_in(pair):
     former = chat.versions(chat.messages()[3])[0]
     chat.branch(former)
     assert chat.messages()[-1].id == former
+    chat.append("user", "onward")
+    settle(*pair)
+    assert [each.parent_id for each in pair[1].session("s").messages()[4:]] == [former]
 
 
 @pytest.mark.parametrize("edits", [False, True])

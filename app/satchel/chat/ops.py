@@ -79,6 +79,7 @@ def _move_leaves(transaction: Transaction, ops: Sequence[ParsedOp[LeafPayload]])
             former = tree.last_move()
             moves = [(op, op.payload["leaf"], _REACH[op.payload.get("onward")]) for op in its_own]
             _touch(transaction, its_own, moves)
+            rows.choose(transaction.conn, ((id, op.scope, op.rank) for op, id, _ in moves if id))
             placement.reweave(tree, former)
 
 

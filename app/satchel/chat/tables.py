@@ -60,6 +60,16 @@ class MessageRow(Base, table=True):
     looked: int  # the counter at which this device last had it as the leaf by choice
 
 
+class ChoiceRow(Base, table=True):
+    """The last leaf op that named a message. It still chooses between versions once outranked."""
+
+    __tablename__ = "choice"
+
+    message_id: str = Field(primary_key=True)
+    scope: str = Field(primary_key=True)
+    rank: str
+
+
 class FieldRow(Base, table=True):
     """A title, pin, checkpoint, summary or metadata key. The highest rank wins."""
 

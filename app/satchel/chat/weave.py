@@ -52,6 +52,7 @@ class Strand(NamedTuple):
     twin: str | None
     answers: bool  # a backend wrote it
     aside: bool
+    chosen: str | None = None  # the rank of the last leaf op that named it
 
 
 class Spot(NamedTuple):
@@ -67,6 +68,12 @@ class Move(NamedTuple):
     rank: Rank
     leaf: str | None
     reach: Reach
+
+
+def rank_of(text: str | None) -> Rank:
+    """From the form in which `ParsedOp.rank` is stored."""
+    counter, _, id = (text or "").partition(":")
+    return int(counter or -1), id
 
 
 def below(number: int, place: Spot | None, weft: Weft = Weft.NONE) -> Spot:
@@ -97,14 +104,13 @@ class Weave:
         self._knots = {ROOT: self._root}
         for strand in strands:
             rank = (strand.counter, strand.id)
-            self._knots[strand.number] = _Knot(strand, rank, _NEVER if strand.aside else rank)
+            newest = max(_NEVER if strand.aside else rank, rank_of(strand.chosen))
+            self._knots[strand.number] = _Knot(strand, rank, newest)
         top_down = self._sort()
-        leaf = self._leaf(move)
-        leaf.newest = max(leaf.newest, move.rank)
         for knot in reversed(top_down):
             _lay_runs(knot)
         self.places = self._places()
-        self.end = self.end_from(leaf.strand.number, move.reach)
+        self.end = self.end_from(self._leaf(move).strand.number, move.reach)
 
     def end_from(self, number: int, reach: Reach = Reach.ALL) -> int:
         """Where a thread ends whose leaf was this message."""
@@ -188,7 +194,11 @@ def _give_way(knot: _Knot, heir: _Knot, weft: Weft, sequel: list[_Knot]) -> None
     for each in sequel:
         each.weft = Weft.JOINED
     heir.written += sequel
-    heir.newest, knot.newest = max(heir.newest, knot.newest), _NEVER
+    if weft == Weft.TWIN:
+        heir.newest = max(heir.newest, knot.newest)
+    else:  # a spare shows only where it was chosen by name
+        heir.newest = max(heir.newest, _NEVER if knot.strand.aside else knot.rank)
+        knot.newest = rank_of(knot.strand.chosen)
     knot.written = [each for each in knot.written if each not in sequel]
     knot.heir, knot.weft = heir, weft
 

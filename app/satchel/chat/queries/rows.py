@@ -7,13 +7,17 @@ from sqlalchemy import Connection, Row, delete
 from sqlmodel import col, select
 
 from satchel.chat.queries.messages import WITH_OP
-from satchel.chat.tables import FieldRow, SessionRow
+from satchel.chat.tables import ChoiceRow, FieldRow, SessionRow
 from satchel.store.queries import each, run, run_many
 
 _SET_FIELD = """
 INSERT INTO field (scope, digest, family, rank, position)
 VALUES (:scope, :digest, :family, :rank, :position)
 ON CONFLICT (scope, digest) DO UPDATE SET position = :position, rank = :rank WHERE :rank > rank
+"""
+_CHOOSE = """
+INSERT INTO choice (message_id, scope, rank) VALUES (?, ?, ?)
+ON CONFLICT (message_id, scope) DO UPDATE SET rank = max(rank, excluded.rank)
 """
 _TOUCH_SESSION = """
 INSERT INTO session
@@ -51,6 +55,10 @@ def set_fields(conn: Connection, rows: Iterable[dict[str, Any]]) -> None:
     run_many(conn, _SET_FIELD, rows)
 
 
+def choose(conn: Connection, rows: Iterable[tuple[str, str, str]]) -> None:
+    run_many(conn, _CHOOSE, rows)
+
+
 def touch_sessions(conn: Connection, rows: Iterable[dict[str, Any]]) -> None:
     run_many(conn, _TOUCH_SESSION, rows)
 
@@ -75,6 +83,6 @@ def delete_generation(conn: Connection, scope: str) -> list[int]:
     inside = "FROM message WHERE number IN (SELECT position FROM sync_ops WHERE scope = ?)"
     numbers = [number for (number,) in run(conn, f"SELECT number {inside}", [scope])]
     run(conn, f"DELETE {inside}", [scope])
-    for table in (FieldRow, SessionRow):
+    for table in (ChoiceRow, FieldRow, SessionRow):
         conn.execute(delete(table).filter_by(scope=scope))
     return numbers

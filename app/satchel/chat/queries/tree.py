@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from satchel.chat.queries.messages import SHOWN, WITH_OP, number_of
-from satchel.chat.weave import ROOT, Move, Reach, Spot, Strand, Weft
+from satchel.chat.weave import ROOT, Move, Reach, Spot, Strand, Weft, rank_of
 from satchel.store.queries import run, run_many
 
 _MINE = "m.session_id = :session AND m.local_only = :local_only"
@@ -52,7 +52,7 @@ WHERE {_MINE} AND origin IS NULL
 """
 _STRANDS = f"""
 SELECT m.number, o.id, m.counter, m.origin, m.follows, m.beside, m.twin, m.answers, m.aside,
-       m.parent, m.depth, m.head, m.weft
+       (SELECT max(rank) FROM choice WHERE message_id = o.id), m.parent, m.depth, m.head, m.weft
 FROM message m {WITH_OP} WHERE {_MINE}
 """
 _UNDER = f"""
@@ -117,8 +117,7 @@ class Tree:
     def last_move(self) -> Move:
         query = f"SELECT leaf_rank, leaf_id, reach FROM {_SESSION} ORDER BY leaf_rank DESC"
         rank, leaf, reach = self._run(query).fetchone() or ("", None, Reach.ALL)
-        counter, _, id = rank.partition(":")
-        return Move((int(counter or -1), id), leaf, Reach(reach))
+        return Move(rank_of(rank), leaf, Reach(reach))
 
     def strands(self) -> dict[Strand, Spot]:
         """Every message with its present place, after finding the origins that have arrived."""

@@ -113,6 +113,12 @@ def _create_tables(op: Operations) -> None:
     ):
         op.create_index(f"ix_message_{name}", "message", indexed, sqlite_where=where)
     op.create_table(
+        "choice",
+        sa.Column("message_id", sa.String, primary_key=True),
+        sa.Column("scope", sa.String, primary_key=True),
+        *columns(sa.String, "rank"),
+    )
+    op.create_table(
         "field",
         sa.Column("scope", sa.String, primary_key=True),
         sa.Column("digest", sa.String, primary_key=True),
