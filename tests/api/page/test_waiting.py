@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from satchel import Satchel
+from satchel import Satchel, StoreError
 from satchel.chat import sessions
 from satchel.chat.journal import Journal, TurnOptions
 from tests.api.page.test_page import ask, button, replies
@@ -56,3 +56,19 @@ def test_a_crash_is_not_called_a_stop(home, visit):
         expect(replies(page)).to_have_text(["Half a"])
         expect(page.locator(".assistant .marks")).to_contain_text("Cut off by a crash")
         page.close()
+
+
+def test_a_reply_that_finds_no_room_stays_in_sight_until_it_is_stored(page, monkeypatch):
+    def full(*_):
+        raise StoreError("The disk is full.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "commit", full)
+        ask(page, "Hello?")
+        expect(page.get_by_role("alert")).to_contain_text("The disk is full")
+        expect(page.locator("#send")).to_be_visible()
+        expect(page.locator(".live")).to_contain_text("Hello from the provider.")
+        expect(page.locator(".live")).to_contain_text("Not saved yet")
+    expect(replies(page)).to_have_text(["Hello from the provider."])
+    expect(page.locator(".live")).to_have_count(0)
+    expect(page.get_by_role("alert")).to_be_empty()
