@@ -120,15 +120,6 @@ class Replica:
         counter: int | None = conn.scalar(select(func.max(ops.c.counter)).where(*inside))
         return counter
 
-    def unsent(self, conn: Connection, scope: str) -> dict[str, bool]:
-        """The ids of a scope's ops that are in the outbox, each with whether it is parked."""
-        query = (
-            select(ops.c.id, parked.c.id.is_not(None))
-            .outerjoin(parked, parked.c.id == ops.c.id)
-            .where(ops.c.scope == scope, ops.c.outbox)
-        )
-        return {id: bool(is_parked) for id, is_parked in conn.execute(query)}
-
     def count_unsent(self, conn: Connection, stream: str) -> int:
         """How many ops of a shared stream are in the outbox."""
         query = select(func.count()).where(IS_SHARED, ops.c.stream == stream, ops.c.outbox)

@@ -7,17 +7,13 @@ import pytest
 
 from satchel import InputTooLarge, InvalidInput, NotFound, Satchel
 from tests.support.homes import holds, satchel
-from tests.support.pairs import settle, thread
+from tests.support.pairs import chatting_pair, settle, thread
 from tests.support.waiting import eventually
 
 
 @pytest.fixture
 def pair(device, provider):
-    provider.reply = lambda request: f"re {request['messages'][-1]['content']}"
-    a, b = device("a"), device("b")
-    a.session("s").send("start")
-    settle(a, b)
-    return a, b
+    return chatting_pair(device, provider, "a", "b")
 
 
 def exchanges(*questions):

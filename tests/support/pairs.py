@@ -36,6 +36,15 @@ def device(sync_server, provider, tmp_path):
         yield open_device
 
 
+def chatting_pair(device, provider, first, second):
+    """Two devices that share one exchange. The provider answers "re" and the question."""
+    provider.reply = lambda request: f"re {request['messages'][-1]['content']}"
+    a, b = device(first), device(second)
+    a.session("s").send("start")
+    settle(a, b)
+    return a, b
+
+
 def settle(*apps):
     for app in apps * 2:
         assert app.sync.now().online

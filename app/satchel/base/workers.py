@@ -3,10 +3,26 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+
+from satchel.base.errors import StoreError
 
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 5.0
+
+
+def flush_within(seconds: float, sync: Callable[[], object]) -> threading.Thread:
+    """Wait this long for a sync, which then goes on by itself on the thread that is returned."""
+
+    def attempt() -> None:
+        with suppress(StoreError):  # closed meanwhile; the outbox keeps the rest
+            sync()
+
+    thread = threading.Thread(target=attempt, name="satchel-flush", daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return thread
 
 
 class Stop(threading.Event):

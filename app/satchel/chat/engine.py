@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from satchel.base.errors import NotFound, SatchelError, StoreError
-from satchel.base.workers import Worker
+from satchel.base.workers import Worker, flush_within
 from satchel.chat.idle import IdleWork
 from satchel.chat.journal import Journal, Staged
 from satchel.chat.ops import SESSION_ERASED
@@ -249,10 +249,11 @@ class Engine:
     def _save(self) -> float | None:
         """On its own thread, so that tokens never wait for the disk."""
         try:
-            wrote = self._save_partial_text()
+            if self._save_partial_text():
+                return SAVE_SECONDS
         except StoreError:
             return FULL_DISK_SECONDS
-        return SAVE_SECONDS if wrote else FULL_DISK_SECONDS if self._settle_failed() else None
+        return FULL_DISK_SECONDS if self._settle_failed() else None
 
     def _save_partial_text(self) -> bool:
         saved, wrote = {}, False
@@ -275,20 +276,9 @@ class Engine:
             for staged in self._answerable(last_resort=False)
             if self._backoff.get(staged.id, (0.0, 0.0))[0] <= now
         ]
-        if due and self._sync:
-            self._hear_from_others(self._sync)
+        # Another device may have answered. A slow link is not waited for, since weaving copes.
+        if due and self._sync and not (self._syncing and self._syncing.is_alive()):
+            self._syncing = flush_within(SYNC_SECONDS, self._sync)
         for staged in due:
             self._answer(staged)
         return QUEUE_SECONDS if self.journal.queued() else IDLE_SECONDS
-
-    def _hear_from_others(self, sync: Callable[[], object]) -> None:
-        """Another device may have answered. A slow link is not waited for, since weaving copes."""
-
-        def attempt() -> None:
-            with suppress(StoreError):
-                sync()
-
-        if not (self._syncing and self._syncing.is_alive()):
-            self._syncing = threading.Thread(target=attempt, name="satchel-flush", daemon=True)
-            self._syncing.start()
-            self._syncing.join(SYNC_SECONDS)

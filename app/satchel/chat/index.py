@@ -34,13 +34,16 @@ class MessageIndex:
 
     def find(self, query: str, k: int) -> list[Message]:
         with suppress(StoreError):  # on a full disk, what is indexed can still be searched
-            while self.add_some():
-                pass
+            self.catch_up()
         with self._store.read() as conn:
             hits = self._searcher.search(conn, search.SCANNED, query, k)
             found = queries.numbered(conn, (int(hit.key) for hit in hits))
         ranked = (found[int(hit.key)] for hit in hits if int(hit.key) in found)
         return list({message.id: message for message in ranked}.values())
+
+    def catch_up(self) -> None:
+        while self.add_some():
+            pass
 
     def keep_up(self) -> None:
         """For after a write. Most calls do nothing, and none does much more than was written."""

@@ -172,8 +172,7 @@ class Satchel:
         Without `vectors`, only the words are indexed, and nothing is fetched.
         """
         if not vectors:
-            while self._current().messages.add_some():
-                pass
+            self._current().messages.catch_up()
             return False
         return self._current().indexer.catch_up(progress)
 

@@ -1,12 +1,10 @@
 """`app.sync`: the outbox and the exchange with the server."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from threading import Thread
 
-from satchel.base.errors import StoreError
 from satchel.base.events import Events
 from satchel.base.settings import PROXY, SyncSettings
+from satchel.base.workers import flush_within
 from satchel.routing.router import Router
 from satchel_sync import OutboxEntry, Syncer, SyncStatus
 
@@ -36,14 +34,7 @@ class Sync:
             or PROXY in self._router().down()
         ):
             return
-
-        def attempt() -> None:
-            with suppress(StoreError):  # closed meanwhile; the outbox keeps the rest
-                syncer.now()
-
-        thread = Thread(target=attempt, name="satchel-flush", daemon=True)
-        thread.start()
-        thread.join(timeout)
+        flush_within(timeout, syncer.now)
 
     def status(self) -> SyncStatus:
         return self._syncer().status()

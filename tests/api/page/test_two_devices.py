@@ -6,17 +6,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.api.page.test_page import ask, button, replies
-from tests.support.pairs import settle, thread
+from tests.support.pairs import chatting_pair, settle, thread
 from tests.support.sidecar import serving
 
 
 @pytest.fixture
 def pair(device, provider):
-    provider.reply = lambda request: f"re {request['messages'][-1]['content']}"
-    a, b = device("laptop"), device("desktop")
-    a.session("s").send("start")
-    settle(a, b)
-    return a, b
+    return chatting_pair(device, provider, "laptop", "desktop")
 
 
 @pytest.fixture

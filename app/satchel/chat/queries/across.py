@@ -108,11 +108,11 @@ def numbered(conn: Connection, numbers: Iterable[int]) -> dict[int, Message]:
 
 
 def messages_after(
-    conn: Connection, number: int, limit: int, max_bytes: int
+    conn: Connection, number: int, limit: int, max_chars: int
 ) -> list[tuple[int, str, int, int, str]]:
     """The number, session, depth, time and text of those stored after a message.
 
-    The one that reaches `max_bytes` is the last.
+    The one that reaches `max_chars` is the last.
     """
     found = []
     rows = run(conn, _AFTER, [number, limit])
@@ -123,7 +123,7 @@ def messages_after(
             content = body.get("content", body.get("extra", {}).get("content"))
             at, text = int(body["at"]), text_of(content)
         found.append((stored, session_id, depth, at, text))
-        if (max_bytes := max_bytes - len(text)) <= 0:
+        if (max_chars := max_chars - len(text)) <= 0:
             break
     rows.close()
     return found
