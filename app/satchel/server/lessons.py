@@ -10,7 +10,8 @@ from satchel.prompt.layout import Contents, with_material
 from satchel.server.libraries import Libraries
 from satchel.server.upstreams import Emit, Final, Upstreams
 from satchel.tutor import wire
-from satchel.tutor.lesson import Lesson, material_for, teach
+from satchel.tutor.lesson import Lesson, teach
+from satchel.tutor.selection import material_for
 from satchel_models.backend import Backend, Request
 from satchel_models.errors import Rejected
 from satchel_models.remote import proxy_wire
@@ -33,7 +34,7 @@ class Lessons:
             contents = given
             if held:
                 there = replace(lesson, topic=held.topic.name)
-                material = material_for(contents, there, held.library, window)
+                material = material_for(contents, there, held.library, window, self._prompts)
                 contents = with_material(contents, material)
             try:
                 plan = budget.fit(

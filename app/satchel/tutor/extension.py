@@ -18,8 +18,9 @@ from satchel.prompt.budget import Fitted
 from satchel.prompt.layout import with_material
 from satchel.prompt.material import MaterialSource
 from satchel.tutor import attempts, exam, gaps
-from satchel.tutor.lesson import Lesson, lesson_of, material_for, teach
+from satchel.tutor.lesson import Lesson, lesson_of, teach
 from satchel.tutor.library import Library
+from satchel.tutor.selection import material_for
 from satchel_models.backend import Delegating, Report, Watch
 from satchel_models.errors import ModelError, Unavailable
 
@@ -42,7 +43,9 @@ class TutorExtension(TurnExtension):
         """An application's own material takes the place of the topic's."""
         backend, material = brief.backend, brief.material
         if material is None:
-            material = material_for(brief.contents, self._lesson, self._library, backend.window())
+            material = material_for(
+                brief.contents, self._lesson, self._library, backend.window(), self._prompts
+            )
         delegate = (
             partial(self._delegate, backend, brief, material)
             if isinstance(backend, Delegating)

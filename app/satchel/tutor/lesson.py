@@ -10,20 +10,17 @@ from satchel.base.limits import check_name, check_text, one_of
 from satchel.base.prompts import Prompts
 from satchel.chat.queries import SessionView
 from satchel.chat.sessions import view
-from satchel.prompt.budget import material_share
 from satchel.prompt.layout import Contents
-from satchel.prompt.material import Chunk, MaterialSource
+from satchel.prompt.material import Chunk
 from satchel.tutor import attempts, mastery
 from satchel.tutor.library import Library, find_topic
 from satchel.tutor.mastery import Verdict
-from satchel.tutor.selection import Selection
 from satchel_models.backend import PromptMessage
 
 Mode = Literal["explain", "socratic", "quiz", "review"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 
 INSTRUCTIONS_PIN = "instructions from the application"
-FOLLOW_UP_MESSAGES = 4
 MAX_STEP_CHARS = 2000
 
 _FIELD = "lesson."
@@ -119,23 +116,6 @@ def teach(contents: Contents, lesson: Lesson, prompts: Prompts) -> Contents:
             for m in contents.opening
         ],
         context_block="\n".join(filter(None, [*_context_lines(lesson), contents.context_block])),
-    )
-
-
-def material_for(
-    contents: Contents, lesson: Lesson, library: Library, window: int
-) -> MaterialSource | None:
-    if not (lesson.topic and lesson.version):
-        return None
-    turns = [*contents.first, *contents.recent][-FOLLOW_UP_MESSAGES:]
-    earlier = [message.content for turn in turns for message in turn.messages]
-    return Selection(
-        library,
-        lesson.topic,
-        mode="quiz" if lesson.target else lesson.mode,
-        earlier=earlier[-FOLLOW_UP_MESSAGES:],
-        focus=lesson.step,
-        limit=material_share(window),
     )
 
 

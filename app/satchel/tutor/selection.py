@@ -4,14 +4,19 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from satchel.prompt.material import Chunk
+from satchel.base.prompts import Prompts
+from satchel.prompt.budget import material_share
+from satchel.prompt.layout import Contents
+from satchel.prompt.material import Chunk, MaterialSource
 from satchel.search import Hit, analysis
+from satchel.tutor.lesson import Lesson
 from satchel.tutor.library import Library
 from satchel.tutor.records import fingerprint
 
 TOKENS_PER_CHUNK = 330  # a long one with its framing
 MAX_CHUNKS = 24
 EXCERPT_CHARS = 600
+FOLLOW_UP_MESSAGES = 4
 
 # How near the best score a chunk must come. A review ranges wider than an answer needs to.
 _NEAR = {"review": 0.5}
@@ -75,7 +80,7 @@ class Selection:
         if self.limit <= 0 or (content <= COURTESY | FILLER and content & COURTESY):
             return []
         for query in dict.fromkeys([question.strip(), _core(question)]):
-            if _has_subject(query) and (found := self._relevant(query)):
+            if has_subject(query) and (found := self._relevant(query)):
                 return found
         if content <= CHATTER or self.mode in _ASKING:
             return next(filter(None, self._from_context(content)), [])
@@ -100,7 +105,7 @@ class Selection:
 
     def _from_earlier(self) -> Iterator[list[Chunk]]:
         for text in reversed(self.earlier):
-            if _has_subject(text[:EXCERPT_CHARS]):
+            if has_subject(text[:EXCERPT_CHARS]):
                 yield self._relevant(text[:EXCERPT_CHARS])
 
     def _relevant(self, query: str) -> list[Chunk]:
@@ -124,7 +129,24 @@ class Selection:
         return self.library.chunks(self.topic, start=start, limit=self._count)
 
 
-def _has_subject(text: str) -> bool:
+def material_for(
+    contents: Contents, lesson: Lesson, library: Library, window: int, prompts: Prompts
+) -> MaterialSource | None:
+    if not (lesson.topic and lesson.version):
+        return None
+    turns = [*contents.first, *contents.recent][-FOLLOW_UP_MESSAGES:]
+    earlier = [message.content for turn in turns for message in turn.messages]
+    return Selection(
+        library,
+        lesson.topic,
+        mode="quiz" if lesson.target else lesson.mode,
+        earlier=earlier[-FOLLOW_UP_MESSAGES:],
+        focus=lesson.step,
+        limit=material_share(window),
+    )
+
+
+def has_subject(text: str) -> bool:
     return not set(analysis.content_words(analysis.words(text))) <= CHATTER
 
 
