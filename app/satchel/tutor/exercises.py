@@ -75,7 +75,9 @@ class Exercise:
         if self.kind == "match":
             return [each.partner for each in self.options if each.text]
         best = max((each.credit for each in self.options), default=1)
-        return [o.text for o in self.options if (o.credit > 0 if self.several else o.credit == best)]
+        return [
+            o.text for o in self.options if (o.credit > 0 if self.several else o.credit == best)
+        ]
 
 
 def exercise(

@@ -1,0 +1,33 @@
+"""The SQL that tells where a topic's passages stand, without reading their texts."""
+
+from typing import NamedTuple
+
+from sqlmodel import col, select
+
+from satchel.tutor.library import Library, _look_up
+from satchel.tutor.tables import PassageRow, SourceRow
+
+
+class Spot(NamedTuple):
+    """Where one chunk stands."""
+
+    id: str
+    source: str
+    page: int | None
+    heading: str  # the path, as in "Forces > Friction"
+
+    @property
+    def headings(self) -> list[str]:
+        return self.heading.split(" > ") if self.heading else []
+
+
+def outline_of(library: Library, topic: str) -> list[Spot]:
+    """In reading order, source by source."""
+    query = (
+        select(PassageRow.id, SourceRow.name, PassageRow.page, PassageRow.heading)
+        .join(SourceRow, col(SourceRow.scope) == PassageRow.scope)
+        .order_by(SourceRow.name, col(PassageRow.part), col(PassageRow.position))
+    )
+    with library.store.read() as conn:
+        rows = conn.execute(query.where(SourceRow.topic == _look_up(conn, topic).key))
+        return list(map(Spot._make, rows))
