@@ -56,7 +56,8 @@ _SURELY_BEGUN = re.compile(rf"PRERE|(?i:[{_OPEN}]\W*prere|prere.*[_:])")
 _WRAPPING = re.compile(r'^[*`~ "“<]+|(?:[`~ \\"”>.…。]|\*\*|(?<=\w\w)\*)+$|\*\*|\\(?=_)')
 _NO_GAP = re.compile(
     r"""(?ix)
-    [-?_\u2013\u2014]* | n/a | n\.a | (?-i:NA) | nil | null | no | unknown | not\ (applicable|needed) | tbd
+    [-?_\u2013\u2014]* | n/a | n\.a | (?-i:NA) | nil | null | no | unknown
+    | not\ (applicable|needed) | tbd
     | (none|nothing)(\ ?[-,;.(\u2013\u2014].* | \ (\w+ed|found|apparent|yet|so|at|for|here)\b.*)?
     | no\ (\w+\ )?(gaps?|prerequisites?)\b.*
     | \[?((the|earlier|missing|insert)\ )*concept([\ _](name|here))?\]?
