@@ -18,20 +18,25 @@ if TYPE_CHECKING:
         StoreTooNew,
     )
     from satchel.chat.records import Change, Message
-    from satchel.chat.reply import ContextReport, Event, Grade, Reply, ReplyStream
+    from satchel.chat.reply import ContextReport, Event, Reply, ReplyStream
+    from satchel.chat.study import Grade, Mark, Question
     from satchel.client.accounts import AccountInfo
     from satchel.client.app import Satchel, Status
     from satchel.client.chat import Chat
     from satchel.client.models import Download
-    from satchel.client.progress import StepProgress, TopicProgress
+    from satchel.client.progress import TopicProgress
+    from satchel.client.quiz import QuizReport
     from satchel.client.sessions import SessionInfo
     from satchel.documents import UnreadableFile
     from satchel.memory import Edge, Fact, Memory, Recalled, Remembered
     from satchel.prompt.budget import Context
     from satchel.prompt.material import Chunk, MaterialSource
     from satchel.transfer import ExportReport, Finding, ImportReport, Skipped, diagnose
+    from satchel.tutor.gradebook import StepProgress
     from satchel.tutor.mastery import Attempt
+    from satchel.tutor.question_files import SkippedQuestion
     from satchel.tutor.records import AddReport, Course, RefusedFile, Source, Topic
+    from satchel.tutor.steps import Step
     from satchel_models.files import ModelEntry
     from satchel_sync import OutboxEntry, SyncStatus
 
@@ -57,6 +62,7 @@ __all__ = [
     "ImportReport",
     "InputTooLarge",
     "InvalidInput",
+    "Mark",
     "MaterialSource",
     "Memory",
     "Message",
@@ -64,6 +70,8 @@ __all__ = [
     "NotFound",
     "NotPermitted",
     "OutboxEntry",
+    "Question",
+    "QuizReport",
     "Recalled",
     "RefusedFile",
     "Remembered",
@@ -74,8 +82,10 @@ __all__ = [
     "SessionInfo",
     "SignInError",
     "Skipped",
+    "SkippedQuestion",
     "Source",
     "Status",
+    "Step",
     "StepProgress",
     "StoreError",
     "StoreTooNew",
@@ -94,6 +104,7 @@ _HOMES = (
     "client.chat",
     "client.models",
     "client.progress",
+    "client.quiz",
     "client.sessions",
     "client.sync",
     "client.topics",

@@ -50,6 +50,8 @@ class Request:
     continues: bool = False
     # Old turns have just been cut from the middle, so a cache may close the gap and keep the rest.
     trimmed: bool = False
+    # A server is to ask only a model whose verdicts count.
+    trusted: bool = False
     watch: Watch = field(default=unwatched, compare=False)
 
 
@@ -176,6 +178,14 @@ class Delegating(Backend, Protocol):
         self, path: str, body: Mapping[str, Any], stop: Event, watch: Watch = unwatched
     ) -> Generator[Piece | Report, None, None]:
         """Like `stream`, for a request that only the application and its server understand."""
+
+
+@runtime_checkable
+class Vouching(Backend, Protocol):
+    """A backend whose server knows which of its models are trusted."""
+
+    def has_trusted_model(self) -> bool:
+        """Whether a request that is `trusted` can be met. May ask the server."""
 
 
 @runtime_checkable

@@ -135,10 +135,10 @@ def test_a_validation_session_grades_and_can_be_overridden(app, provider):
     assert [s.step for s in app.progress.due(datetime.now(UTC) + timedelta(hours=1))] == RUBRIC[:1]
 
 
-def test_the_local_model_is_held_to_the_grammar_and_its_private_grades_stay_here(
+def test_a_trusted_local_model_is_held_to_the_grammar_and_its_private_grades_stay_here(
     tmp_path, provider, model_file
 ):
-    backends = {"cloud": cloud(provider), "local": local(model_file, 1024)}
+    backends = {"cloud": cloud(provider), "local": local(model_file, 1024) | {"marks": True}}
     with open_app(tmp_path / "private", **backends) as app:
         add_course(app)
         pending = app.sync.status().pending

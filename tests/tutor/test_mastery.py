@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from satchel.tutor.exam import read_verdict
 from satchel.tutor.mastery import MASTERED, Attempt, due_dates, mastery
+from satchel.tutor.quiz.exam import read_verdict
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 

@@ -14,6 +14,7 @@ from satchel.api import (
     memory,
     messages,
     openai,
+    quiz,
     sessions,
     turns,
     tutor,
@@ -22,7 +23,7 @@ from satchel.api.guard import Access, Guard
 from satchel.api.page import routes as page
 from satchel.base.http import healthz
 
-_GROUPS = (sessions, messages, turns, tutor, memory, device, events, data, openai, page)
+_GROUPS = (sessions, messages, turns, tutor, quiz, memory, device, events, data, openai, page)
 
 
 def create_api(app: Satchel, access: Access, *more: APIRouter) -> FastAPI:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import Query
 from pydantic import AwareDatetime, Field
 
-from satchel import Chunk, Message
+from satchel import Chunk, Mark, Message, Question
 from satchel.api.routes import App, Body, Name, Segment, group
 from satchel.api.sessions import existing
 from satchel.chat.records import Delivery
@@ -35,6 +35,8 @@ class ShownMessage(Message):
     version: int  # which of them it is, from 1
     version_count: int
     obstacle: str | None  # what must be mended before a queued question is answered
+    mark: Mark | None  # of the answer that it gives
+    question: Question | None  # the stored one that is open after it
 
 
 @routes.get("/messages")
@@ -67,6 +69,8 @@ def list_messages(
                 version=at + 1,
                 version_count=len(versions),
                 obstacle=chat.obstacle(message),
+                mark=chat.mark(message),
+                question=chat.question(message),
             )
         )
     return shown

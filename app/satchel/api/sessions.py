@@ -112,6 +112,13 @@ def delete_session(app: App, id: Segment) -> None:
     app.sessions.clear(existing(app, id).id)
 
 
+@routes.delete("/sessions/{id}/lesson")
+def end_lesson(app: App, id: Segment) -> Session:
+    """Make it a plain chat again, with no topic, mode or target."""
+    existing(app, id).end_lesson()
+    return get_session(app, id)
+
+
 @routes.post("/sessions/{id}/keep")
 def keep_session(app: App, id: Segment) -> Session:
     """Let a session that was rescued from another device's delete sync like any other."""

@@ -27,7 +27,7 @@ class Options(PromptOptions):
     temperature: float | None = None
 
 
-class Question(Options):
+class NewTurn(Options):
     content: Text
 
 
@@ -47,11 +47,17 @@ class UnsentQuestion(PromptOptions):
 
 @routes.post("/sessions/{id}/messages", response_class=EventStream)
 def send_message(
-    app: App, id: Segment, body: Question, idempotency_key: IdempotencyKey = None
+    app: App, id: Segment, body: NewTurn, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """The question is on disk when the headers arrive. The first one creates the session."""
     options = _options(body, idempotency_key)
     return _follow(app.session(id).stream(body.content, **options))
+
+
+@routes.post("/sessions/{id}/start", response_class=EventStream)
+def start_lesson(app: App, id: Segment, body: Options | None = None) -> Response:
+    """The tutor speaks first. In a quiz, review or validation it asks a question."""
+    return _follow(existing(app, id).start(**_options(body or Options(), None)))
 
 
 @routes.post("/sessions/{id}/messages/{message_id}/edit", response_class=EventStream)
@@ -59,7 +65,7 @@ def edit_message(
     app: App,
     id: Segment,
     message_id: Segment,
-    body: Question,
+    body: NewTurn,
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Ask this in place of an earlier question, on a new branch."""

@@ -5,7 +5,17 @@ from typing import Annotated
 from fastapi import Depends, Header, Request
 from pydantic import AwareDatetime
 
-from satchel import AddReport, Attempt, Chunk, Course, NotFound, StepProgress, Topic, TopicProgress
+from satchel import (
+    AddReport,
+    Attempt,
+    Chunk,
+    Course,
+    NotFound,
+    Step,
+    StepProgress,
+    Topic,
+    TopicProgress,
+)
 from satchel.api.routes import FILE_BODY, App, Body, Name, Segment, Text, group
 from satchel.documents import MAX_FILE_BYTES
 from satchel.tutor.mastery import Verdict
@@ -16,7 +26,7 @@ routes = group("tutor")
 
 class Description(Body):
     title: str | None = None
-    rubric: list[str] | None = None
+    rubric: list[str | Step] | None = None
 
 
 class Notes(Body):

@@ -34,6 +34,7 @@ class ProviderSettings(Table):
     api_key_env: str | None = None
     context_window: Window | None = None
     first_token_timeout: Annotated[float, Field(gt=0, le=3600)] = 120
+    marks: bool = True
 
 
 class LlamaSettings(Table):
@@ -47,6 +48,7 @@ class LlamaSettings(Table):
     cache_megabytes: Annotated[int, Field(ge=0)] = 2048
     standby: Literal["auto", "always", "never"] = "auto"
     first_token_seconds: Annotated[float, Field(ge=0, le=3600)] = 3
+    marks: bool = False
 
 
 class SyncSettings(Table):
@@ -63,6 +65,10 @@ class RetrievalSettings(Table):
         """None where vectors are off or their extra is not installed."""
         usable = self.vectors and installed() and find_spec("usearch")
         return Embedder(self.model, models_dir()) if usable else None
+
+
+class QuizSettings(Table):
+    daily_tokens: Annotated[int, Field(ge=0, le=100_000_000)] = 20_000
 
 
 class ProxySettings(Table):
@@ -90,6 +96,7 @@ class Config(Table):
     prompts: Prompts = Field(default_factory=Prompts)
     sync: SyncSettings = Field(default_factory=SyncSettings)
     retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
+    quiz: QuizSettings = Field(default_factory=QuizSettings)
     proxy: ProxySettings = Field(default_factory=ProxySettings)
 
     @model_validator(mode="after")
@@ -110,6 +117,11 @@ class Config(Table):
             return list(dict.fromkeys(self.chat.backends))
         has_local = any(settings.kind == "llama" for settings in self.backends.values())
         return list(dict.fromkeys([PROXY, *self.backends, *([] if has_local else ["local"])]))
+
+    @property
+    def trusted(self) -> list[str]:
+        """Those whose verdicts on free text count. The proxy's server decides for its own."""
+        return [name for name in self.order if name == PROXY or self.backend(name).marks]
 
     def backend(self, name: str) -> ProviderSettings | LlamaSettings:
         """The table of one name in `order`; `local` needs none."""

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from weakref import WeakSet
 
 from satchel.base.errors import StoreError
 
@@ -30,18 +31,21 @@ class Stop(threading.Event):
 
     def __init__(self) -> None:
         super().__init__()
-        self._branches: list[threading.Event] = []
+        self._branches = WeakSet[threading.Event]()
+        self._changing = threading.Lock()
 
     def branch(self) -> threading.Event:
-        self._branches.append(branch := threading.Event())
+        with self._changing:
+            self._branches.add(branch := threading.Event())
         if self.is_set():
             branch.set()
         return branch
 
     def set(self) -> None:
         super().set()
-        for branch in self._branches:
-            branch.set()
+        with self._changing:
+            for branch in self._branches:
+                branch.set()
 
 
 class Worker:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from threading import Event
+from typing import NamedTuple
 
+from satchel.base.workers import Stop
 from satchel.chat.journal import Staged
 from satchel.chat.queries import SessionView
 from satchel.chat.records import Trim
@@ -11,7 +13,7 @@ from satchel.chat.reply import Reply
 from satchel.chat.sessions import SessionEditor
 from satchel.prompt.budget import Fitted
 from satchel.prompt.layout import Contents
-from satchel.prompt.material import MaterialSource
+from satchel.prompt.material import Chunk, MaterialSource
 from satchel_models.backend import Backend, Piece, Watch
 
 Pieces = Generator[Fitted | Piece, None, None]  # what the prompt held, and then the reply
@@ -28,15 +30,33 @@ class Brief:
     last_trim: Trim
     max_tokens: int | None
     temperature: float | None
+    question_id: str | None = None  # None where the question is not a stored one
     material: MaterialSource | None = None  # searched only if the prompt is built here
     delegate: Callable[[Event, Watch], Pieces] | None = None  # has its server build it instead
 
 
-class TurnExtension:
-    """Takes part in one attempt at one turn. By default each hook changes nothing.
+class ReadyReply(NamedTuple):
+    """A whole reply that needs no model."""
 
-    Extensions give their parts in order, and see the reply in the reverse order.
+    author: str
+    text: str
+    citations: list[Chunk]
+
+
+class TurnExtension:
+    """Takes part in one turn. By default each hook changes nothing.
+
+    One instance gets `prepare` and `describe`, and each attempt on a backend has another for the
+    rest. Extensions give their parts in order, and see the reply in the reverse order.
     """
+
+    def prepare(self, staged: Staged, stop: Stop) -> ReadyReply | None:
+        """Act on the question before any backend is chosen. A reply given here is the turn's."""
+        return None
+
+    def describe(self, reply: Reply) -> Reply:
+        """Add to what is stored and returned, also where the question is queued."""
+        return reply
 
     def give_parts(self, brief: Brief) -> Brief:
         """Add to the prompt. Also called with no question, to work ahead."""
@@ -50,12 +70,11 @@ class TurnExtension:
         """What `filter` still holds back at the end."""
         return ""
 
+    def filter_reasoning(self, text: str, *, last: bool) -> str:
+        return text
+
     def at_commit(self, session: SessionEditor, reply: Reply) -> Reply:
         """Write in the transaction that stores the reply, and add to what is returned."""
-        return reply
-
-    def after_commit(self, staged: Staged, brief: Brief, reply: Reply, stop: Event) -> Reply:
-        """Slower work, once a whole reply is safe. The turn lasts until it returns."""
         return reply
 
 

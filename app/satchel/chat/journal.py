@@ -36,6 +36,7 @@ class TurnOptions:
     temperature: float | None = None
     backend: str | None = None
     context: str | None = None
+    opens: bool = False  # nothing was asked: the turn follows the thread's end, if it has one
 
     def check(self, backends: Sequence[str]) -> None:
         for name, rule in _RULES.items():
@@ -151,9 +152,12 @@ class Journal:
             self._release(_staged(row), row.owner)
 
     def _release(self, staged: Staged, held_by: str | None) -> None:
+        """An opening is dropped instead of queued, since nothing typed waits for it."""
         with self._store.transaction() as transaction:
             held = {"id": staged.id, "owner": held_by}
-            if notes.update_turns(transaction.conn, held, owner=None, partial=""):
+            if staged.options.opens:
+                notes.take_turn(transaction.conn, staged.id)
+            elif notes.update_turns(transaction.conn, held, owner=None, partial=""):
                 transaction.announce(Change(staged.session_id, "updated"))
 
     def _rows(self, **match: object) -> list[TurnRow]:

@@ -31,6 +31,7 @@ class Manuscript:
         self._on_text = on_text
         self._next: Part | None = None
         self._space = ""  # ends the text, and the next backend may write it again
+        self._thinking = False
 
     @property
     def said(self) -> str:
@@ -86,6 +87,7 @@ class Manuscript:
 
     def write(self, text: str) -> None:
         self.accept()
+        self._stop_thinking()
         if self._space:
             repeated = len(commonprefix([self._space, text]))  # noqa: RUF071
             text = text[repeated:]
@@ -97,9 +99,10 @@ class Manuscript:
 
     def think(self, text: str) -> None:
         self.accept()
-        self._live.emit(Event("reasoning", text, self._live.backend))
+        self._show_reasoning(text, last=False)
 
     def flush(self, *, whole: bool) -> None:
+        self._stop_thinking()
         held = ""
         for extension in self.extensions:
             held = extension.filter(held) + extension.flush(whole=whole)
@@ -108,6 +111,17 @@ class Manuscript:
     @property
     def _is_begun(self) -> bool:
         return bool(self._live.text or self._live.reasoning)
+
+    def _stop_thinking(self) -> None:
+        if self._thinking:
+            self._show_reasoning("", last=True)
+
+    def _show_reasoning(self, text: str, *, last: bool) -> None:
+        self._thinking = not last
+        for extension in self.extensions:
+            text = extension.filter_reasoning(text, last=last)
+        if text:
+            self._live.emit(Event("reasoning", text, self._live.backend))
 
     def _show(self, text: str) -> None:
         if text:

@@ -19,6 +19,8 @@ class ReplyDetails(TypedDict, total=False):
     breaks: list[Count]
     fallback: bool
     crashed: bool
+    asked: Id
+    grounded: bool
 
 
 @with_config(ConfigDict(strict=True))

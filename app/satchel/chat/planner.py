@@ -100,13 +100,24 @@ class Planner:
         allowed = self.allowed(session_id, only)
         return (pair for pair in self._router.route(last_resort=last_resort) if pair[0] in allowed)
 
+    def extensions(self, session_id: str) -> list[TurnExtension]:
+        with sessions.view(self._store, session_id) as session:
+            return self._joined(session)
+
     def script(self, staged: Staged, name: str, backend: Backend) -> Script:
         """All that the prompt for a staged question could hold."""
         window = backend.window()
         with sessions.view(self._store, staged.session_id) as session:
-            if not (asked := session.node(staged.question_id)):
+            if staged.options.opens:
+                end, cue = session.node(staged.question_id), self._prompts.opening
+                script = self._gather(
+                    session, end, name, backend, window, staged.options, asked=False
+                )
+                script = _asking(script, end, cue)
+            elif not (asked := session.node(staged.question_id)):
                 raise NotFound(f"Session {session.id!r} was deleted before it was answered.")
-            script = self._gather(session, asked, name, backend, window, staged.options)
+            else:
+                script = self._gather(session, asked, name, backend, window, staged.options)
         return _furnished(script)
 
     def revise(self, script: Script, said: str = "", hurried_since: float | None = None) -> Script:
@@ -137,9 +148,7 @@ class Planner:
             session = SessionPreview(conn, draft.session_id, draft.fields)
             leaf = session.leaf
             script = self._gather(session, leaf, name, backend, window, draft.options, asked=False)
-        asked = Turn(leaf.depth + 1 if leaf else 0, (PromptMessage("user", draft.text),))
-        brief = replace(script.brief, contents=replace(script.brief.contents, question=asked))
-        return self.revise(_furnished(replace(script, brief=brief))).request()
+        return self.revise(_furnished(_asking(script, leaf, draft.text))).request()
 
     def ahead(self, session_id: str, name: str, backend: Backend) -> Plan:
         """The start of the next prompt, already trimmed if the next question would force that."""
@@ -210,8 +219,19 @@ class Planner:
             last_trim=trim,
             max_tokens=options.max_tokens,
             temperature=options.temperature,
+            question_id=leaf.id if leaf and asked else None,
         )
-        return Script(brief, [found for join in self._joins if (found := join(session))])
+        return Script(brief, self._joined(session))
+
+    def _joined(self, session: SessionView) -> list[TurnExtension]:
+        return [found for join in self._joins if (found := join(session))]
+
+
+def _asking(script: Script, leaf: Node | None, text: str) -> Script:
+    """With a question that is not in the store."""
+    asked = Turn(leaf.depth + 1 if leaf else 0, (PromptMessage("user", text),))
+    brief = replace(script.brief, contents=replace(script.brief.contents, question=asked))
+    return replace(script, brief=brief)
 
 
 def _furnished(script: Script) -> Script:

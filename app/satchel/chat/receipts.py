@@ -11,7 +11,6 @@ from satchel.chat.reply import Event, LiveReply, Reply, ReplyStream
 from satchel.chat.sessions import SessionEditor
 from satchel.chat.tables import ReceiptRow
 from satchel.prompt.budget import Context
-from satchel.prompt.material import Chunk
 
 
 class Receipt:
@@ -58,8 +57,8 @@ def _refuse_if_settled(session: SessionView, question: Message) -> None:
         raise Repeated(question, next(replies, None))
 
 
-def replay(repeated: Repeated, cite: Callable[[Message], list[Chunk]]) -> ReplyStream:
-    """The events of a finished turn, as far as the store knows them."""
+def replay(repeated: Repeated, complete: Callable[[Reply, Message], Reply]) -> ReplyStream:
+    """The events of a finished turn. `complete` adds what its message only refers to."""
     session_id, answer = repeated.question.session_id, repeated.answer
     live = LiveReply()
     if answer is None:
@@ -67,20 +66,19 @@ def replay(repeated: Repeated, cite: Callable[[Message], list[Chunk]]) -> ReplyS
         return ReplyStream(live, repeated.question.id)
     live.emit(Event("backend", backend=answer.backend))
     live.emit(Event("token", answer.content, answer.backend))
-    live.finish(
-        Reply(
-            session_id=session_id,
-            status=answer.status,
-            id=answer.id,
-            text=answer.content,
-            reasoning=answer.reasoning,
-            backend=answer.backend,
-            backends=answer.backends,
-            breaks=answer.breaks,
-            fallback=answer.fallback,
-            completion_tokens=answer.completion_tokens,
-            citations=cite(answer),
-            context=Context(prompt_tokens=answer.prompt_tokens or 0),
-        )
+    reply = Reply(
+        session_id=session_id,
+        status=answer.status,
+        id=answer.id,
+        text=answer.content,
+        reasoning=answer.reasoning,
+        backend=answer.backend,
+        backends=answer.backends,
+        breaks=answer.breaks,
+        fallback=answer.fallback,
+        completion_tokens=answer.completion_tokens,
+        context=Context(prompt_tokens=answer.prompt_tokens or 0),
+        grounded=answer.grounded,
     )
+    live.finish(complete(reply, answer))
     return ReplyStream(live, repeated.question.id)

@@ -30,6 +30,8 @@ class Message:
     fallback: bool = False  # written in the place of a preferred backend
     crashed: bool = False  # interrupted because its process died, and not by the user
     device: str | None = None  # that wrote it; None if imported or from an older Satchel
+    asked: str | None = None  # the id of the stored question that is open after this reply
+    grounded: bool | None = None  # False where the course gave nothing for the question
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from satchel.base.errors import SatchelError
 from satchel.base.workers import Stop
 from satchel.chat.records import MessageStatus
+from satchel.chat.study import Grade, Mark, Question
 from satchel.prompt.budget import Context
 from satchel.prompt.material import Chunk
 
@@ -22,16 +23,8 @@ class ContextReport(Context):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Grade:
-    verdict: Literal["correct", "partial", "incorrect"]
-    feedback: str
-    grader: str = ""  # the backend and its model
-    attempt_id: str = ""  # for `progress.override`
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
 class Reply:
-    """`prerequisite_gaps` and `grade` are for a `TurnExtension` to fill."""
+    """What tells of a lesson is for a `TurnExtension` to fill."""
 
     session_id: str
     status: MessageStatus
@@ -42,12 +35,15 @@ class Reply:
     completion_tokens: int | None = None
     citations: list[Chunk] = field(default_factory=list)
     prerequisite_gaps: list[str] = field(default_factory=list)
-    grade: Grade | None = None  # of the answer that this replies to, in a validation session
+    grade: Grade | None = None  # the mark, where it has moved mastery
     context: Context = field(default_factory=Context)
     notices: list[str] = field(default_factory=list)  # why preferred backends did not answer
     backends: list[str] = field(default_factory=list)  # all that wrote a part, in order
     breaks: list[int] = field(default_factory=list)  # where in `text` each later one took over
     fallback: bool = False  # written in the place of a preferred backend
+    mark: Mark | None = None  # of the answer that this replies to
+    question: Question | None = None  # the stored one that is now open
+    grounded: bool | None = None  # False where the course gave nothing for the question
 
 
 @dataclass(frozen=True, slots=True)

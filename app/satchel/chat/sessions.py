@@ -181,6 +181,12 @@ class SessionEditor(SessionView):
         self.withdraw_queued(self.leaf)
         return self.append(question, self.leaf, asks=True)
 
+    def end(self) -> Node:
+        """What a reply follows that nobody asked for. In an empty session that has no id."""
+        if not self.generations():
+            self.set_field(CREATED, True)
+        return self.leaf or Node("", self._scope, -1, -1)
+
     def rewrite(self, message_id: str, question: dict[str, Any]) -> Node:
         """Put a question beside an earlier one."""
         original = self.known_message(message_id)

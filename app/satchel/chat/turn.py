@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from satchel.base.errors import BackendError, InputTooLarge, NotFound, ReplyNotStored, StoreError
 from satchel.chat import sessions
-from satchel.chat.extension import Brief, Pieces
+from satchel.chat.extension import Pieces, ReadyReply, TurnExtension
 from satchel.chat.journal import Journal, Staged
 from satchel.chat.manuscript import Manuscript, Part
 from satchel.chat.payloads import ReplyDetails
@@ -67,6 +67,7 @@ class LiveTurn:
         self._understudy: Understudy | None = None
         self._cannot_continue: set[str] = set()
         self._unstored: Reply | None = None
+        self._extensions: list[TurnExtension] = []
 
     @property
     def is_staged(self) -> bool:
@@ -82,7 +83,10 @@ class LiveTurn:
             self.staged = stage(session)
         yield None
 
-        # Route: by preference, passing over what is known to be down.
+        # Route: by preference, passing over what is known to be down. Some replies need no model.
+        if ready := self._prepare():
+            yield self._commit_ready(ready)
+            return
         route = self._route()
         for place, (name, backend) in enumerate(route):
             self._heard_at = time.monotonic()
@@ -105,8 +109,7 @@ class LiveTurn:
                         self._fail_over(name, error)
                         break
                 # Commit: one transaction stores the reply and its op, and that nothing is owed.
-                reply = self._commit(finish)
-                yield self._after_commit(script.brief, reply) if finish else reply
+                yield self._commit(finish)
                 return
         yield self._give_up()
 
@@ -121,6 +124,18 @@ class LiveTurn:
                 self._store_reply(self._unstored)
         else:
             self._journal.queue(self.staged)
+
+    def _prepare(self) -> ReadyReply | None:
+        self._extensions = self._planner.extensions(self.staged.session_id)
+        offers = (each.prepare(self.staged, self.live.stop) for each in self._extensions)
+        return next(filter(None, offers), None)
+
+    def _commit_ready(self, ready: ReadyReply) -> Reply:
+        self._preferred = ready.author
+        fitted = Fitted(context=Context(), citations=ready.citations, fact_ids=[], trim_point=0)
+        self._manuscript.offer(Part(ready.author, fitted, [], continues=False))
+        self._manuscript.write(ready.text)
+        return self._commit(Finish("stop"))
 
     def _route(self) -> list[tuple[str, Backend]]:
         session_id, only = self.staged.session_id, self.staged.options.backend
@@ -241,7 +256,7 @@ class LiveTurn:
         elif not self.live.watched:
             return self._queue()
         self._manuscript.flush(whole=status == "complete")
-        reply = self._reply(status, finish or Finish("stop"))
+        reply = self._described(self._reply(status, finish or Finish("stop")))
         try:
             return self._store_reply(reply)
         except StoreError as error:
@@ -261,9 +276,9 @@ class LiveTurn:
             self._planner.keep_raw(staged.scope, id, manuscript.raw)
         return reply
 
-    def _after_commit(self, brief: Brief, reply: Reply) -> Reply:
-        for extension in self._manuscript.extensions:
-            reply = extension.after_commit(self.staged, brief, reply, self.live.stop)
+    def _described(self, reply: Reply) -> Reply:
+        for extension in self._extensions:
+            reply = extension.describe(reply)
         return reply
 
     def _reply(self, status: MessageStatus, usage: Finish) -> Reply:
@@ -306,7 +321,11 @@ class LiveTurn:
 
     def _queue(self) -> Reply:
         self._journal.queue(self.staged)
-        return Reply(session_id=self.staged.session_id, status="queued", notices=self._notices())
+        if self.staged.options.opens:
+            cause = self.obstacle or "No backend is in reach to open the conversation."
+            raise BackendError(f"{cause} A message that you send is kept.", code="unavailable")
+        queued = Reply(session_id=self.staged.session_id, status="queued", notices=self._notices())
+        return self._described(queued)
 
     def _notices(self) -> list[str]:
         return [str(failure) for failure in self._failures]
@@ -328,5 +347,7 @@ def _details(reply: Reply, fact_ids: list[str]) -> ReplyDetails:
         "backends": reply.breaks and reply.backends,
         "breaks": reply.breaks,
         "fallback": reply.fallback,
+        "asked": reply.question and reply.question.id,
     }
-    return cast(ReplyDetails, {key: value for key, value in known.items() if value})
+    details = cast(ReplyDetails, {key: value for key, value in known.items() if value})
+    return details if reply.grounded is None else details | {"grounded": reply.grounded}

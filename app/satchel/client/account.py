@@ -28,12 +28,17 @@ from satchel.store import Erasure, Lull, OutboxGrew, RowsChanged, Store
 from satchel.tutor import extension as tutor_extension
 from satchel.tutor.attempts import ATTEMPTS
 from satchel.tutor.courses import Publisher
+from satchel.tutor.gradebook import Gradebook
 from satchel.tutor.library import Library
+from satchel.tutor.quiz.desk import Desk
+from satchel.tutor.quiz.ops import ANSWERS, QUESTIONS, AnswerWaits
+from satchel.tutor.quiz.panel import Panel
+from satchel.tutor.records import StudyChanged
 from satchel.tutor.topic_ops import TOPICS
 from satchel_models.backend import Backend
 from satchel_sync import Remote, Syncer
 
-APPLIERS = (SESSIONS, TOPICS, ATTEMPTS, MEMORY)
+APPLIERS = (SESSIONS, TOPICS, QUESTIONS, ANSWERS, ATTEMPTS, MEMORY)
 
 
 class Account:
@@ -77,11 +82,21 @@ class Account:
             self.indexer = Indexer(store.db, embedder, feed=self.messages, background=background)
             self.library = Library(store, Searcher(embedder))
             self.publisher = Publisher(store, self.syncer)
+            self.gradebook = Gradebook(store)
+            self.desk = Desk(
+                Library(store, Searcher(None)),
+                self.gradebook,
+                Panel(self.router, config.trusted),
+                prompts,
+                embedder,
+                config.quiz.daily_tokens if background else 0,
+            )
+            stack.callback(self.desk.close)
             self.bank = Bank(store, self.indexer, embedder)
             joins: list[Join] = [
                 given_material,
                 partial(memory_extension.join, self.bank),
-                partial(tutor_extension.join, self.library, prompts),
+                partial(tutor_extension.join, self.library, self.desk, prompts),
             ]
             self.engine = Engine(
                 store,
@@ -104,6 +119,10 @@ class Account:
         store.events.subscribe(RowsChanged, lambda _: self.indexer.wake())
         store.events.subscribe(Lull, lambda _: self.messages.keep_up())
         store.events.subscribe(Change, events.tell)
+        store.events.subscribe(StudyChanged, events.tell)
+        if background:
+            store.events.subscribe(AnswerWaits, lambda _: self.desk.marker.notice())
+            self.router.events.subscribe(BackendsChanged, lambda _: self.desk.take_up())
         self.router.events.subscribe(LinkLost, self._report_outage)
         self.router.events.subscribe(BackendsChanged, lambda _: self.syncer.wake())
         self.syncer.subscribe(events.tell)

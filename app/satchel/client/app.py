@@ -15,12 +15,14 @@ from satchel.base.places import home_dir
 from satchel.base.settings import load_config
 from satchel.chat.records import Change
 from satchel.chat.reply import Reply
+from satchel.chat.sessions import view
 from satchel.client.account import Account
 from satchel.client.accounts import KnownAccounts, Seat, SeatChanged
 from satchel.client.chat import Chat
 from satchel.client.data import Data
 from satchel.client.models import Models
 from satchel.client.progress import Progress
+from satchel.client.quiz import Quiz
 from satchel.client.sessions import Sessions
 from satchel.client.sync import Sync
 from satchel.client.topics import Topics
@@ -75,8 +77,11 @@ class Satchel:
         self.sync = Sync(
             lambda: now().syncer, lambda: now().router, self._events, self._config.sync
         )
-        self.topics = Topics(lambda: now().library, lambda: now().publisher)
-        self.progress = Progress(lambda: now().store)
+        self.topics = Topics(
+            lambda: now().library, lambda: now().publisher, lambda: now().desk.bank
+        )
+        self.quiz = Quiz(lambda: now().desk, self.topics, self.home)
+        self.progress = Progress(lambda: now().gradebook, self._events)
         self.memory = Memory(lambda: now().bank)
         self.data = Data(lambda: now().store, self.home)
         self.models = Models()
@@ -98,13 +103,22 @@ class Satchel:
     ) -> Chat:
         """A handle on a session, which its first write creates. With no id, on a new one."""
         id = uuid.uuid4().hex[:12] if id is None else check_name("session id", id)
-        fields = lesson_fields(topic, mode, validation_target)
+        now, fields = self._current, {}
+        if (topic, mode, validation_target) != (None, None, None):
+            with view(now().store, id) as session:
+                fields = lesson_fields(session, topic, mode, validation_target)
         if memory is not None:
             fields[SWITCH] = bool(memory)
         if material is not None:
             self._materials[id] = material
         return Chat(
-            lambda: self._current().engine, self._cite, self._config.order, id, fields, local_only
+            lambda: now().engine,
+            lambda: now().desk,
+            self._cite,
+            self._config.order,
+            id,
+            fields,
+            local_only,
         )
 
     def login(
@@ -174,7 +188,8 @@ class Satchel:
         if not vectors:
             self._current().messages.catch_up()
             return False
-        return self._current().indexer.catch_up(progress)
+        account = self._current()
+        return account.indexer.catch_up(progress, fetch=account.desk.bank.holds_any())
 
     def close(self) -> None:
         """Stop the work in progress. A reply that is cut short is kept as interrupted."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -22,9 +23,12 @@ from satchel.chat.queries import TITLE, SessionView
 from satchel.chat.records import Delivery, Message, Node, text_of
 from satchel.chat.reply import ContextReport, Reply, ReplyStream
 from satchel.chat.sessions import CHECKPOINT, CREATED, METADATA, PIN, SessionEditor
+from satchel.chat.study import Mark, Question
 from satchel.memory.extension import SWITCH
 from satchel.prompt.material import Chunk
-from satchel.tutor import gaps
+from satchel.tutor import gaps, lesson
+from satchel.tutor.extension import with_mark
+from satchel.tutor.quiz.desk import Desk
 
 _LAST = Rule[int](PositiveInt, "{what} must be a whole number from 1 up.")
 
@@ -35,6 +39,7 @@ class Chat:
     def __init__(
         self,
         engine: Callable[[], Engine],
+        desk: Callable[[], Desk],
         cite: Callable[[str, Sequence[str]], list[Chunk]],
         backends: Sequence[str],
         id: str,
@@ -43,6 +48,7 @@ class Chat:
     ) -> None:
         self.id = id
         self._engine = engine
+        self._desk = desk
         self._cite = cite
         self._backends = backends
         self._pending = pending  # fields to set with the first write
@@ -85,6 +91,13 @@ class Chat:
         """
         options = TurnOptions(max_tokens, temperature, backend, context)
         return self._follow_up(text, options, idempotency_key)
+
+    def start(self, **options: Any) -> ReplyStream:
+        """Let the tutor speak first. Where the last message awaits a reply, this makes that."""
+        if any(each.role == "user" for each in self.messages(last=1)):
+            return self.regenerate(**options)
+        chosen, _ = _split(options)
+        return self._ask(SessionEditor.end, None, replace(chosen, opens=True), None)
 
     def edit(self, message_id: str, text: str, **options: Any) -> ReplyStream:
         """Ask `text` in place of an earlier question, on a new branch."""
@@ -202,6 +215,14 @@ class Chat:
         """The passages that a stored reply was given, less any that have been removed since."""
         return self._cite(self.id, message.chunk_ids)
 
+    def mark(self, message: Message) -> Mark | None:
+        """How the answer in one of the learner's messages stands now."""
+        return self._desk().mark_of(message.id) if message.role == "user" else None
+
+    def question(self, message: Message) -> Question | None:
+        """The stored question that is open after a reply, unless it has been removed since."""
+        return self._desk().question(message.asked)
+
     def delivery(self, ids: Iterable[str] | None = None) -> dict[str, Delivery]:
         """For each message's id, or each of these, whether the server is known to hold it."""
         with self._view() as session:
@@ -291,6 +312,11 @@ class Chat:
         with self._view() as session:
             return gaps.of_session(session)
 
+    def end_lesson(self) -> None:
+        """Make this a plain chat again, with no topic, mode or target."""
+        with self._edit() as session:
+            lesson.end(session)
+
     def set_memory(self, on: bool) -> None:
         """Say whether this session draws on the long-term memory and adds its gaps to it."""
         self._set(SWITCH, bool(on))
@@ -348,9 +374,13 @@ class Chat:
         try:
             stream = engine.ask(self.id, stage, local_only=self._local_only)
         except receipts.Repeated as repeated:
-            return receipts.replay(repeated, self.citations)
+            return receipts.replay(repeated, self._completed)
         self._pending = {}
         return stream
+
+    def _completed(self, reply: Reply, message: Message) -> Reply:
+        reply = replace(reply, citations=self.citations(message))
+        return with_mark(reply, self._desk().mark_of(message.parent_id), self.question(message))
 
     def _read(self, prefix: str) -> dict[str, Any]:
         with self._view() as session:

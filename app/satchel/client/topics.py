@@ -24,14 +24,21 @@ from satchel.search import check_query
 from satchel.tutor.courses import Publisher
 from satchel.tutor.editor import TopicEditor, name_counts, put_file, put_source
 from satchel.tutor.library import Library
+from satchel.tutor.quiz.bank import QuestionBank
 from satchel.tutor.records import AddReport, Course, RefusedFile, Topic
-from satchel.tutor.topic_ops import MAX_STEP_CHARS, MAX_STEPS, RUBRIC, TITLE
+from satchel.tutor.steps import Step, carried_over, check_rubric
 
 _SAMPLE = Path(satchel.tutor.__file__).with_name("sample_course")
 
 
 class Topics:
-    def __init__(self, library: Callable[[], Library], publisher: Callable[[], Publisher]) -> None:
+    def __init__(
+        self,
+        library: Callable[[], Library],
+        publisher: Callable[[], Publisher],
+        bank: Callable[[], QuestionBank],
+    ) -> None:
+        self._bank = bank
         self._library = library
         self._publisher = publisher
 
@@ -68,7 +75,7 @@ class Topics:
             for other in errors[1:]:
                 errors[0].add_note(str(other))
             raise errors[0]
-        return report
+        return self._pruned(topic, report)
 
     def add_text(self, topic: str, text: str, source: str = "text") -> AddReport:
         """Add plain text or Markdown, in place of any source of that name."""
@@ -103,17 +110,21 @@ class Topics:
         return report
 
     def describe(
-        self, topic: str, *, title: str | None = None, rubric: Sequence[str] | None = None
+        self, topic: str, *, title: str | None = None, rubric: Sequence[str | Step] | None = None
     ) -> Topic:
-        """Set the title, the ordered rubric steps, or both. Creates the topic if need be."""
+        """Set the title, the ordered rubric steps, or both. Creates the topic if need be.
+
+        A step keeps its mastery if it is lightly reworded, or is given as a `Step` with its id.
+        """
         before = self._library().find(check_name("topic", topic))
         title = None if title is None else check_name("title", title)
-        steps = None if rubric is None else _check_rubric(rubric)
+        former = before.steps if before else ()
+        steps = None if rubric is None else carried_over(former, check_rubric(rubric))
         with self._edit(topic) as editor:
             if title is not None and not (before and before.title == title):
-                editor.describe(TITLE, title)
-            if steps is not None and not (before and before.rubric == steps):
-                editor.describe(RUBRIC, steps)
+                editor.set_title(title)
+            if steps is not None and not (before and before.rubric_steps == steps):
+                editor.set_rubric(steps)
         return self.get(topic)
 
     def remove(self, topic: str, source: str | None = None) -> bool:
@@ -121,7 +132,9 @@ class Topics:
         check_name("topic", topic)
         source = None if source is None else check_name("source", source)
         with self._edit(topic) as editor:
-            return editor.remove(source)
+            existed = editor.remove(source)
+        self._bank().prune(topic)
+        return existed
 
     def list(self) -> builtins.list[Topic]:
         library = self._library()
@@ -178,18 +191,9 @@ class Topics:
         report = AddReport()
         outcome = put_source(self._library().store, topic, source, None, passages)
         getattr(report, outcome).append(source)
+        return self._pruned(topic, report)
+
+    def _pruned(self, topic: str, report: AddReport) -> AddReport:
+        if report.replaced:
+            self._bank().prune(topic)
         return report
-
-
-def _check_rubric(rubric: Sequence[str]) -> tuple[str, ...]:
-    if isinstance(rubric, str) or not isinstance(rubric, Sequence) or len(rubric) > MAX_STEPS:
-        raise InvalidInput(f"The rubric must be a list of at most {MAX_STEPS} steps.")
-    steps = tuple(" ".join(check_text("rubric step", step).split()) for step in rubric)
-    for number, step in enumerate(steps, 1):
-        if not 0 < len(step) <= MAX_STEP_CHARS or step.encode(errors="replace").decode() != step:
-            raise InvalidInput(
-                f"Rubric step {number} must be 1 to {MAX_STEP_CHARS:,} valid characters."
-            )
-        if step in steps[: number - 1]:
-            raise InvalidInput(f"Rubric step {number} repeats an earlier one. Reword or drop it.")
-    return steps

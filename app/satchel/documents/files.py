@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from satchel.base.errors import InvalidInput
@@ -64,13 +65,31 @@ def split_text(text: str) -> list[Passage]:
         return pack(text_blocks(text))
 
 
+def read_bytes(path: Path, limit: int) -> bytes:
+    """A file of any format, or `UnreadableFile` says why not."""
+    try:
+        with _opening(path) as size:
+            if size > limit:
+                raise too_large(f"{limit // MIB} MiB for this format")
+            return path.read_bytes()
+    except FileFault as fault:
+        raise UnreadableFile(path, fault.reason, str(fault)) from None
+
+
 def _load(path: Path) -> tuple[FileFormat, bytes]:
+    with _opening(path) as size:
+        return _checked_format(path, size), path.read_bytes()
+
+
+@contextmanager
+def _opening(path: Path) -> Iterator[int]:
+    """Gives its size, and explains why it cannot be read."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
             raise FileFault(
                 "inaccessible", "not a file that can be read. Check the path and access."
             )
-        return _checked_format(path, path.stat().st_size), path.read_bytes()
+        yield path.stat().st_size
     except OSError as error:
         raise FileFault("inaccessible", f"{error.strerror}. Check the path and access.") from None
 

@@ -11,6 +11,7 @@ from satchel_models.backend import Backend, Finish, Request, Text
 class Completion(NamedTuple):
     text: str
     model: str | None
+    tokens: int  # of the prompt and the reply; 0 where the backend reports none
 
 
 def complete(backend: Backend, request: Request, stop: Event) -> Completion | None:
@@ -24,5 +25,6 @@ def complete(backend: Backend, request: Request, stop: Event) -> Completion | No
             if isinstance(piece, Text):
                 text += piece.text
             elif isinstance(piece, Finish):
-                return Completion(text.strip(), piece.model)
+                tokens = (piece.prompt_tokens or 0) + (piece.completion_tokens or 0)
+                return Completion(text.strip(), piece.model, tokens)
     return None

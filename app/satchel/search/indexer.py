@@ -69,9 +69,16 @@ class Indexer:
             self._pauses.remove(pause)
             self.wake()
 
-    def catch_up(self, progress: Callable[[int], None] | None = None) -> bool:
-        """Do it all on this thread, paused or not. Returns whether there is a model."""
+    def catch_up(
+        self, progress: Callable[[int], None] | None = None, *, fetch: bool = False
+    ) -> bool:
+        """Do it all on this thread, paused or not. Returns whether there is a model.
+
+        With `fetch`, the model is fetched even if no text needs it.
+        """
         try:
+            if fetch and self._embedder:
+                self._embedder.fetch()
             with self.paused():
                 self._work(lambda: self._closed, progress)
         except ModelError as error:

@@ -43,7 +43,7 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
             JwtVerifier(config.jwt) if config.jwt else None,
             RateLimit(config.limits.requests_per_minute),
         )
-        upstreams = Upstreams(router, engine, config.proxy)
+        upstreams = Upstreams(router, engine, config.proxy, config.trusted)
         slots = CallSlots(config.limits.concurrent_calls)
         sync_log = Log(engine)
         libraries = Libraries(sync_log, cache_dir, config.retrieval.embedder())

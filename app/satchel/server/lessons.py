@@ -58,5 +58,4 @@ class Lessons:
                 if not (held := stack.enter_context(opened)):
                     report(wire.TopicMissing())
                     return
-                lesson = replace(lesson, title=held.topic.title, rubric=list(held.topic.rubric))
             self._upstreams.chat(account, asked.scope, prepare, emit, stop)

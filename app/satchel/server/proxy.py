@@ -41,7 +41,7 @@ def proxy_routes(
 
         def work(emit: Emit, _stop: Event) -> None:
             with slots.hold(account):
-                emit(wire.Window(window=upstreams.window()))
+                emit(wire.Window(window=upstreams.window(), marks=bool(upstreams.trusted)))
 
         return FrameStream(nonce, work)
 
@@ -49,6 +49,7 @@ def proxy_routes(
     async def chat(request: Request, account: Account, nonce: Nonce = "") -> Response:
         """Takes `messages`, `max_tokens`, and optionally `temperature`, `scope` and `window`.
 
+        With `trusted`, only an upstream whose marks count answers.
         Streams `text` and `reasoning` frames, then `done` or `failure`.
         """
         asked = await _read(request, wire.ChatRequest)
@@ -61,6 +62,7 @@ def proxy_routes(
                     lambda *_: (asked.inward(Prompted), asked.window),
                     emit,
                     stop,
+                    trusted=asked.trusted,
                 )
 
         return FrameStream(nonce, work)

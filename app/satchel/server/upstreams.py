@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import closing
 from threading import Event
 from typing import TypeVar
@@ -40,7 +40,10 @@ class Final(Exception):
 
 
 class Upstreams:
-    def __init__(self, router: Router, engine: Engine, budgets: Budgets) -> None:
+    def __init__(
+        self, router: Router, engine: Engine, budgets: Budgets, trusted: Collection[str]
+    ) -> None:
+        self.trusted = trusted
         self.overcounts = router.overcounts
         self._router = router
         self._engine = engine
@@ -57,7 +60,14 @@ class Upstreams:
         return self._with_failover(attempt)
 
     def chat(
-        self, account: str, scope: str | None, prepare: Prepare, emit: Emit, stop: Event
+        self,
+        account: str,
+        scope: str | None,
+        prepare: Prepare,
+        emit: Emit,
+        stop: Event,
+        *,
+        trusted: bool = False,
     ) -> None:
         """Emit a reply's frames, or raise. The call is settled before its last frame."""
         call = _Call(Tab(self._engine, self._budgets, account, scope), emit, stop)
@@ -73,7 +83,7 @@ class Upstreams:
 
         try:
             # Once the device has shown some text, another upstream's cannot follow it.
-            done = self._with_failover(attempt, may_go_on=lambda: not call.said)
+            done = self._with_failover(attempt, may_go_on=lambda: not call.said, trusted=trusted)
             outcome = done.finish.reason if done else "disconnected"
         except ModelError as error:
             outcome = wire.FailureFrame.of(error).kind
@@ -85,10 +95,16 @@ class Upstreams:
             emit(done)
 
     def _with_failover(
-        self, attempt: Callable[[str, Backend], T], may_go_on: Callable[[], bool] = lambda: True
+        self,
+        attempt: Callable[[str, Backend], T],
+        may_go_on: Callable[[], bool] = lambda: True,
+        *,
+        trusted: bool = False,
     ) -> T:
         failures: list[ModelError] = []
         for name, backend in self._router.route():
+            if trusted and name not in self.trusted:
+                continue
             began = time.monotonic()
             try:
                 return attempt(name, backend)
@@ -101,6 +117,9 @@ class Upstreams:
                 if not may_go_on():
                     raise _for_the_device(name, error) from None
                 failures.append(_for_the_device(name, error))
+        if trusted and all(isinstance(each, Unavailable) for each in failures):
+            # No outage, or the device would stop asking the upstreams that do answer.
+            raise Rejected("The server has no model in reach whose marks count.")
         if failures:
             raise failures[0]
         if self._router.backends:

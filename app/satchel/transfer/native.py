@@ -4,7 +4,6 @@ A type of record comes after those that it refers to.
 """
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -13,25 +12,17 @@ from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from satchel.base.errors import InvalidInput
-from satchel.base.times import from_micros, to_micros
 from satchel.chat.payloads import ReplyDetails
-from satchel.chat.queries import SessionView, find_message
+from satchel.chat.queries import SessionView
 from satchel.chat.records import SessionHeader, Stored
-from satchel.documents import Passage
 from satchel.memory import exports, inputs
 from satchel.memory import queries as memories
 from satchel.memory.editor import edit
 from satchel.memory.records import Listing, to_wire
 from satchel.store import Store
-from satchel.transfer import schema
+from satchel.transfer import schema, study
 from satchel.transfer.conversation import Conversation, Entry, parents_first
 from satchel.transfer.reports import ExportReport, ImportReport
-from satchel.tutor import attempt_queries, attempts, queries
-from satchel.tutor import topic_ops as ops
-from satchel.tutor.attempt_queries import Graded
-from satchel.tutor.attempts import AttemptPayload
-from satchel.tutor.editor import TopicEditor, put_source
-from satchel.tutor.library import find_topic, topic_names
 
 FORMAT = "satchel"
 VERSION = 1
@@ -42,7 +33,7 @@ def lines(
 ) -> Iterator[str]:
     yield _line("header", {"format": FORMAT, "version": VERSION})
     if everything:
-        for topic_record in _dump_topics(conn):
+        for topic_record in study.dump_topics(conn):
             report.topics += 1
             yield _line("topic", topic_record.model_dump())
         for memory_record in _dump_memories(conn):
@@ -54,7 +45,7 @@ def lines(
         report.messages += len(session_record.messages)
         yield _line("session", session_record.model_dump())
     if everything:
-        for progress_record in _dump_progress(conn):
+        for progress_record in study.dump_progress(conn):
             report.attempts += len(progress_record.attempts)
             yield _line("progress", progress_record.model_dump())
     yield _line("end", {})
@@ -91,13 +82,13 @@ class Loader:
                 case "header":
                     pass
                 case "topic":
-                    self._report.topics += _load_topic(self._store, record)
+                    self._report.topics += study.load_topic(self._store, record)
                 case "memory":
                     self._report.facts += _load_memory(self._store, record, self._fact_ids)
                 case "session":
                     self._add(_read_session(record, self._fact_ids))
                 case "progress":
-                    self._report.attempts += _load_progress(self._store, record)
+                    self._report.attempts += study.load_progress(self._store, record)
                 case "end":
                     self._inside = False
                 case other:
@@ -116,44 +107,6 @@ class Loader:
 def _line(kind: str, record: Mapping[str, Any]) -> str:
     # ASCII, which survives any pipe or console, and is the only way to write half an emoji.
     return json.dumps({"type": kind, **record}, default=datetime.isoformat) + "\n"
-
-
-def _dump_topics(conn: Connection) -> Iterator[schema.TopicRecord]:
-    for name in topic_names(conn):
-        if (topic := find_topic(conn, name)) and not topic.teacher:
-            sources = [
-                _source(row.name, row.origin, text)
-                for row, text in queries.source_texts(conn, name)
-            ]
-            yield schema.TopicRecord(
-                name=name, title=topic.title, rubric=[*topic.rubric], sources=sources
-            )
-
-
-def _load_topic(store: Store, value: Mapping[str, Any]) -> bool:
-    """Add the parts that the topic lacks, and say whether there were any."""
-    record = schema.TopicRecord.model_validate(value)
-    with store.read() as conn:
-        before = find_topic(conn, record.name)
-    held = {source.name for source in before.sources} if before else set()
-    for source in record.sources:
-        if source.name not in held:
-            passages = [Passage(each.text, each.page, each.heading) for each in source.passages]
-            put_source(store, record.name, source.name, source.origin, passages)
-            held.add(source.name)
-    with store.transaction() as transaction:
-        editor = TopicEditor(transaction, record.name)
-        if record.rubric and not (before and before.rubric):
-            editor.describe(ops.RUBRIC, record.rubric)
-        now = find_topic(transaction.conn, record.name)
-        if now is None or now.title == record.name != record.title:
-            editor.describe(ops.TITLE, record.title)
-        return find_topic(transaction.conn, record.name) != before
-
-
-def _source(name: str, origin: str | None, passages: list[Passage]) -> schema.SourceRecord:
-    records = [schema.PassageRecord(text=p.text, page=p.page, heading=p.heading) for p in passages]
-    return schema.SourceRecord(name=name, origin=origin, passages=records)
 
 
 def _dump_memories(conn: Connection) -> Iterator[schema.MemoryRecord]:
@@ -237,7 +190,7 @@ def _message_record(stored: Stored) -> schema.MessageRecord:
     reply: Any = {key: value for key, value in details.items() if value or value == 0}
     if not message.breaks:
         reply.pop("backends", None)
-    reply = {key: value for key, value in reply.items() if value is not False}
+    reply = {key: value for key, value in reply.items() if value is not False or key == "grounded"}
     return schema.MessageRecord(
         id=message.id,
         parent=message.parent_id,
@@ -255,77 +208,3 @@ def _entry(record: schema.MessageRecord, fact_ids: Mapping[str, str]) -> Entry:
         reply = {**reply, "fact_ids": [fact_ids.get(id, id) for id in reply["fact_ids"]]}
     place = (record.id, record.parent)
     return Entry(*place, record.message, record.created_at, record.status, reply, record.device)
-
-
-def _dump_progress(conn: Connection) -> Iterator[schema.ProgressRecord]:
-    for topic in attempt_queries.topics(conn):
-        rows = attempts.distinct(attempt_queries.of_topic(conn, topic))
-        overrides = defaultdict(list)
-        for row in rows:
-            overrides[row.overrides].append(schema.Grading(**_grading(row)))
-        records = [
-            schema.AttemptRecord(
-                **_grading(row),
-                step=row.step,
-                local_only=row.local_only,
-                answer=_answer(conn, row.message_id),
-                overrides=overrides[row.id],
-            )
-            for row in rows
-            if not row.overrides
-        ]
-        yield schema.ProgressRecord(topic=topic, attempts=records)
-
-
-def _load_progress(store: Store, value: Mapping[str, Any]) -> int:
-    """Returns how many attempts are new."""
-    record = schema.ProgressRecord.model_validate(value)
-    with store.transaction() as transaction:
-        held = defaultdict(list)
-        for row in attempts.distinct(attempt_queries.of_topic(transaction.conn, record.topic)):
-            held[row.step, row.verdict, row.created_at, row.overrides].append(row.id)
-
-        def keep(
-            attempt: schema.AttemptRecord, grading: schema.Grading, original: str | None
-        ) -> str:
-            at = to_micros(grading.created_at)
-            if same := held[attempt.step, grading.verdict, at, original]:
-                return same.pop(0)
-            body = AttemptPayload(
-                topic=record.topic,
-                step=attempt.step,
-                verdict=grading.verdict,
-                grader=grading.grader,
-                at=at,
-            )
-            if original:
-                body["overrides"] = original
-            elif message_id := _message_id(transaction.conn, attempt.answer):
-                body["message"] = message_id
-            return attempts.record(transaction, body, local_only=attempt.local_only)
-
-        before = len(attempts.of_topic(transaction.conn, record.topic))
-        for attempt in record.attempts:
-            original = keep(attempt, attempt, None)
-            for override in attempt.overrides:
-                keep(attempt, override, original)
-        return len(attempts.of_topic(transaction.conn, record.topic)) - before
-
-
-def _grading(row: Graded) -> dict[str, Any]:
-    return {"verdict": row.verdict, "grader": row.grader, "created_at": from_micros(row.created_at)}
-
-
-def _answer(conn: Connection, message_id: str | None) -> schema.Answer | None:
-    if found := find_message(conn, message_id):
-        return schema.Answer(
-            session=found.session_id, depth=found.depth, created_at=found.created_at
-        )
-    return None
-
-
-def _message_id(conn: Connection, answer: schema.Answer | None) -> str | None:
-    if answer is None:
-        return None
-    found = SessionView(conn, answer.session).messages_at(answer.depth)
-    return next((each.id for each in found if each.created_at == answer.created_at), None)

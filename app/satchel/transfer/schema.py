@@ -9,6 +9,9 @@ from satchel.chat.payloads import ReplyDetails
 from satchel.store.ops import Count, Id, Name, Text
 from satchel.tutor import topic_ops as ops
 from satchel.tutor.mastery import Verdict
+from satchel.tutor.quiz.bank import MAX_QUESTIONS
+from satchel.tutor.quiz.payloads import AnswerPayload, LateMarkPayload, QuestionPayload
+from satchel.tutor.steps import MAX_STEPS
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -44,8 +47,10 @@ class TopicRecord(Shape):
 
     name: Name
     title: Name
-    rubric: Annotated[list[ops.Text], Field(max_length=ops.MAX_STEPS)]
+    rubric: Annotated[list[ops.Text], Field(max_length=MAX_STEPS)]
     sources: list[SourceRecord]
+    steps: Annotated[list[ops.StepPayload], Field(max_length=MAX_STEPS)] = []  # the rubric's
+    questions: Annotated[list[QuestionPayload], Field(max_length=MAX_QUESTIONS)] = []
 
 
 class MemoryRecord(Shape):
@@ -98,6 +103,17 @@ class AttemptRecord(Grading):
     local_only: StrictBool
     answer: Answer | None
     overrides: list[Grading]
+    marks: Id | None = None  # the `id` of a `GivenAnswerRecord`
+    had_topic: StrictBool | None = None
+
+
+class GivenAnswerRecord(Shape):
+    """What the learner answered, and any verdicts that came later."""
+
+    id: Id
+    given: AnswerPayload
+    place: Answer | None  # where it was given in a session
+    late: list[LateMarkPayload]
 
 
 class ProgressRecord(Shape):
@@ -105,3 +121,4 @@ class ProgressRecord(Shape):
 
     topic: Name
     attempts: list[AttemptRecord]
+    answers: list[GivenAnswerRecord] = []

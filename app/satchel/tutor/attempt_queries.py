@@ -1,11 +1,11 @@
 """Reading attempts, on the driver: a store may hold many, and models would be most of the time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from satchel.store.queries import run
+from satchel.store.queries import EACH, listed, run
 from satchel.store.tables import as_text, storable
 from satchel.tutor.mastery import Verdict
 
@@ -24,6 +24,8 @@ class Graded(NamedTuple):
     message_id: str | None
     overrides: str | None
     local_only: bool
+    answer_id: str | None
+    had_topic: bool
 
 
 class Extent(NamedTuple):
@@ -46,6 +48,12 @@ def find(conn: Connection, id: str) -> Graded | None:
     return next(iter(_where(conn, "id = ?", [id])), None)
 
 
+def of_answers(conn: Connection, ids: Iterable[str]) -> list[Graded]:
+    """With their overrides."""
+    made = _where(conn, f"answer_id IN {EACH}", [listed(ids)])
+    return made + _where(conn, f"overrides IN {EACH}", [listed(each.id for each in made)])
+
+
 def from_number(conn: Connection, number: int) -> list[Graded]:
     """In order of arrival."""
     return _where(conn, "rowid >= ? ORDER BY rowid", [number])
@@ -64,8 +72,5 @@ def count_local_only(conn: Connection) -> int:
 def _where(conn: Connection, condition: str, values: Sequence[object]) -> list[Graded]:
     rows = run(conn, f"SELECT {', '.join(Graded._fields)} FROM attempt WHERE {condition}", values)
     return [
-        Graded._make(
-            (*first, as_text(topic), as_text(step), verdict, as_text(by), at, to, of, bool(local))
-        )
-        for *first, topic, step, verdict, by, at, to, of, local in rows
+        Graded._make(as_text(each) if type(each) is bytes else each for each in row) for row in rows
     ]

@@ -6,17 +6,19 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NotRequired
 
 from pydantic import ConfigDict, with_config
-from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from satchel.base.times import from_micros, to_micros
 from satchel.store import Applier, NewOp, ParsedOp, Transaction
-from satchel.store.ops import Id, Micros, Text
-from satchel.tutor import attempt_queries, queries
+from satchel.store.ops import Count, Id, Micros, Text
+from satchel.tutor import queries
 from satchel.tutor.attempt_queries import Graded
 from satchel.tutor.mastery import Attempt, Verdict
+from satchel.tutor.records import StudyChanged
 from satchel.tutor.tables import AttemptRow
 from satchel_sync import new_id
+
+BY_HAND = "application"  # the grader of a verdict that a person or a program gave
 
 
 @with_config(ConfigDict(strict=True))
@@ -28,10 +30,14 @@ class AttemptPayload(TypedDict):
     at: NotRequired[Micros]
     message: NotRequired[Id]
     overrides: NotRequired[Id]
+    answer: NotRequired[Id]  # that it marks. An answer counts once, whoever else marks it
+    order: NotRequired[Count]  # the counter of an answer that was marked late, where it belongs
+    had_topic: NotRequired[bool]  # so that its reviews end when the topic is removed
 
 
 def _add(transaction: Transaction, ops: Sequence[ParsedOp[AttemptPayload]]) -> None:
     queries.add(transaction.conn, AttemptRow, *map(_row, ops))
+    transaction.announce(StudyChanged())
 
 
 def _erase(transaction: Transaction, scopes: Sequence[str]) -> None:
@@ -42,21 +48,29 @@ ATTEMPTS = Applier(_erase, urgent=True)
 ATTEMPT = ATTEMPTS.declare("attempt/1", AttemptPayload, _add)
 
 
-def record(transaction: Transaction, payload: AttemptPayload, *, local_only: bool) -> str:
+def record(
+    transaction: Transaction, payload: AttemptPayload, *, local_only: bool, imported: bool = False
+) -> str:
     """Each has a scope of its own and no text of the answer, so progress outlives its session.
 
-    One that brings its own time is an imported copy, and its scope says which device made that.
+    The scope of an imported copy says which device made that.
     """
     scope = new_id()
-    if "at" in payload:
+    if imported:
         scope += "." + hashlib.sha256(ascii(transaction.device).encode()).hexdigest()[:16]
     dated: AttemptPayload = {"at": to_micros(), **payload}
     return transaction.record(NewOp(ATTEMPT, scope, dated, local_only))
 
 
-def of_topic(conn: Connection, topic: str, *, local_only_too: bool = True) -> list[Attempt]:
-    made = settled(attempt_queries.of_topic(conn, topic))
-    return [each for each in made if local_only_too or not each.local_only]
+def override(transaction: Transaction, original: Graded, verdict: Verdict) -> str:
+    payload = AttemptPayload(
+        topic=original.topic,
+        step=original.step,
+        verdict=verdict,
+        grader=BY_HAND,
+        overrides=original.id,
+    )
+    return record(transaction, payload, local_only=bool(original.local_only))
 
 
 def settled(rows: Iterable[Graded]) -> list[Attempt]:
@@ -67,8 +81,8 @@ def settled(rows: Iterable[Graded]) -> list[Attempt]:
 
 
 def distinct(rows: Iterable[Graded]) -> list[Graded]:
-    """Oldest first, without the further copies that importing on several devices has made."""
-    held = sorted(rows)
+    """Oldest first, without the copies that importing or marking on several devices has made."""
+    held = _once_an_answer(sorted(rows))
     if not any(map(_importer, held)):
         return held
     kept = _first_copies(row for row in held if not row.overrides)
@@ -89,8 +103,22 @@ def as_attempt(row: Graded, override: Graded | None = None) -> Attempt:
         created_at=from_micros(row.created_at),
         message_id=row.message_id,
         overridden=override is not None,
-        local_only=row.local_only,
+        local_only=bool(row.local_only),
     )
+
+
+def _once_an_answer(rows: list[Graded]) -> list[Graded]:
+    """A verdict by hand stands before a backend's. An override goes to the one that stands."""
+    marked = [row for row in rows if row.answer_id]
+    first: dict[str | None, str] = {}
+    for row in sorted(marked, key=lambda row: row.grader != BY_HAND):
+        first.setdefault(row.answer_id, row.id)
+    heirs = {row.id: first[row.answer_id] for row in marked if first[row.answer_id] != row.id}
+    return [
+        row._replace(overrides=heirs[row.overrides]) if row.overrides in heirs else row
+        for row in rows
+        if row.id not in heirs
+    ]
 
 
 def _first_copies(rows: Iterable[Graded]) -> dict[str, Graded]:
@@ -119,7 +147,7 @@ def _row(op: ParsedOp[AttemptPayload]) -> dict[str, Any]:
     return {
         "id": op.id,
         "scope": op.scope,
-        "counter": op.counter,
+        "counter": min(body.get("order", op.counter), op.counter),
         "topic": body["topic"],
         "step": body["step"],
         "verdict": body["verdict"],
@@ -128,4 +156,6 @@ def _row(op: ParsedOp[AttemptPayload]) -> dict[str, Any]:
         "message_id": body.get("message"),
         "overrides": body.get("overrides"),
         "local_only": op.local_only,
+        "answer_id": body.get("answer"),
+        "had_topic": body.get("had_topic", False),
     }

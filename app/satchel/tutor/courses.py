@@ -2,24 +2,23 @@
 
 import secrets
 from collections.abc import Sequence
-from typing import Any
 
 from sqlalchemy import Connection
 
 import satchel_sync
 from satchel.base.errors import InvalidInput, NotFound, NotPermitted, SignInError
 from satchel.base.limits import check_name
-from satchel.store import NewOp, OpKind, Store
+from satchel.store import NewOp, Store
 from satchel.store.ops import encode
 from satchel.tutor import queries
 from satchel.tutor.editor import record_version
 from satchel.tutor.library import check_own, find_topic
+from satchel.tutor.quiz.bank import in_force
+from satchel.tutor.quiz.ops import QUESTION
 from satchel.tutor.records import Course
-from satchel.tutor.topic_ops import RUBRIC, SOURCE, TITLE, source_payloads
+from satchel.tutor.topic_ops import SOURCE, Parts, rubric_parts, source_payloads, title_parts
 from satchel_sync import Op, Syncer
 from satchel_sync.wire import MAX_NAMED_READERS
-
-Item = tuple[OpKind[Any], Sequence[Any]]  # a source, the title or the rubric: one scope's payloads
 
 
 class Publisher:
@@ -84,15 +83,15 @@ class Publisher:
             )
         raise SignInError(f"Cannot ask whether this account is a teacher. {status.last_error}")
 
-    def _replace(self, stream: str, wanted: Sequence[Item]) -> bool:
+    def _replace(self, stream: str, wanted: Sequence[Parts]) -> bool:
         """Make the stream hold just these items. Returns whether it had to change."""
         with self._store.job():
             with self._store.read() as conn:
                 published = self._replica.shared_ops(conn, stream)
             missing, stale = _compare(wanted, published)
-            for kind, payloads in missing:
+            for parts in missing:
                 scope = secrets.token_hex(16)
-                ops = [NewOp(kind, scope, payload, stream=stream) for payload in payloads]
+                ops = [NewOp(kind, scope, payload, stream=stream) for kind, payload in parts]
                 record_version(self._store, ops, lambda _: [])
             # After the new versions, so that a learner is never left without a source.
             with self._store.transaction() as transaction:
@@ -107,21 +106,20 @@ class Publisher:
         return Course(topic=topic, name=stream, up_to_date=not any(changes), pending=pending)
 
 
-def _edition(conn: Connection, name: str) -> list[Item]:
+def _edition(conn: Connection, name: str) -> list[Parts]:
     """Made afresh from what is in force, so no former version and no file's origin goes out."""
     topic = find_topic(conn, name)
     if topic is None or topic.teacher:
         return []
-    items: list[Item] = [
-        (TITLE, [{"topic": name, "value": topic.title}]),
-        (RUBRIC, [{"topic": name, "value": topic.rubric}]),
-    ]
+    items = [title_parts(name, topic.title), rubric_parts(name, topic.rubric_steps)]
     for source, passages in queries.source_texts(conn, name):
-        items.append((SOURCE, source_payloads(name, source.name, None, passages)))
-    return items
+        items.append(
+            [(SOURCE, each) for each in source_payloads(name, source.name, None, passages)]
+        )
+    return items + [[(QUESTION, each)] for each in in_force(conn, name)]
 
 
-def _compare(wanted: Sequence[Item], published: Sequence[Op]) -> tuple[list[Item], list[str]]:
+def _compare(wanted: Sequence[Parts], published: Sequence[Op]) -> tuple[list[Parts], list[str]]:
     """The items that are missing, and the scopes that are stale.
 
     Of copies that two devices published at once, both would keep the same one.
@@ -129,10 +127,10 @@ def _compare(wanted: Sequence[Item], published: Sequence[Op]) -> tuple[list[Item
     scopes: dict[str, list[Op]] = {}
     for op in published:
         scopes.setdefault(op.scope, []).append(op)
-    missing = {(item[0].name, *map(encode, item[1])): item for item in wanted}
+    missing = {tuple((kind.name, encode(body)) for kind, body in item): item for item in wanted}
     stale = [
         scope
         for scope, parts in sorted(scopes.items())
-        if not missing.pop((parts[0].kind, *(op.payload for op in parts)), None)
+        if not missing.pop(tuple((op.kind, op.payload) for op in parts), None)
     ]
     return list(missing.values()), stale

@@ -11,12 +11,22 @@ from sqlalchemy import Connection
 
 from satchel.base.limits import CONTROL, MAX_NAME_CHARS
 from satchel.documents import Passage
-from satchel.store import NewOp, OpKind, Store, Transaction
+from satchel.store import NewOp, Store, Transaction
 from satchel.tutor import queries
 from satchel.tutor.library import check_own
+from satchel.tutor.quiz import queries as quiz_queries
 from satchel.tutor.records import digest, fingerprint
+from satchel.tutor.steps import Step
 from satchel.tutor.tables import DraftRow
-from satchel.tutor.topic_ops import SOURCE, source_payloads
+from satchel.tutor.topic_ops import (
+    RUBRIC_KEY,
+    SOURCE,
+    TITLE_KEY,
+    Parts,
+    rubric_parts,
+    source_payloads,
+    title_parts,
+)
 from satchel_sync import new_id
 
 Outcome = Literal["added", "replaced", "unchanged"]
@@ -78,21 +88,29 @@ class TopicEditor:
         self._transaction = transaction
         self._topic = topic
 
-    def describe(self, kind: OpKind[Any], value: object) -> None:
-        conn = self._transaction.conn
-        superseded = queries.description_scopes(conn, topic=self._topic, key=kind.name)
-        self._transaction.record(NewOp(kind, new_id(), {"topic": self._topic, "value": value}))
-        self._transaction.erase(superseded)
+    def set_title(self, title: str) -> None:
+        self._describe(TITLE_KEY, title_parts(self._topic, title))
+
+    def set_rubric(self, steps: Sequence[Step]) -> None:
+        self._describe(RUBRIC_KEY, rubric_parts(self._topic, steps))
 
     def remove(self, source: str | None) -> bool:
-        """Erase one source, or the whole topic. Returns whether there was anything."""
+        """Erase one source, or the whole topic with its quiz. Says whether there was any."""
         conn, mine = self._transaction.conn, {"topic": self._topic}
         if source is None:
             scopes = queries.version_scopes(conn, **mine) + queries.description_scopes(conn, **mine)
+            scopes += quiz_queries.scopes_of(conn, self._topic)
         else:
             scopes = queries.version_scopes(conn, **mine, source=source)
         self._transaction.erase(scopes)
         return bool(scopes)
+
+    def _describe(self, key: str, parts: Parts) -> None:
+        superseded = queries.description_scopes(self._transaction.conn, topic=self._topic, key=key)
+        scope = new_id()
+        for kind, payload in parts:
+            self._transaction.record(NewOp(kind, scope, payload))
+        self._transaction.erase(superseded)
 
 
 def name_counts(files: Iterable[Path]) -> Counter[str]:

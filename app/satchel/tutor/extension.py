@@ -1,6 +1,5 @@
-"""The tutor's part in a turn: instructions and material, gaps, and a grade."""
+"""The tutor's part in a turn: a mark, instructions and material, and gaps."""
 
-import logging
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -8,39 +7,65 @@ from threading import Event
 
 from satchel.base.errors import InputTooLarge
 from satchel.base.prompts import Prompts
-from satchel.chat import sessions
-from satchel.chat.extension import Brief, Pieces, TurnExtension
+from satchel.base.workers import Stop
+from satchel.chat.extension import Brief, Pieces, ReadyReply, TurnExtension
 from satchel.chat.journal import Staged
 from satchel.chat.queries import SessionView
-from satchel.chat.reply import Grade, Reply
+from satchel.chat.reply import Reply
 from satchel.chat.sessions import SessionEditor
+from satchel.chat.study import Grade, Mark, Question
 from satchel.prompt.budget import Fitted
 from satchel.prompt.layout import with_material
 from satchel.prompt.material import MaterialSource
-from satchel.tutor import attempts, exam, gaps
+from satchel.tutor import gaps
 from satchel.tutor.lesson import Lesson, lesson_of, teach
 from satchel.tutor.library import Library
-from satchel.tutor.selection import material_for
+from satchel.tutor.quiz.desk import Desk
+from satchel.tutor.quiz.dialogue import Dialogue, Round, briefing
+from satchel.tutor.selection import has_subject, material_for
+from satchel.tutor.tact import VerdictFilter
 from satchel_models.backend import Delegating, Report, Watch
-from satchel_models.errors import ModelError, Unavailable
+from satchel_models.errors import Unavailable
 
-log = logging.getLogger(__name__)
+AUTHOR = "tutor"  # stands for the backend of a reply that no model wrote
 
 
-def join(library: Library, prompts: Prompts, session: SessionView) -> TurnExtension | None:
+def join(
+    library: Library, desk: Desk, prompts: Prompts, session: SessionView
+) -> TurnExtension | None:
     lesson = lesson_of(session)
-    return TutorExtension(lesson, library, prompts) if lesson else None
+    return TutorExtension(lesson, library, desk, prompts) if lesson else None
 
 
 class TutorExtension(TurnExtension):
-    def __init__(self, lesson: Lesson, library: Library, prompts: Prompts) -> None:
+    def __init__(self, lesson: Lesson, library: Library, desk: Desk, prompts: Prompts) -> None:
         self._lesson = lesson
         self._library = library
+        self._desk = desk
         self._prompts = prompts
+        self._round = Round()
         self._gaps = gaps.GapFilter()
+        self._gaps_in_reasoning = gaps.GapFilter()
+        self._tact: VerdictFilter | None = None
+
+    def prepare(self, staged: Staged, stop: Stop) -> ReadyReply | None:
+        self._round = found = Dialogue(self._desk, self._lesson, staged, stop).round()
+        if found.text is None:
+            return None
+        return ReadyReply(AUTHOR, found.text, found.mark.citations if found.mark else [])
+
+    def describe(self, reply: Reply) -> Reply:
+        mark, question = self._round.mark, self._round.question
+        grounded = None
+        if self._lesson.version and reply.backend not in (None, AUTHOR):
+            asked = self._round.asked
+            grounded = bool(reply.citations) or (False if asked and has_subject(asked) else None)
+        return replace(with_mark(reply, mark, question), grounded=grounded)
 
     def give_parts(self, brief: Brief) -> Brief:
         """An application's own material takes the place of the topic's."""
+        if self._lesson.examines and brief.question_id:
+            brief = self._told_of_mark(brief)
         backend, material = brief.backend, brief.material
         if material is None:
             material = material_for(
@@ -55,26 +80,28 @@ class TutorExtension(TurnExtension):
         return replace(brief, contents=contents, material=material, delegate=delegate)
 
     def filter(self, text: str) -> str:
-        return self._gaps.feed(text)
+        text = self._gaps.feed(text)
+        return self._tact.feed(text) if self._tact else text
 
     def flush(self, *, whole: bool) -> str:
-        return self._gaps.finish(whole=whole)
+        text = self._gaps.finish(whole=whole)
+        return self._tact.feed(text) + self._tact.finish() if self._tact else text
+
+    def filter_reasoning(self, text: str, *, last: bool) -> str:
+        shown = self._gaps_in_reasoning.feed(text)
+        return shown + self._gaps_in_reasoning.finish(whole=True) if last else shown
 
     def at_commit(self, session: SessionEditor, reply: Reply) -> Reply:
         gaps.remember(session, self._gaps.concepts)
         return replace(reply, prerequisite_gaps=self._gaps.concepts)
 
-    def after_commit(self, staged: Staged, brief: Brief, reply: Reply, stop: Event) -> Reply:
-        target = self._lesson.target
-        try:
-            return (
-                replace(reply, grade=self._grade(target, staged, brief, reply, stop))
-                if target
-                else reply
-            )
-        except ModelError as error:
-            log.warning("%s could not grade the answer: %s", brief.name, error)
-            return reply
+    def _told_of_mark(self, brief: Brief) -> Brief:
+        """The model is told the mark, and whatever it says against that is left out."""
+        mark = self._desk.mark_of(brief.question_id)
+        self._tact = VerdictFilter(mark.verdict) if mark else None
+        lines = [briefing(mark, self._prompts), brief.contents.context_block]
+        block = "\n".join(filter(None, lines))
+        return replace(brief, contents=replace(brief.contents, context_block=block))
 
     def _delegate(
         self,
@@ -105,31 +132,14 @@ class TutorExtension(TurnExtension):
                     return
         raise Unavailable("The server asked for material that it was given.")
 
-    def _grade(
-        self, target: str, staged: Staged, brief: Brief, reply: Reply, stop: Event
-    ) -> Grade | None:
-        """Grade a validation session's answer, once. An unreadable verdict changes nothing."""
-        store, topic = self._library.store, self._lesson.topic or ""
-        with sessions.view(store, staged.session_id) as seen:
-            graded = {attempt.message_id for attempt in attempts.of_topic(seen.conn, topic)}
-            thread = seen.thread(staged.question_id, max_bytes=20_000)
-        if not thread or (answer := thread[-1]).id in graded or answer.role != "user":
-            return None
-        sitting = exam.Exam(
-            target=target,
-            answer=answer.content,
-            question=next((m.content for m in thread[-2:-1] if m.role == "assistant"), ""),
-            reference="\n\n".join(chunk.text for chunk in reply.citations),
+
+def with_mark(reply: Reply, mark: Mark | None, question: Question | None) -> Reply:
+    grade = None
+    if mark and mark.counted and mark.attempt_id and mark.verdict != "pending":
+        grade = Grade(
+            verdict=mark.verdict,
+            feedback=mark.feedback,
+            grader=mark.grader,
+            attempt_id=mark.attempt_id,
         )
-        found = exam.grade(sitting, self._prompts.grading, brief.backend, staged.scope, stop)
-        if found is None:
-            return None
-        grader = f"{brief.name}: {found.grader}" if found.grader else brief.name
-        payload = attempts.AttemptPayload(
-            topic=topic, step=target, verdict=found.verdict, grader=grader, message=answer.id
-        )
-        with sessions.edit(store, staged.session_id) as session:
-            if session.leaf is None:  # deleted meanwhile, so nothing says whether it was private
-                return None
-            id = attempts.record(session.transaction, payload, local_only=session.local_only)
-        return replace(found, grader=grader, attempt_id=id)
+    return replace(reply, mark=mark, grade=grade, question=question)

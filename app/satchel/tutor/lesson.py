@@ -9,19 +9,21 @@ from satchel.base.errors import InvalidInput
 from satchel.base.limits import check_name, check_text, one_of
 from satchel.base.prompts import Prompts
 from satchel.chat.queries import SessionView
-from satchel.chat.sessions import view
+from satchel.chat.sessions import SessionEditor, view
 from satchel.prompt.layout import Contents
 from satchel.prompt.material import Chunk
-from satchel.tutor import attempts, mastery
-from satchel.tutor.library import Library, find_topic
+from satchel.tutor import mastery
+from satchel.tutor.exercises import MAX_STEP_CHARS
+from satchel.tutor.gradebook import attempts_at, counted_steps
+from satchel.tutor.library import Library, find_topic, names_of
 from satchel.tutor.mastery import Verdict
+from satchel.tutor.steps import outline
 from satchel_models.backend import PromptMessage
 
 Mode = Literal["explain", "socratic", "quiz", "review"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 
 INSTRUCTIONS_PIN = "instructions from the application"
-MAX_STEP_CHARS = 2000
 
 _FIELD = "lesson."
 _MODE = one_of(Mode)
@@ -49,6 +51,10 @@ class Lesson:
     due: str | None = None  # the step whose review is due first
 
     @property
+    def examines(self) -> bool:
+        return bool(self.target) or self.mode in ("quiz", "review")
+
+    @property
     def levels(self) -> dict[str, float]:
         return mastery.step_levels(self.rubric, self.verdicts)
 
@@ -64,16 +70,29 @@ def subject_of(session: SessionView) -> Subject:
     return Subject(*(value if isinstance(value, str) else None for value in values))
 
 
-def lesson_fields(topic: object, mode: object, target: object) -> dict[str, object]:
-    """The session fields that make it a lesson, checked. Choosing a mode ends a validation."""
+def lesson_fields(
+    session: SessionView, topic: object, mode: object, target: object
+) -> dict[str, object]:
+    """The fields that make it a lesson, checked. A mode or another topic ends a validation."""
     fields: dict[str, object] = {}
+    name = former = subject_of(session).topic
     if topic is not None:
-        fields["topic"] = check_name("topic", topic)
+        fields["topic"] = name = check_name("topic", topic)
+        if former and name not in names_of(session.conn, former):
+            fields["target"] = None
     if mode is not None:
         fields |= {"mode": _MODE("mode", mode), "target": None}
     if target is not None:
-        fields["target"] = check_step("validation target", target)
+        step = check_step("validation target", target)
+        found = find_topic(session.conn, name) if name else None
+        fields["target"] = found.step(step) if found else step
     return {_FIELD + key: value for key, value in fields.items()}
+
+
+def end(session: SessionEditor) -> None:
+    """Make it a plain chat again."""
+    for key in Subject._fields:
+        session.set_field(_FIELD + key, None)
 
 
 def check_step(what: str, step: object) -> str:
@@ -88,7 +107,9 @@ def lesson_of(session: SessionView) -> Lesson | None:
     name, mode, target = subject = subject_of(session)
     if not any(subject):
         return None
-    made = attempts.of_topic(session.conn, name or "", local_only_too=session.local_only)
+    topic = find_topic(session.conn, name) if name else None
+    made = attempts_at(session.conn, name or "", topic)
+    made = [each for each in made if session.local_only or not each.local_only]
     due = mastery.due_dates(made, datetime.now(UTC)) if mode == "review" else {}
     lesson = Lesson(
         mode=next((known for known in MODES if known == mode), "explain"),
@@ -97,10 +118,15 @@ def lesson_of(session: SessionView) -> Lesson | None:
         verdicts=mastery.recent_verdicts(made),
         due=min(due, key=due.__getitem__, default=None),
     )
-    if name and (topic := find_topic(session.conn, name)):
-        rubric = list(topic.rubric)
-        return replace(lesson, version=topic.version, title=topic.title, rubric=rubric)
-    return lesson
+    if topic is None:
+        return lesson
+    return replace(
+        lesson,
+        target=target and outline(topic.steps).wording(target),
+        version=topic.version,
+        title=topic.title,
+        rubric=counted_steps(topic, list(lesson.verdicts)) if topic.steps else [],
+    )
 
 
 def teach(contents: Contents, lesson: Lesson, prompts: Prompts) -> Contents:

@@ -18,7 +18,8 @@ from satchel.store import Store
 from satchel.tutor import queries
 from satchel.tutor.records import Topic, fingerprint
 from satchel.tutor.settling import collection
-from satchel.tutor.topic_ops import RUBRIC, TITLE, course_key
+from satchel.tutor.steps import from_headings
+from satchel.tutor.topic_ops import RUBRIC_KEY, TITLE_KEY, course_key, read_rubric
 from satchel_sync import followed, split_stream
 
 _KEY = re.compile(r"course:[0-9a-f]{24}")
@@ -47,17 +48,17 @@ class Library:
 
     def chunks(self, topic: str, *, start: int = 0, limit: int = -1) -> list[Chunk]:
         with self.store.read() as conn:
-            return queries.chunks(conn, _look_up(conn, topic).key, start, limit)
+            return queries.chunks(conn, look_up(conn, topic).key, start, limit)
 
     def resolve(self, topic: str, ids: Sequence[str]) -> list[Chunk]:
         with self.store.read() as conn:
-            return queries.resolve(conn, _look_up(conn, topic).key, ids)
+            return queries.resolve(conn, look_up(conn, topic).key, ids)
 
     def search(
         self, topic: str, query: str, k: int, *, ignoring: Set[str] = frozenset()
     ) -> list[tuple[Chunk, Hit]]:
         with self.store.read() as conn:
-            key = _look_up(conn, topic).key
+            key = look_up(conn, topic).key
             only = queries.in_force_while_unsettled(conn, key)
             hits = self._searcher.search(
                 conn, collection(key), query, k, ignoring=ignoring, only=only
@@ -72,19 +73,38 @@ def topic_names(conn: Connection) -> list[str]:
 
 
 def find_topic(conn: Connection, topic: str) -> Topic | None:
-    name, key, teacher = _look_up(conn, topic)
+    name, key, teacher = look_up(conn, topic)
     sources, described = queries.sources(conn, key), queries.descriptions(conn, key)
     if not sources and not described:
         return None
-    title, rubric = described.get(TITLE.name, key), tuple(described.get(RUBRIC.name, ()))
+    title, steps = described.get(TITLE_KEY, key), read_rubric(described.get(RUBRIC_KEY, ()))
+    rubric = tuple(step.text for step in steps)
     version = fingerprint([title, rubric, [[each.name, each.digest] for each in sources]])
     return Topic(
-        name=name, title=title, rubric=rubric, sources=sources, version=version, teacher=teacher
+        name=name,
+        title=title,
+        rubric=rubric,
+        sources=tuple(sources),
+        version=version,
+        teacher=teacher,
+        steps=steps or from_headings(tuple(sources.values())),
     )
 
 
+def name_of(conn: Connection, key: str) -> str:
+    """What the topic is called that the tables know by this key."""
+    return next((each.name for each in _shelves(conn).values() if each.key == key), key)
+
+
+def names_of(conn: Connection, name: str) -> list[str]:
+    """Every name that reaches the same topic: a course has a short one and a full one."""
+    if not (shelved := look_up(conn, name)).teacher:
+        return [name]
+    return [each for each, other in _shelves(conn).items() if other == shelved]
+
+
 def check_own(conn: Connection, name: str) -> None:
-    if teacher := _look_up(conn, name).teacher:
+    if teacher := look_up(conn, name).teacher:
         raise NotPermitted(
             f"{name!r} is a course, which only its teacher {teacher} can change or publish. "
             "Keep your own material in a topic of another name."
@@ -93,7 +113,7 @@ def check_own(conn: Connection, name: str) -> None:
         raise NotPermitted(f"Names like {name!r} are kept for courses. Choose another.")
 
 
-def _look_up(conn: Connection, name: str) -> Shelved:
+def look_up(conn: Connection, name: str) -> Shelved:
     """A name that nothing has yet stands for a topic of the account's own."""
     enrolled = followed(conn, writable=False)
     return (_shelves(conn).get(name) if enrolled else None) or Shelved(name, name)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlmodel import col, select
 
-from satchel.tutor.library import Library, _look_up
+from satchel.tutor.library import Library, look_up
 from satchel.tutor.tables import PassageRow, SourceRow
 
 
@@ -29,5 +29,5 @@ def outline_of(library: Library, topic: str) -> list[Spot]:
         .order_by(SourceRow.name, col(PassageRow.part), col(PassageRow.position))
     )
     with library.store.read() as conn:
-        rows = conn.execute(query.where(SourceRow.topic == _look_up(conn, topic).key))
+        rows = conn.execute(query.where(SourceRow.topic == look_up(conn, topic).key))
         return list(map(Spot._make, rows))

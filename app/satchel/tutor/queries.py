@@ -13,7 +13,6 @@ from satchel.prompt.material import Chunk
 from satchel.store.queries import each, load, run, run_many
 from satchel.tutor.records import Source
 from satchel.tutor.tables import (
-    AttemptRow,
     DescriptionRow,
     DraftRow,
     PartRow,
@@ -37,12 +36,9 @@ def add(conn: Connection, table: type[SQLModel], *rows: Mapping[str, Any]) -> bo
     return bool(rows and conn.execute(insert(table).on_conflict_do_nothing(), rows).rowcount)
 
 
-def delete_scopes(
-    conn: Connection,
-    table: type[PartRow | DraftRow | DescriptionRow | AttemptRow],
-    scopes: Sequence[str],
-) -> None:
-    conn.execute(delete(table).where(col(table.scope).in_(each(scopes))))
+def delete_scopes(conn: Connection, table: Any, scopes: Sequence[str]) -> bool:
+    """Says whether there were any such rows."""
+    return bool(conn.execute(delete(table).where(col(table.scope).in_(each(scopes)))).rowcount)
 
 
 def topic_names(conn: Connection) -> set[str]:
@@ -50,20 +46,19 @@ def topic_names(conn: Connection) -> set[str]:
 
 
 def descriptions(conn: Connection, topic: str) -> dict[str, Any]:
-    """The winning title and rubric, by the kind of their op."""
-    query = select(DescriptionRow.key, DescriptionRow.value).filter_by(topic=topic)
-    return {
-        key: json.loads(text) for key, text in conn.execute(query.order_by(DescriptionRow.rank))
-    }
+    """The winning title and rubric. On the driver, like `sources`: each attempt asks for both."""
+    query = "SELECT key, value FROM topic_field WHERE topic = ? ORDER BY rank"
+    return {key: json.loads(text) for key, text in run(conn, query, [topic])}
 
 
 def description_scopes(conn: Connection, **match: str) -> list[str]:
     return list(conn.scalars(select(DescriptionRow.scope).filter_by(**match)))
 
 
-def sources(conn: Connection, topic: str) -> tuple[Source, ...]:
-    query = select(SourceRow.name, SourceRow.chunks, SourceRow.digest).filter_by(topic=topic)
-    return tuple(Source(*row) for row in conn.execute(query.order_by(SourceRow.name)))
+def sources(conn: Connection, topic: str) -> dict[Source, tuple[str, ...]]:
+    """Each with its headings."""
+    query = "SELECT name, chunks, digest, headings FROM topic_source WHERE topic = ? ORDER BY name"
+    return {Source(*row[:-1]): tuple(json.loads(row[-1])) for row in run(conn, query, [topic])}
 
 
 def source(conn: Connection, topic: str, name: str) -> SourceRow | None:

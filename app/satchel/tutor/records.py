@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from satchel.documents import Passage
+from satchel.tutor.steps import Step, outline
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,15 @@ class Topic:
     sources: tuple[Source, ...]
     version: str  # a hash of the sources, title and rubric: equal wherever those are
     teacher: str | None = None  # set in a course that this account is enrolled in
+    steps: tuple[Step, ...] = ()  # those of the rubric or, without one, of the headings
+
+    @property
+    def rubric_steps(self) -> tuple[Step, ...]:
+        return self.steps if self.rubric else ()
+
+    def step(self, name: str) -> str:
+        """The text of the step with this number, id or wording. Any other target stays as it is."""
+        return outline(self.steps).chosen(name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +60,11 @@ class Course:
     name: str  # TEACHER/TOPIC, which is unique on the server
     up_to_date: bool  # false once the topic has changed since it was published
     pending: int  # ops that the server is not yet known to hold
+
+
+@dataclass(frozen=True, slots=True)
+class StudyChanged:
+    """An event: topics, questions, marks or attempts have changed."""
 
 
 def chunk_id(source: str, passage: Passage) -> str:

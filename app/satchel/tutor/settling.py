@@ -4,6 +4,7 @@ A textbook takes seconds, so this follows the ops that call for it, in short tra
 step is worked out from the rows, so after a crash the whole simply runs again.
 """
 
+import json
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from satchel.documents import Passage
 from satchel.store import Chore, RowsChanged, Store
 from satchel.store.database import note_rebuild
 from satchel.tutor import queries
-from satchel.tutor.records import digest
+from satchel.tutor.records import StudyChanged, digest
 from satchel.tutor.tables import DraftRow, SourceRow
 
 SLICE_CHARS = 100_000  # of text that one transaction adds to the index or takes out of it
@@ -92,7 +93,9 @@ def _settle(store: Store, topic: str, name: str) -> Generator[None, None, dict[s
             search.post(conn, index, analysed)
         yield
     row = {"topic": topic, "name": name, "scope": scope, "origin": origin, "chunks": len(chunks)}
-    _put_in_force(store, topic, name, row | {"digest": digest(each for _, each in passages)})
+    row["digest"] = digest(each for _, each in passages)
+    row["headings"] = json.dumps(list(dict.fromkeys(each.heading for _, each in passages)))
+    _put_in_force(store, topic, name, row)
     return {id: size for id, size in others.items() if id in indexed and id not in chunks}
 
 
@@ -105,6 +108,7 @@ def _put_in_force(store: Store, topic: str, name: str, row: Mapping[str, object]
         if row["scope"]:
             queries.add(conn, SourceRow, row)
         transaction.announce(RowsChanged())
+        transaction.announce(StudyChanged())
 
 
 def _unindex(store: Store, topic: str, sizes: Mapping[str, int]) -> Iterator[None]:

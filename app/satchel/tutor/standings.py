@@ -1,6 +1,6 @@
 """How each attempted step stands, kept in memory so that only new attempts are read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from sqlalchemy import Connection
@@ -15,10 +15,22 @@ class Standing:
 
     def __init__(self, row: Graded) -> None:
         self.first = row  # puts steps in the same order on every device
+        self.had_topic = row.had_topic
         self._rows = [row]
         self._latest = row.counter, row.created_at  # the highest of each
         self._made: list[Attempt] | None = None  # None until the rows are next gone through
         self._reviews: Reviews | None = None
+
+    @classmethod
+    def merged(cls, parts: Sequence["Standing"]) -> "Standing":
+        """Of a step that was attempted under several names."""
+        if len(parts) == 1:
+            return parts[0]
+        first, *rest = (row for part in parts for row in part._rows)
+        whole = cls(first)
+        for row in rest:
+            whole.add(row)
+        return whole
 
     @property
     def made(self) -> list[Attempt]:
@@ -32,6 +44,7 @@ class Standing:
         follows = not row.overrides and row.counter > counter and row.created_at > at
         self._latest = max(counter, row.counter), max(at, row.created_at)
         self.first = min(self.first, row)
+        self.had_topic |= row.had_topic
         self._rows.append(row)
         if self._made is None or not follows:
             self._made = self._reviews = None

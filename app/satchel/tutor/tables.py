@@ -1,6 +1,6 @@
 """The tutor's tables. `topic_source` is derived: the version of each source that is in force."""
 
-from sqlalchemy import Index
+from sqlalchemy import Index, text
 from sqlmodel import Field
 
 from satchel.store.tables import AnyText, Base
@@ -42,6 +42,7 @@ class SourceRow(Base, table=True):
     origin: str | None
     digest: str
     chunks: int
+    headings: str  # JSON: the heading paths of its passages, each once
 
 
 class UnsettledRow(Base, table=True):
@@ -78,6 +79,10 @@ class DescriptionRow(Base, table=True):
 
 class AttemptRow(Base, table=True):
     __tablename__ = "attempt"
+    __table_args__ = (
+        Index("ix_attempt_answer_id", "answer_id", sqlite_where=text("answer_id IS NOT NULL")),
+        Index("ix_attempt_overrides", "overrides", sqlite_where=text("overrides IS NOT NULL")),
+    )
 
     id: str = Field(primary_key=True)
     scope: str
@@ -90,3 +95,5 @@ class AttemptRow(Base, table=True):
     message_id: str | None
     overrides: str | None
     local_only: bool
+    answer_id: str | None
+    had_topic: bool

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from threading import Event
@@ -53,6 +54,8 @@ class LlamaEngine:
             raise Rejected("max_tokens must be at least 1, and temperature at least 0.")
         prompt, reading = self._encode(request)
         self._require_room(reading.tokens)
+        if prompt.opens_reasoning:  # a grammar would put the answer inside the thinking
+            request = replace(request, grammar=None)
         job = Job("reply", lambda: self._reply(request, reading), reading.tokens)
         return split_reasoning(self._worker.run(job, stop), opened=prompt.opens_reasoning)
 

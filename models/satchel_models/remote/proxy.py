@@ -40,6 +40,7 @@ class ProxyBackend:
         self._gauge = Gauge(learned_dir, f"proxy {url}")
         self._told: int | None = None
         self._unzips = False  # as the server last said
+        self._marks = False
 
     def window(self) -> int:
         return self._gauge.window(self._told or self._ask_window())
@@ -68,6 +69,11 @@ class ProxyBackend:
         with suppress(Stopped):
             yield from honouring_retry_after(lambda: self._pieces(path, body, stop, watch), stop)
 
+    def has_trusted_model(self) -> bool:
+        if not self._marks:
+            self._ask_window()
+        return self._marks
+
     def probe(self) -> None:
         self._ask_window()
 
@@ -82,7 +88,7 @@ class ProxyBackend:
         with closing(self._frames(wire.WINDOW_PATH, None, Event(), unwatched)) as frames:
             for frame in frames:
                 if isinstance(frame, wire.Window):
-                    self._told = frame.window
+                    self._told, self._marks = frame.window, frame.marks
                     return frame.window
         raise self._ended_early()
 
@@ -93,6 +99,7 @@ class ProxyBackend:
             max_tokens=request.max_tokens,
             temperature=request.temperature,
             scope=request.scope,
+            trusted=request.trusted,
             window=self._told and self._gauge.window(self._told),
         ).model_dump()
         with closing(self._pieces(wire.CHAT_PATH, body, stop, request.watch)) as pieces:

@@ -72,6 +72,7 @@ class ChatRequest(WireModel):
     temperature: float | None = Field(default=None, ge=0, le=2)
     scope: str | None = Field(default=None, max_length=MAX_SCOPE_LENGTH)
     window: int | None = Field(default=None, gt=0)  # what the device fitted the prompt to
+    trusted: bool = False  # only an upstream whose marks count may answer
 
 
 class Hello(BaseModel):
@@ -87,6 +88,7 @@ class Heartbeat(BaseModel):
 class Window(BaseModel):
     type: Literal["window"] = "window"
     window: int = Field(gt=0)
+    marks: bool = False  # it has an upstream whose marks count, and keeps `trusted` to those
 
 
 class Delta(BaseModel):

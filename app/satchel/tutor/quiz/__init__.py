@@ -1,0 +1,1 @@
+"""Studying by question: keeping questions, choosing one, and marking what is answered."""

@@ -1,0 +1,77 @@
+"""The quiz of one account: its parts, wired together, and the choice of the next question."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from satchel.base.prompts import Prompts
+from satchel.chat.study import Mark, Question
+from satchel.tutor.gradebook import Gradebook
+from satchel.tutor.library import Library, names_of
+from satchel.tutor.quiz import marks, picking, queries
+from satchel.tutor.quiz.bank import QuestionBank
+from satchel.tutor.quiz.marker import Marker
+from satchel.tutor.quiz.panel import Panel
+from satchel.tutor.quiz.setter import Setter
+from satchel.tutor.quiz.stock import Stock
+from satchel.tutor.records import Topic
+from satchel_models.embedder import Embedder
+
+BY_RULE_AT_ONCE = 3
+STEPS_TRIED = 20  # for a passage that yields a question, before any passage will do
+
+
+class Desk:
+    """`allowance` is the tokens a day for writing questions unasked."""
+
+    def __init__(
+        self,
+        library: Library,
+        gradebook: Gradebook,
+        panel: Panel,
+        prompts: Prompts,
+        embedder: Embedder | None,
+        allowance: int,
+    ) -> None:
+        self.store = library.store
+        self.panel = panel
+        self.bank = QuestionBank(library)
+        self.marker = Marker(self.bank, gradebook, panel, prompts, embedder)
+        self.setter = Setter(self.bank, panel, prompts)
+        self.stock = Stock(self.bank, gradebook, self.setter, allowance)
+        self._gradebook = gradebook
+
+    def questions(self, topic: Topic, step: str | None = None) -> list[Question]:
+        listed = (card.question for card in self.bank.cards(topic))
+        return [each for each in listed if step in (None, each.step)]
+
+    def next(self, topic: Topic, step: str | None, skip: Collection[str]) -> Question | None:
+        """Rules make more once those at hand are used up, unless a teacher gave some."""
+        page = self._gradebook.page(topic.name)
+        priorities = picking.Priorities(page.steps.values(), datetime.now(UTC))
+        with self.store.read() as conn:
+            last = queries.last_answers(conn, names_of(conn, topic.name))
+        held = self.questions(topic, step)
+        best = picking.worth_asking(held, priorities, last, skip)
+        if not best and not any(each.origin == "given" for each in held):
+            steps = [step] if step else [*priorities.steps[:STEPS_TRIED], None]
+            if any(self.setter.by_rule(topic, BY_RULE_AT_ONCE, each) for each in steps):
+                held = self.questions(topic, step)
+                best = picking.worth_asking(held, priorities, last, skip)
+        return best[0] if best else picking.once_more(held, last, skip)
+
+    def mark_of(self, message_id: str | None) -> Mark | None:
+        with self.store.read() as conn:
+            kept = queries.answer_in(conn, message_id)
+            return kept and marks.read(conn, kept)
+
+    def question(self, id: str | None) -> Question | None:
+        return card.question if id and (card := self.bank.find(id)) else None
+
+    def take_up(self) -> None:
+        """A backend has come into reach."""
+        self.marker.take_up()
+        self.stock.take_up()
+
+    def close(self) -> None:
+        self.marker.close()
+        self.stock.close()
