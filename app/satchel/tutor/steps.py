@@ -166,9 +166,9 @@ def _reworded(text: str, candidates: Iterable[Step]) -> Step | None:
     """The only one that differs by a slip or a few more words. "First" for "third" is neither."""
     from rapidfuzz.distance import OSA
 
-    new, close = Counter(analysis.words(text)), []
+    new, close = _words(text), []
     for step in candidates:
-        old = Counter(analysis.words(step.text))
+        old = _words(step.text)
         lost, gained = list(old - new), list(new - old)
         if any(word in _OPPOSING or not word.isalpha() for word in (*lost, *gained)):
             continue
@@ -183,6 +183,10 @@ def _reworded(text: str, candidates: Iterable[Step]) -> Step | None:
 
 def _key(text: str) -> str:
     return " ".join(text.casefold().replace("\u2019", "'").split()).rstrip(" .:;!?\u3002")
+
+
+def _words(text: str) -> Counter[str]:
+    return Counter(re.findall(r"[^\s,;:()]+", _key(text)))
 
 
 def _id(key: str) -> str:
