@@ -14,12 +14,6 @@ from tests.support.pairs import settle
 LAW = "State Newton's second law"
 
 
-@pytest.fixture
-def app(home):
-    with Satchel(home, background=False) as opened:
-        yield opened
-
-
 def master(app, step):
     app.topics.describe("t", rubric=[step, "Define work"])
     for _ in range(2):
