@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from satchel import InvalidInput, Satchel, Step
+from satchel import InvalidInput, Step
 from satchel.store import NewOp
 from satchel.tutor.steps import from_headings
 from satchel.tutor.topic_ops import RUBRIC

@@ -43,6 +43,8 @@ class Summons:
     only: str | None = None
     unasked: bool = False  # nobody waits, so a backend that is down is left alone
     scope: str | None = None  # whose token budget it spends
+    max_tokens: int = MAX_REPLY_TOKENS
+    temperature: float | None = 0
 
 
 class Panel:
@@ -63,14 +65,13 @@ class Panel:
         prompts: Sequence[Sequence[PromptMessage]],
         grammar: str,
         summons: Summons,
-        max_tokens: int = MAX_REPLY_TOKENS,
     ) -> Opinion:
         """The first member's reply to the first prompt that fits it. Raises `Unheard`."""
         why = NONE_IN_REACH
         for name, backend in self.members(summons):
             began = time.monotonic()
             try:
-                if opinion := _hear(name, backend, prompts, grammar, summons, max_tokens):
+                if opinion := _hear(name, backend, prompts, grammar, summons):
                     self._router.succeeded(name)
                     return opinion
                 why = f"It is too long for {name}."
@@ -94,7 +95,6 @@ def _hear(
     prompts: Sequence[Sequence[PromptMessage]],
     grammar: str,
     summons: Summons,
-    max_tokens: int,
 ) -> Opinion | None:
     """None where no prompt fits."""
     window = backend.window()
@@ -108,8 +108,10 @@ def _hear(
             stop.set()
 
     size = backend.count(prompt)
-    room = min(max_tokens, window - size)
-    request = Request(prompt, room, 0, summons.scope, grammar, trusted=True, watch=watch)
+    room = min(summons.max_tokens, window - size)
+    request = Request(
+        prompt, room, summons.temperature, summons.scope, grammar, trusted=True, watch=watch
+    )
     if (completion := complete(backend, request, stop)) is None:
         if summons.stop.is_set():
             raise Unheard(STOPPED)

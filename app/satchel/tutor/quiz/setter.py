@@ -12,7 +12,7 @@ from satchel.prompt.material import Chunk
 from satchel.tutor import writing
 from satchel.tutor.exercises import Exercise
 from satchel.tutor.quiz.bank import QuestionBank
-from satchel.tutor.quiz.panel import MAX_REPLY_TOKENS, Panel, Summons, Unheard
+from satchel.tutor.quiz.panel import Panel, Summons, Unheard
 from satchel.tutor.records import Topic
 from satchel.tutor.steps import outline
 from satchel.tutor.teaching import teaching_passages
@@ -51,17 +51,13 @@ class Setter:
         return made if sites else self.by_rule(topic, count)
 
     def write(
-        self,
-        topic: Topic,
-        site: Site,
-        count: int,
-        summons: Summons,
-        max_tokens: int = MAX_REPLY_TOKENS,
+        self, topic: Topic, site: Site, count: int, summons: Summons
     ) -> tuple[list[str], int]:
         """The ids of the questions that a passage supports, and the tokens that it took."""
         chunk, step = site
         prompt = writing.writing_prompt(chunk, count, self._prompts.questions, step)
-        opinion = self._panel.ask([prompt], writing.GRAMMAR, summons, max_tokens)
+        freely = replace(summons, temperature=None)  # so that asking again gives other questions
+        opinion = self._panel.ask([prompt], writing.GRAMMAR, freely)
         written = self._new(topic, writing.read_written(opinion.text, chunk), step)[:count]
         return self._bank.add(topic.name, written, "generated"), opinion.tokens
 

@@ -61,10 +61,14 @@ class Stock:
             room = self._allowance - queries.spent(conn, today) - PROMPT_TOKENS
         if room < LEAST_REPLY_TOKENS or not (wanted := self._wanted(name, step)):
             return None
-        summons = Summons(stop=self._closing, unasked=True, remote_only=True)
+        summons = Summons(
+            stop=self._closing,
+            unasked=True,
+            remote_only=True,
+            max_tokens=min(room, MAX_REPLY_TOKENS),
+        )
         try:
-            limit = min(room, MAX_REPLY_TOKENS)
-            _, tokens = self._setter.write(*wanted, QUESTIONS_A_PASSAGE, summons, limit)
+            _, tokens = self._setter.write(*wanted, QUESTIONS_A_PASSAGE, summons)
         except Unheard as why:
             log.info("No questions were written ahead. %s", why)
             return None
@@ -79,13 +83,14 @@ class Stock:
             return None
         with self._bank.store.read() as conn:
             answered = queries.last_answers(conn, names_of(conn, name))
-        questions = (card.question for card in self._bank.cards(topic))
+        questions = [card.question for card in self._bank.cards(topic)]
+        used = self._tried | {each.chunk_id for each in questions if each.origin == "generated"}
         ready = [each for each in questions if each.origin != "rule" and each.id not in answered]
         urgent = Priorities(page.steps.values(), datetime.now(UTC)).steps if topic.steps else []
         steps = list(dict.fromkeys(filter(None, [in_hand, *urgent])))[:STEPS_AHEAD]
         for step in steps or (None,):
             if sum(step in (None, each.step) for each in ready) < QUESTIONS_AHEAD:
                 for site in self._setter.sites(topic, step):
-                    if site[0].id not in self._tried:
+                    if site[0].id not in used:
                         return topic, site
         return None
