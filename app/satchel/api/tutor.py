@@ -26,7 +26,8 @@ routes = group("tutor")
 
 class Description(Body):
     title: str | None = None
-    rubric: list[str | Step] | None = None
+    rubric: list[str] | None = None
+    steps: list[str | Step] | None = None  # in place of `rubric`, to reword steps by their ids
 
 
 class Notes(Body):
@@ -63,7 +64,7 @@ def get_topic(app: App, topic: Segment) -> Topic:
 @routes.patch("/topics/{topic}")
 def describe_topic(app: App, topic: Segment, body: Description) -> Topic:
     """Creates the topic if need be."""
-    return app.topics.describe(topic, title=body.title, rubric=body.rubric)
+    return app.topics.describe(topic, title=body.title, rubric=body.steps or body.rubric)
 
 
 @routes.delete("/topics/{topic}", status_code=204)
