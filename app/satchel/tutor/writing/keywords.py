@@ -1,0 +1,130 @@
+"""The most telling word of a sentence, for text that defines and counts nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from math import log
+
+from satchel.tutor.exercises import MAX_TERM_WORDS
+from satchel.tutor.writing.blanks import Blank, term_blank
+from satchel.tutor.writing.sentences import HAS_UNSPACED, WORD, Reading, Sentence
+from satchel.tutor.writing.wordlists import ARTICLES, FUNCTION_WORDS, LABELS, LINKS, MONTHS, VAGUE
+
+_MOST_WORTH = 4.0  # so that any definition or clear figure comes first
+_NEVER = VAGUE | LABELS | MONTHS
+_ARTICLE_AND_NOUN = re.compile(
+    rf" (?:{'|'.join(sorted(ARTICLES))}) (?=([^\W\d]+)(?:[.,;]| (?:of|is|are|was|and|in|de|que) ))"
+)
+_ADJECTIVE_OR_VERB = ("ly", "ed", "ing", "ous", "ful", "able", "est", "mente", "ado", "ido", "ron")
+_ELIDED = re.compile(r"(?i)(?:[cdjlmnst]|qu)['\u2019]")
+_POSSESSIVE = ("'s", "\u2019s")
+
+# Chinese is not cut into words here. What stands between two particles is nearly always whole.
+_PARTICLES = (
+    "(?:可以|通过|[因成作称认]为|由于|对于|以及|包括|使用|进行|一[个种些]|需要|(?<![目])的|(?<![存现正实])在"
+    "|(?<![共饱总])和|(?<!参)与|[是了或被把将从都也])"
+)
+_UNSPACED_BREAK = re.compile(rf"{_PARTICLES}|[^\u30a0-\u30ff\u3400-\u9fff·]+")
+_NO_NOUN = re.compile("^[不没有很最更并而但就还又会能要可已所为以对由于其每各年月日个这那]|[中上下时后前里着过到为于地得们]$")
+
+
+class Vocabulary:
+    """How the material as a whole uses its words."""
+
+    def __init__(self, readings: Sequence[Reading], terms: Iterable[str]) -> None:
+        self._passages = len(readings)
+        self._spread: Counter[str] = Counter()  # the passages that have each, as it is written
+        self._uses: Counter[str] = Counter()
+        self._nouns: set[str] = set()
+        for reading in readings:
+            text = " ".join(reading.lines)
+            words = WORD.findall(text)
+            if HAS_UNSPACED.search(text):
+                words += _UNSPACED_BREAK.split(text)
+            self._uses.update(words)
+            self._spread.update(set(words))
+            self._nouns.update(_ARTICLE_AND_NOUN.findall(text))
+        self._terms = {term.lower() for term in terms}
+
+    def blanks(self, sentence: Sentence, reading: Reading) -> list[Blank]:
+        """The sentence's few most telling words, the best first."""
+        text = sentence.text
+        find = self._unspaced if HAS_UNSPACED.search(text) else self._spaced
+        best = sorted(find(text, reading), reverse=True)[:3]
+        return [
+            term_blank(text, start, end, _MOST_WORTH * score / (score + 5))
+            for score, start, end in best
+        ]
+
+    def _spaced(self, text: str, reading: Reading) -> Iterator[tuple[float, int, int]]:
+        function_words, heading = FUNCTION_WORDS[reading.language], reading.heading.lower()
+        found = list(WORD.finditer(text))
+        index = 0
+        while index < len(found):
+            first, word = found[index], found[index][0].lower()
+            taken, bonus = self._phrase(found, index, function_words)
+            last = found[index + taken - 1]
+            following = found[index + taken][0] if index + taken < len(found) else ""
+            index += taken
+            if taken == 1 and (word in function_words or word in _NEVER or not word[0].isalpha()):
+                continue
+            if not bonus:
+                if len(word) < 4 or word.removesuffix("s") in _NEVER:
+                    continue
+                ends_phrase = not following or following in function_words
+                bonus = self._noun_bonus(word, ends_phrase or text[last.end()] == ",")
+            elided = _ELIDED.match(first[0])
+            start = first.start() + (elided.end() if elided else 0)
+            end = last.end() - 2 * last[0].endswith(_POSSESSIVE)
+            if taken <= MAX_TERM_WORDS and end - start > 2:
+                headed = text[start:end].lower() in heading
+                yield max(0.1, self._weight(last[0]) + bonus + headed), start, end
+
+    def _phrase(
+        self, found: Sequence[re.Match[str]], index: int, function_words: frozenset[str]
+    ) -> tuple[int, float]:
+        """How many words go together from here as a term or a name, and what that adds."""
+        text, start, word = found[index].string, found[index].start(), found[index][0]
+        if word.lower() in function_words:
+            return 1, 0
+        for count in range(min(3, len(found) - index), 0, -1):
+            if text[start : found[index + count - 1].end()].lower() in self._terms:
+                return count, 4
+        if not word[0].isupper():
+            return 1, 0
+        end = index
+        for ahead in range(index + 1, len(found)):
+            between = text[found[ahead - 1].end() : found[ahead].start()]
+            if between != " " and not (between == ". " and len(found[ahead - 1][0]) <= 2):
+                break
+            if found[ahead][0][0].isupper():
+                end = ahead
+            elif found[ahead][0] not in LINKS:
+                break
+        # Any word has a capital at the start of a sentence.
+        if index == 0 and (end == 0 or self._uses[word.lower()]) and not word.isupper():
+            return end + 1, 0 if end == 0 else 1
+        return end - index + 1, 3
+
+    def _noun_bonus(self, word: str, ends_phrase: bool) -> float:
+        known = word in self._nouns or word.removesuffix("s") in self._nouns
+        unlikely = not known and word.endswith(_ADJECTIVE_OR_VERB)
+        return 1.5 * known + ends_phrase - 3 * unlikely + min(len(word), 10) / 5 - 2
+
+    def _unspaced(self, text: str, reading: Reading) -> Iterator[tuple[float, int, int]]:
+        pieces = [piece for piece in _UNSPACED_BREAK.split(text) if len(piece) > 1]
+        for piece in pieces:
+            start = text.index(piece)
+            named = "·" in piece.strip("·") or text[start - 1 : start] in ("《", "“", "「")
+            whole = len(piece) <= (10 if named else 6) and not _NO_NOUN.search(piece)
+            bonus = 2 * named + (piece in self._terms) * 3 + (piece in reading.heading)
+            score = self._weight(piece) + bonus + (len(piece) in (3, 4)) if whole else 0.1
+            # Of a run that is too long to be a term, the end is most often the noun.
+            end = start + len(piece)
+            yield score, start if whole else end - 2, end
+
+    def _weight(self, word: str) -> float:
+        """A word tells most if it comes back, but only in a few passages."""
+        spread = max(1, self._spread[word])
+        rarity = log(1 + self._passages / spread) / log(1 + self._passages)
+        return rarity * (1 + log(min(max(1, self._uses[word]), 4))) * 1.5
