@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Literal
 
 from satchel.search.analysis import stems, words
-from satchel.tutor.writing.sentences import HAS_UNSPACED, Reading, length
+from satchel.tutor.writing.sentences import HAS_UNSPACED, length
 from satchel.tutor.writing.wordlists import FUNCTION_WORDS
 
 GAP = "_____"
@@ -16,6 +16,7 @@ _OTHER_FORM = re.compile(
     r"([^\W\d][\w./·&' -]{0,40})[)\uff09]"
 )
 _ALIAS = re.compile(r",? (?:or|also (?:called|known as)) (?:an? |the )?([^\W\d][\w' -]{2,30}),")
+_SYMBOL = re.compile(r", \w,| [b-z](?= (?:is|of) )")
 _AFTERTHOUGHT = re.compile(r"[;:] |, (?:where|which|and|but|so) ")
 
 
@@ -27,7 +28,7 @@ class Blank:
     worth: float  # how good a question it makes
     kind: Literal["term", "number"] = "term"
     defined: bool = False  # whether the text says what the answer is
-    exact: bool = False  # of a number such as a year, where near is not enough
+    year: bool = False  # for which near is not enough
 
     @property
     def prompt(self) -> str:
@@ -41,18 +42,20 @@ def term_blank(text: str, start: int, end: int, worth: float, *, defined: bool =
     if other and _is_other_form(other, answers[0]):
         answers.append(other[1])
         end = other.end()
+    elif defined and (symbol := _SYMBOL.match(text, end)):
+        end = symbol.end()
     return Blank(
         before=text[:start], answers=tuple(answers), after=text[end:], worth=worth, defined=defined
     )
 
 
-def fair(blank: Blank, reading: Reading) -> Blank | None:
+def fair(blank: Blank, language: str) -> Blank | None:
     """The blank, cut short if its end gives the answer away. None if that does not help."""
-    if not any(gives_away(blank.prompt, each, reading.language) for each in blank.answers):
+    if not any(gives_away(blank.prompt, each, language) for each in blank.answers):
         return blank
     cut = _AFTERTHOUGHT.search(blank.after)
     if cut and length(blank.before + blank.after[: cut.start()]) >= 5:
-        return fair(replace(blank, after=blank.after[: cut.start()] + "."), reading)
+        return fair(replace(blank, after=blank.after[: cut.start()] + "."), language)
     return None
 
 

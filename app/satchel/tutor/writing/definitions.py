@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
 
 from satchel.tutor.exercises import MAX_TERM_WORDS
 from satchel.tutor.writing.blanks import Blank, term_blank
 from satchel.tutor.writing.sentences import UNSPACED, WORD, Reading, Sentence, length
-from satchel.tutor.writing.wordlists import ARTICLES, FUNCTION_WORDS, LABELS, LINKS, VAGUE
+from satchel.tutor.writing.wordlists import EPONYMS, FUNCTION_WORDS, LABELS, LINKS, VAGUE
 
 _NAMED, _DEFINED, _STRESSED, _DESCRIBED = 8.5, 8.0, 7.5, 6.0  # what each is worth
 
@@ -17,34 +19,46 @@ _NAMING = re.compile(
     r"|s['\u2019]appelle|appelée?s?|nennt man|si chiama|chama-se|называется) "
     r"(?:(?:an?|the|its|el|la|los|las|una?|le|les|une) )?[\"“«]?"
 )
-_NAME = re.compile(r"[^\W\d][\w'\u2019 -]{1,60}?(?=[\"”»]|[.,;:]| \(|$| (?:and|or|because|y|o) )")
+_NAME = re.compile(
+    r"[^\W\d][\w'\u2019 -]{1,60}?(?=[\"”»]|(?: [b-z])?[.,;:]| \(|$| (?:and|or|because|y|o) )"
+)
 _DEFINING = re.compile(
-    r"(?P<article>(?:An?|The|El|La|Los|Las|Una?|Le|Les|Une|Der|Die|Das|Eine?|Il|O|Uma?) |L['\u2019])?"
-    r"(?P<term>[^\W\d][\w'\u2019 -]{1,50}?)(?: \([^()]{1,40}\)|, (?:\w|(?:or|also) [^,]{3,40}),| \w)? "
+    r"(?P<article>(?:An?|The|El|La|Los|Las|Una?|Le|Les|Une|Der|Die|Das|Eine?|Il|O|Uma?) "
+    r"|L['\u2019])?"
+    r"(?P<term>[^\W\d][\w'\u2019 -]{1,50}?)"
+    r"(?: \([^()]{1,40}\)|, (?:\w|(?:or|also) [^,]{3,40}),|(?: [b-z])?(?: of an? \w+)?) "
     r"(?:(?P<surely>(?:is|are|can be) defined as|refers? to|(?:states|says) that|se define como"
     r"|se refiere a|désigne|bezeichnet|— это)"
-    r"|(?:is|are|was) (?:an?|the|any|one(?! of))|is(?= .*(?:divided by|times) )|equals|measures"
+    r"|(?:is|are|was) (?:an?|the|any|one(?= that| in which| \w+ing))"
+    r"|is(?= [\w ]{3,30} (?:divided by|multiplied by|times) )|equals|measures"
     r"|means(?! that)|occurs when|(?:es|son) (?:una?|el|la|los|las)|(?:est|sont) (?:une?|le|la|les)"
     r"|ist (?:eine?|der|die|das)|è (?:una?|il|la)|é (?:uma?|o|a)|is (?:een|de|het)) "
 )
 _FIELD = re.compile(r"(?:In|En) [a-zé ]{4,30}, (?:(?:an?|the|el|la|una?) )?")
 _UNSPACED_NAMING = re.compile(
-    rf"(?:称之?为|叫做|叫作|称作) ?[“「]?((?:(?![的或和])[{UNSPACED}]){{2,8}})(?=[”」。,\uff0c\uff08(\uff1b ])"
+    rf"(?:称之?为|叫做|叫作|称作) ?[“「]?((?:(?![的或和])[{UNSPACED}]){{2,8}})"
+    r"(?=[”」。,\uff0c\uff08(\uff1b ])"
 )
 _UNSPACED_DEFINING = re.compile(
-    rf"(?:所谓)?((?:(?![的在也都还就不但则总]|因为)[{UNSPACED}]){{2,7}}?)"
-    r" ?(?:[(\uff08][^()\uff08\uff09]{1,40}[)\uff09])? ?(?:是指|指的是|是一[种个门类]|とは|是(?=.*的.{1,5}。))"
+    rf"(?:所谓)?((?:(?![的在也都还就不但则总被这]|[因认]为|通常|特别|尤其|主要)[{UNSPACED}]){{2,7}}?)"
+    r" ?(?:[(\uff08][^()\uff08\uff09]{1,40}[)\uff09])? ?"
+    r"(?:是指|指的是|是一[种个门类]|とは|是(?=.*的.{1,5}。))"
 )
+_SOURCES = ("report", "study", "text", "book", "law", "policy")  # which state without defining
 _OPINION = re.compile(
     r"\b(?:you|your|important|essential|good|great|key|critical|crucial|must|also|same|only)\b"
 )
 
 
 def defined_terms(sentence: Sentence, reading: Reading) -> Iterator[Blank]:
-    text, language = sentence.text, reading.language
-    for start, end, worth in (*_named(text), *_subject(text, reading), *_stressed(sentence)):
-        if is_term(text[start:end], language) and length(text[:start] + text[end:]) >= 5:
-            yield term_blank(text, start, end, worth, defined=worth != _STRESSED)
+    text, spans = sentence.text, list(_named(sentence.text))
+    if sentence.alone:
+        spans += [*_subject(text, reading), *_stressed(sentence)]
+    lead = f"{sentence.lead} " if sentence.lead else ""
+    for start, end, worth in spans:
+        if is_term(text[start:end], reading.language) and length(lead + text) >= 5:
+            blank = term_blank(text, start, end, worth, defined=True)
+            yield replace(blank, before=lead + blank.before, defined=worth >= _DEFINED)
 
 
 def is_term(text: str, language: str) -> bool:
@@ -54,7 +68,7 @@ def is_term(text: str, language: str) -> bool:
         return False
     if not words:
         return text.isalpha()
-    inner = [word for word in words[1:-1] if word not in LINKS and word not in ARTICLES]
+    inner = [word for word in words[1:-1] if word not in LINKS]
     return FUNCTION_WORDS[language].isdisjoint([words[0], *inner, words[-1]])
 
 
@@ -75,20 +89,26 @@ def _subject(text: str, reading: Reading) -> Iterator[tuple[int, int, float]]:
         return
     term, meaning = found["term"], text[found.end() :]
     words = term.lower().split()
-    if found["surely"]:
-        if words[-1] not in LABELS:
-            yield *found.span("term"), _DEFINED
-        return
+    head = next((word for word, after in pairwise(words) if after in LINKS), words[-1])
     headed = term.lower() in reading.heading.lower()
-    head = words[words.index("of") - 1 if "of" in words else -1]
-    vague = {head, head.removesuffix("s")} & (VAGUE | LABELS) and not headed
-    # "The company is a ..." is about one that was mentioned before.
-    particular = found["article"] == "The " and term.islower() and not headed
-    if not (vague or _OPINION.search(meaning[:30]) or length(meaning) < 3):
-        if not particular:
-            yield *found.span("term"), _DEFINED + headed / 2 - (" was " in found[0])
-        elif " was " not in found[0] and "of" not in words:
-            yield *found.span("term"), _DESCRIBED
+    if found["surely"]:
+        if head not in LABELS and term.lower() not in _SOURCES:
+            yield *found.span("term"), _DEFINED + headed / 2
+    elif _could_be_defined(term, head, headed) and not _OPINION.search(meaning[:30]):
+        past, common = " was " in found[0], term[1:].islower() and term[0].islower()
+        # "The engine is a ..." may be about one engine that was mentioned before.
+        particular = found["article"] == "The " and common and not headed
+        incidental = (past and (common or found["article"])) or (particular and head != words[-1])
+        if length(meaning) >= 3 and not incidental:
+            yield *found.span("term"), _DESCRIBED if particular or past else _DEFINED + headed / 2
+
+
+def _could_be_defined(term: str, head: str, headed: bool) -> bool:
+    if "'s " in term or "\u2019s " in term:
+        return head in EPONYMS
+    vague = {head, head.removesuffix("s")} & (VAGUE | LABELS)
+    specific = " " in term and (headed or head in EPONYMS)
+    return (specific or not vague) and not (head.endswith("ed") and not head.endswith("eed"))
 
 
 def _stressed(sentence: Sentence) -> Iterator[tuple[int, int, float]]:

@@ -1,18 +1,18 @@
 """Key figures: measurements, shares, sums of money, counts and years."""
 
 import re
-from collections.abc import Iterator
+from dataclasses import replace
 
 from satchel.tutor.writing.blanks import Blank
 from satchel.tutor.writing.sentences import UNSPACED, Reading, Sentence
-from satchel.tutor.writing.wordlists import FUNCTION_WORDS, MONTHS
+from satchel.tutor.writing.wordlists import FUNCTION_WORDS, LABELS, MONTHS
 
 _MEASURED, _SHARE, _YEAR, _COUNTED = 6.5, 5.5, 5.0, 4.5  # what each is worth
 
 _NUMERAL = re.compile(
     r"(?=[-\u2212\d])(?<![A-Za-z\d.,:/\u2013—~-])[-\u2212]?"
     r"(?:\d{1,3}(?:[, .]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)?)"
-    r"(?: ?[\u00d7x] ?10[⁻⁰¹²³⁴-⁹]+)?(?![\d:/\u2013—½¼¾-]|[.,]\d)"
+    r"(?: ?[\u00d7x] ?10[⁻⁰¹²³⁴-⁹]+)?(?![\d:/$\u2013—½¼¾-]|[.,]\d)"
 )
 _SYMBOL = (
     r"(?:[kcmnµμMG]?(?:m|g|s|L|l|N|J|W|V|Pa|Hz|eV|mol)|°[CF]|° [CF]|[kMGT]B|K|Ω|kWh|kcal|mph|ft|mi"
@@ -26,46 +26,54 @@ _UNIT = re.compile(
 _CONVERSION = re.compile(r" ?[(\uff08][^()]{0,12}\d[^()]{0,25}[)\uff09]")
 _PERCENT = re.compile(r" ?(?:%|per ?cent\b|por ciento)")
 _COUNTED_THING = re.compile(
-    r" ((?:[mb]|tr)illion|people|men|women|children|degrees|[a-zà-ÿ]{2,}s)\b"
+    r" ((?:[mb]|tr)illion|people|men|women|children|degrees|[a-zà-ÿ]{2,}(?<![su])s)\b"
     r"| ?([万亿个名次种人米天岁倍分]|公[里斤顷]|千[米克]|小时|英[里尺]|美元|平方)"
 )
 _BEFORE_YEAR = re.compile(r"(?i)\b(?:in|since|until|en|desde|hasta|depuis|seit|nel|em|в) (\w+ )?$")
-_RANGE_START = re.compile(r" ?(?:to|and|or|a|y|o|[-\u2013至到~]) ?[$£€]?\d")
-_RANGE_END = re.compile(r"\d\S{0,3} ?(?:to|and|or|a|y|o|[-\u2013至到~]) ?[$£€]?$")
+_RANGE_START = re.compile(r" ?(?:to|and|or|a|al|y|o|[-\u2013至到~]) ?[$£€]?\d")
+_SECOND_OF_TWO = re.compile(
+    r"\d(?:\S{0,3} ?(?:to|and|or|al?|y|o|[-\u2013至到~]) ?[$£€]?|[^,]{0,12}[(\uff08])$"
+)
 _LABELLED = re.compile(rf"(?:[^{UNSPACED}] [A-Z][\w.]* |第 ?)$")
+_MOST_FIGURES = 4  # in a sentence; with more it is a record, of which no one figure is the point
 _LOOK_BACK = 30  # characters
 
 
-def key_figures(sentence: Sentence, reading: Reading) -> Iterator[Blank]:
+def key_figures(sentence: Sentence, reading: Reading) -> list[Blank]:
     text = sentence.text
     numerals = list(_NUMERAL.finditer(text))
+    if not 0 < len(numerals) <= _MOST_FIGURES:
+        return []
+    found = []
     for numeral in numerals:
         before = text[: numeral.start()][-_LOOK_BACK:]
-        if _RANGE_END.search(before) or _RANGE_START.match(text, numeral.end()):
-            continue
-        # A sentence that is full of figures is a record, of which no one figure is the point.
-        if blank := _blank(numeral, before, reading.language, crowding=(len(numerals) - 1) / 2):
-            yield blank
+        paired = _SECOND_OF_TWO.search(before) or _RANGE_START.match(text, numeral.end())
+        if not paired and (blank := _blank(numeral, before, reading.language)):
+            found.append(replace(blank, worth=blank.worth - (len(numerals) - 1) / 2))
+    # Several measurements at once are the data of an example.
+    measured = sum(bool(_UNIT.search(blank.answers[0])) for blank in found)
+    return [blank for blank in found if blank.answers[0].split()[0] != "1"] if measured < 2 else []
 
 
-def _blank(numeral: re.Match[str], before: str, language: str, crowding: float) -> Blank | None:
+def _blank(numeral: re.Match[str], before: str, language: str) -> Blank | None:
     """A unit that can be converted goes into the gap. Any other stays, and may be typed too."""
     text, digits, end = numeral.string, numeral[0], numeral.end()
-    answers, exact = [digits], False
+    answers = [digits]
     if _is_year(numeral, before):
-        worth, exact = _YEAR, True
+        worth = _YEAR
     elif share := _PERCENT.match(text, end):
         worth, answers = _SHARE, [digits, digits + share[0]]
     elif before.endswith(("$", "£", "€")):
         worth = _COUNTED
-    elif _LABELLED.search(before):  # as in "Windows 10 users"
+    elif _LABELLED.search(before) or not LABELS.isdisjoint(before.lower().split()[-1:]):
+        # As in "Windows 10 users" and "article 12 applies".
         return None
     elif unit := _UNIT.match(text, end):
         worth, answers, end = _MEASURED, [digits + unit[0]], unit.end()
         if converted := _CONVERSION.match(text, end):
             end = converted.end()
     elif (thing := _COUNTED_THING.match(text, end)) and thing[1] not in FUNCTION_WORDS[language]:
-        if _CONVERSION.match(text, thing.end()) or re.fullmatch(r"1|(?:1\d|20)\d\d", digits):
+        if _CONVERSION.match(text, thing.end()) or re.fullmatch(r"(?:1\d|20)\d\d", digits):
             return None
         worth, answers = _COUNTED, [digits, digits + thing[0]]
     else:
@@ -74,9 +82,9 @@ def _blank(numeral: re.Match[str], before: str, language: str, crowding: float) 
         before=text[: numeral.start()],
         answers=tuple(answers),
         after=text[end:],
-        worth=worth - crowding,
+        worth=worth,
         kind="number",
-        exact=exact,
+        year=worth == _YEAR,
     )
 
 

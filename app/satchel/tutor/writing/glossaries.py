@@ -9,9 +9,9 @@ from satchel.tutor.writing.definitions import is_term
 from satchel.tutor.writing.sentences import WORD, Reading, is_clean, length, plain, split
 from satchel.tutor.writing.wordlists import ARTICLES, LABELS, MONTHS
 
-SEPARATOR = ": "  # between the gap and the meaning, in an entry's question
+ENTRY_WORTH = 9.0
 
-ENTRY_WORTH, _CELL_WORTH = 9.0, 5.5
+_CELL_WORTH = 5.5
 _LONGEST_MEANING = 45  # words
 _CELL = " | "
 _GLOSSARY = re.compile(
@@ -35,8 +35,13 @@ def entries(reading: Reading) -> list[Blank]:
     pairs = [*_inline(reading.lines), *_stacked(reading.lines)]
     found = [each for pair in pairs if (each := _entry(*pair, reading.language, headed=headed))]
     # A line or two of this shape in other text are more often fields of a form, or remarks.
-    enough = 1 if headed else 2 if all(map(_reads_as_definition, found)) else 3
-    return found if len(found) >= (enough if headed else max(enough, len(pairs) / 2)) else []
+    clear = all(_reads_as_definition(meaning_of(each)) for each in found)
+    enough = max(2 if clear else 3, len(pairs) / 2)
+    return found if headed or len(found) >= enough else []
+
+
+def meaning_of(entry: Blank) -> str:
+    return entry.after.partition(": ")[2]
 
 
 def cells(reading: Reading) -> Iterator[Blank]:
@@ -64,8 +69,10 @@ def cells(reading: Reading) -> Iterator[Blank]:
 
 def _inline(lines: Sequence[str]) -> Iterator[tuple[re.Match[str], str]]:
     """As in "term: meaning". Markdown runs such lines together, so each sentence may be one."""
-    for line in map(plain, lines):
-        if _ENTRY.match(line):
+    for before, line in pairwise(["", *map(plain, lines)]):
+        first_row = _CELL in line and _CELL not in before
+        header = first_row and not _reads_as_definition(line.partition(_CELL)[2])
+        if not header and _ENTRY.match(line):
             found = filter(None, map(_ENTRY.fullmatch, split(line)))
             yield from ((each, each["meaning"]) for each in found)
 
@@ -88,21 +95,21 @@ def _entry(headword: re.Match[str], meaning: str, language: str, *, headed: bool
         meaning = meaning.partition("; ")[0]
     if not is_term(bare, language) or length(meaning) > _LONGEST_MEANING or not is_clean(meaning):
         return None
-    if meaning.lower() in _COLUMN_TITLES or not any(map(str.isalpha, meaning)):
+    if not is_clean(term) or not any(map(str.isalpha, meaning)):
         return None
     if not headed and (_is_label(words) or not _could_define(meaning)):
+        return None
+    # An outline has the same shape: a long title, and then what it covers.
+    if not headed and length(bare) > 2 and not _reads_as_definition(meaning):
         return None
     named = term_blank(term + (headword["other"] or ""), 0, len(term), ENTRY_WORTH)
     return Blank(
         before="",
         answers=tuple(dict.fromkeys([*named.answers, bare])),
-        after=f"{named.after}{SEPARATOR}{meaning}",
+        after=f"{named.after}: {meaning}",
         worth=ENTRY_WORTH,
         defined=True,
     )
-
-
-_COLUMN_TITLES = ("definition", "meaning", "description", "definición", "significado", "定义")
 
 
 def _is_label(words: Sequence[str]) -> bool:
@@ -119,8 +126,8 @@ def _could_define(meaning: str) -> bool:
     return (in_lower_case or uncased) and not stated and not _NOT_A_MEANING.search(meaning)
 
 
-def _reads_as_definition(entry: Blank) -> bool:
-    first, _, rest = entry.after.partition(SEPARATOR)[2].partition(" ")
+def _reads_as_definition(meaning: str) -> bool:
+    first, _, rest = meaning.partition(" ")
     return first.lower() in ARTICLES and length(rest) >= 3
 
 

@@ -8,24 +8,39 @@ from math import log
 from satchel.tutor.exercises import MAX_TERM_WORDS
 from satchel.tutor.writing.blanks import Blank, term_blank
 from satchel.tutor.writing.sentences import HAS_UNSPACED, WORD, Reading, Sentence
-from satchel.tutor.writing.wordlists import ARTICLES, FUNCTION_WORDS, LABELS, LINKS, MONTHS, VAGUE
+from satchel.tutor.writing.wordlists import (
+    ARTICLES,
+    BEFORE_A_VERB,
+    FUNCTION_WORDS,
+    LABELS,
+    LINKS,
+    MONTHS,
+    VAGUE,
+)
+
+TELLING = 1.85  # the worth below which a gap is left only for want of a better
 
 _MOST_WORTH = 4.0  # so that any definition or clear figure comes first
 _NEVER = VAGUE | LABELS | MONTHS
+_CLASSIFYING = ("ic", "al", "ive", "lar", "ary")  # as in "elastic collision"
 _ARTICLE_AND_NOUN = re.compile(
-    rf" (?:{'|'.join(sorted(ARTICLES))}) (?=([^\W\d]+)(?:[.,;]| (?:of|is|are|was|and|in|de|que) ))"
+    rf" (?:{'|'.join(sorted(ARTICLES))}) (?:\w+(?:{'|'.join(_CLASSIFYING)}) )?([^\W\d]+)"
+    r"(?=[.,;]| (?:of|is|are|was|and|in|the|de|que) )"
 )
 _ADJECTIVE_OR_VERB = ("ly", "ed", "ing", "ous", "ful", "able", "est", "mente", "ado", "ido", "ron")
 _ELIDED = re.compile(r"(?i)(?:[cdjlmnst]|qu)['\u2019]")
+_STARTS_AFRESH = (": ", "- ", "—", '"', "“")
 _POSSESSIVE = ("'s", "\u2019s")
 
 # Chinese is not cut into words here. What stands between two particles is nearly always whole.
 _PARTICLES = (
     "(?:可以|通过|[因成作称认]为|由于|对于|以及|包括|使用|进行|一[个种些]|需要|(?<![目])的|(?<![存现正实])在"
-    "|(?<![共饱总])和|(?<!参)与|[是了或被把将从都也])"
+    "|(?<![共饱总])和|(?<!参)与|(?<![服顺遵])从|[是了或被把将都也])"
 )
 _UNSPACED_BREAK = re.compile(rf"{_PARTICLES}|[^\u30a0-\u30ff\u3400-\u9fff·]+")
-_NO_NOUN = re.compile("^[不没有很最更并而但就还又会能要可已所为以对由于其每各年月日个这那]|[中上下时后前里着过到为于地得们]$")
+_NO_NOUN = re.compile(
+    "^[不没有很最更并而但就还又会能要可已所为以对由于其每各年月日个这那]|[中上下时后前里着过到为于地得们]$"
+)
 
 
 class Vocabulary:
@@ -45,6 +60,7 @@ class Vocabulary:
             self._spread.update(set(words))
             self._nouns.update(_ARTICLE_AND_NOUN.findall(text))
         self._terms = {term.lower() for term in terms}
+        self._term_starts = {term.partition(" ")[0] for term in self._terms}
 
     def blanks(self, sentence: Sentence, reading: Reading) -> list[Blank]:
         """The sentence's few most telling words, the best first."""
@@ -59,37 +75,41 @@ class Vocabulary:
     def _spaced(self, text: str, reading: Reading) -> Iterator[tuple[float, int, int]]:
         function_words, heading = FUNCTION_WORDS[reading.language], reading.heading.lower()
         found = list(WORD.finditer(text))
+        words = ["", *(each[0].lower() for each in found), ""]
         index = 0
         while index < len(found):
-            first, word = found[index], found[index][0].lower()
-            taken, bonus = self._phrase(found, index, function_words)
-            last = found[index + taken - 1]
-            following = found[index + taken][0] if index + taken < len(found) else ""
+            before, word = words[index : index + 2]
+            if word in function_words or not word[0].isalpha():
+                index += 1
+                continue
+            taken, bonus = self._phrase(found, index)
+            first, last, after = found[index], found[index + taken - 1], words[index + taken + 1]
             index += taken
-            if taken == 1 and (word in function_words or word in _NEVER or not word[0].isalpha()):
+            if taken == 1 and (word in _NEVER or word.removesuffix("s") in _NEVER):
                 continue
             if not bonus:
-                if len(word) < 4 or word.removesuffix("s") in _NEVER:
-                    continue
-                ends_phrase = not following or following in function_words
-                bonus = self._noun_bonus(word, ends_phrase or text[last.end()] == ",")
+                closes = after in function_words or text[last.end() : last.end() + 1] != " "
+                bonus = self._noun_bonus(word, before, closes=closes)
             elided = _ELIDED.match(first[0])
             start = first.start() + (elided.end() if elided else 0)
             end = last.end() - 2 * last[0].endswith(_POSSESSIVE)
-            if taken <= MAX_TERM_WORDS and end - start > 2:
+            # In "and/or", or as an abbreviation after its words, a word is given by its neighbour.
+            tied = text[start - 1 : start] in ("/", "(") or text[end : end + 1] == "/"
+            if taken <= MAX_TERM_WORDS and end - start > 2 and not tied:
                 headed = text[start:end].lower() in heading
                 yield max(0.1, self._weight(last[0]) + bonus + headed), start, end
 
-    def _phrase(
-        self, found: Sequence[re.Match[str]], index: int, function_words: frozenset[str]
-    ) -> tuple[int, float]:
+    def _phrase(self, found: Sequence[re.Match[str]], index: int) -> tuple[int, float]:
         """How many words go together from here as a term or a name, and what that adds."""
         text, start, word = found[index].string, found[index].start(), found[index][0]
-        if word.lower() in function_words:
-            return 1, 0
-        for count in range(min(3, len(found) - index), 0, -1):
-            if text[start : found[index + count - 1].end()].lower() in self._terms:
-                return count, 4
+        if word.lower() in self._term_starts:
+            for count in range(min(MAX_TERM_WORDS, len(found) - index), 0, -1):
+                if text[start : found[index + count - 1].end()].lower() in self._terms:
+                    return count, 4
+        if word.endswith(_CLASSIFYING) and word.lower() not in _NEVER and index + 1 < len(found):
+            noun = found[index + 1]
+            if noun.start() == found[index].end() + 1 and self._is_noun(noun[0]):
+                return 2, 2.5
         if not word[0].isupper():
             return 1, 0
         end = index
@@ -102,14 +122,21 @@ class Vocabulary:
             elif found[ahead][0] not in LINKS:
                 break
         # Any word has a capital at the start of a sentence.
-        if index == 0 and (end == 0 or self._uses[word.lower()]) and not word.isupper():
-            return end + 1, 0 if end == 0 else 1
+        opens = index == 0 or text.endswith(_STARTS_AFRESH, 0, start)
+        if opens and (end == index or self._uses[word.lower()]) and not word.isupper():
+            return end - index + 1, float(end > index)
         return end - index + 1, 3
 
-    def _noun_bonus(self, word: str, ends_phrase: bool) -> float:
-        known = word in self._nouns or word.removesuffix("s") in self._nouns
-        unlikely = not known and word.endswith(_ADJECTIVE_OR_VERB)
-        return 1.5 * known + ends_phrase - 3 * unlikely + min(len(word), 10) / 5 - 2
+    def _is_noun(self, word: str) -> bool:
+        seen = word in self._nouns or word.removesuffix("s") in self._nouns
+        return seen and (word.endswith("eed") or not word.endswith("ed"))
+
+    def _noun_bonus(self, word: str, before: str, *, closes: bool) -> float:
+        """By the signs that it is a noun, for which a learner has the fewest other words."""
+        known = self._is_noun(word)
+        verbal = before in BEFORE_A_VERB or (not known and word.endswith(_ADJECTIVE_OR_VERB))
+        signs = 1.5 * known + closes + (closes and before in ARTICLES) / 2 - 3 * verbal
+        return signs + min(len(word), 10) / 4 - (2 if known or len(word) > 3 else 4)
 
     def _unspaced(self, text: str, reading: Reading) -> Iterator[tuple[float, int, int]]:
         pieces = [piece for piece in _UNSPACED_BREAK.split(text) if len(piece) > 1]

@@ -9,7 +9,14 @@ from satchel.documents.blocks import unwrap
 from satchel.documents.passages import sentence_ends
 from satchel.prompt.material import Chunk
 from satchel.search.analysis import language_of
-from satchel.tutor.writing.wordlists import COMMANDS, LEANING_OPENERS, POINTERS, PRONOUNS
+from satchel.tutor.writing.wordlists import (
+    ARTICLES,
+    COMMANDS,
+    LEANING_OPENERS,
+    POINTERS,
+    PRONOUNS,
+    VERBS,
+)
 
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han, for use in a character class
 _LETTER = rf"(?:[^\W_{UNSPACED}]++|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
@@ -22,6 +29,10 @@ _WRAPPED = 55  # characters; a shorter line was ended on purpose
 _BULLET = re.compile(r"\s*(?:[-*•▪●○\u2013]|\d{1,3}[.)])\s+")
 _ENTRY_START = re.compile(r"[^.,:]{1,40}(?::| [-\u2013—=]) ")
 _FULL_STOP = re.compile(r"[.。।][\"”\u2019)]?$")
+# A full stop after a unit or a symbol, which `sentence_ends` takes for an initial's.
+_AFTER_SYMBOL = re.compile(
+    r"\. (?=[A-Z][a-z ])(?:(?<=[\d/][A-Za-z]\. )|(?<=\d [A-Za-z]\. )|(?<= [a-oq-uw-z]\. ))"
+)
 _PAGE = re.compile(r"^p\. \d+(?:, |$)")
 _NO_STUDY = re.compile(
     r"(?i)[\W\d]*(?:(?:\w+ )?(?:references|bibliography|contents|exercises|objectives|outcomes)"
@@ -49,18 +60,26 @@ _DEBRIS = re.compile(
 _REFERENCE = re.compile(
     r"\b(?:(?:fig(?:ure|ura)?s?|tabl[ea]s?|eq(?:uation)?s?|chapters?|sections?|pages?|pp?|vol"
     r"|examples?|exercises?|problems?|appendix|slides?|steps?|parts?)\.? ?\(?\d"
-    r"|the (?:figure|diagram|graph|table|picture|image|following|next \w+ section)\b"
+    r"|the (?:figure|diagram|graph|table|picture|image|above|following|next \w+ section)\b"
     r"|(?:above|below|earlier|as follows)[.,:)]|(?:will|should) be able to|et al\b|isbn|doi\b"
     r"|all rights reserved|retrieved |archived from|represented by|such (?!as|that))"
 )
 _CITATION = re.compile(r"[A-Z][\w-]+, [A-Z]\.|\((?:19|20)\d\d[a-z]?\)[.,]|\d\(\d+\)")
 _OWN_COURSE = re.compile(r"\bthis (?=course|class\b|semester)")
 _UNSPACED_LEANING = re.compile(
-    r"^.{0,8}(?:[他她它其该此]|另)|这|那[些个]|我|[上下]述|如[图下表]|[上下][图面]|以下|[前后]者"
+    r"^.{0,8}(?:[他她它其该此]|另)|[这该我]|那[些个里]|本[节章书文]|[上下]述|如[图下表]|[上下][图面]|以下|[前后]者"
     r"|^(?:而|但|也|并|同[时样]|[然随之]后|假设|注意|请|现在|それ|これ|この|その)"
 )
-_WORKING = re.compile(r"\d ?[-+\u00d7*/÷] ?\(?\d[^=]{0,25}=|=[^=,;]{1,40}=|\d[^?]{0,200}\?")
+_WORKING = re.compile(
+    r"\d ?[-+\u00d7*/÷] ?\(?\d[^=]{0,25}=|=[^=,;]{1,40}=|\d[^?]{0,200}\?|Calculate |Suppose "
+)
 _SUPPOSED = re.compile(r"(?:An?|The|You \w+ an?) [\d.,]+[ -][a-zA-Z]{1,2} |If .*\d")
+_PICTURE = re.compile(r"\(a\) |.*? (?:(?:is|are) shown|labell?ed as|is labell?ed|by an arrow)\b")
+_DIGIT = re.compile(r"\d")
+_SUMMING_UP = re.compile(r"(?:This|These|Such an?|Est[aeo]s?|Cette|Ce|Diese[rs]?) |这")
+_BRACKETS = (("(", ")"), ("“", "”"), ("«", "»"), ("\uff08", "\uff09"))
+_CLAUSE_OPENERS = frozenset({"when", "if", "because", "although", "as", "once", "while"})
+_PEOPLE = frozenset({"he", "she", "him", "her", "his"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,15 +87,16 @@ class Sentence:
     text: str  # without its bullet, note marks and emphasis
     alone: bool  # whether it makes sense without its neighbours
     complete: bool  # whether it has its full stop
-    opening: bool  # whether it is the first of its paragraph
+    lead: str  # the sentence before, where this one says "This ..." of it and needs nothing else
     stressed: tuple[str, ...]  # what was bold or italic
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Reading:
     """A passage, taken apart."""
 
     chunk_id: str
+    source: str
     language: str
     heading: str  # the nearest
     lines: list[str]  # paragraphs, list items and table rows, without the headings
@@ -90,7 +110,7 @@ def read(chunk: Chunk) -> Reading:
     lines = [line for line in lines_of(chunk.text) if line not in headings]
     sentences = [each for line in lines for each in _sentences(line, language)]
     for_study = not _NO_STUDY.fullmatch(headings[-1])
-    return Reading(chunk.id, language, headings[-1], lines, sentences, for_study)
+    return Reading(chunk.id, chunk.source, language, headings[-1], lines, sentences, for_study)
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -102,13 +122,14 @@ def lines_of(text: str) -> Iterator[str]:
                 groups[-1].append(line)
             elif line.strip():
                 groups.append([line])
-        for first, *rest in groups:
-            start = bullet.end() if (bullet := _BULLET.match(first)) else 0
-            yield unwrap("\n".join([first[start:], *rest])) if rest else first[start:].strip()
+        for group in groups:
+            start = bullet.end() if (bullet := _BULLET.match(group[0])) else 0
+            yield unwrap("\n".join(group)[start:]) if group[1:] else group[0][start:].strip()
 
 
 def split(line: str) -> list[str]:
-    parts = (line[start:end].strip() for start, end in pairwise([0, *sentence_ends(line), None]))
+    ends = sorted([*sentence_ends(line), *(stop.end() for stop in _AFTER_SYMBOL.finditer(line))])
+    parts = (line[start:end].strip() for start, end in pairwise([0, *ends, len(line)]))
     return [part for part in parts if part]
 
 
@@ -133,9 +154,6 @@ def is_clean(text: str) -> bool:
     )
 
 
-_BRACKETS = ("()", "“”", "«»", "\uff08\uff09")
-
-
 def _runs_on(before: str, line: str) -> bool:
     if _BULLET.match(line) or " | " in line or " | " in before or _ENTRY_START.match(line):
         return False
@@ -144,18 +162,24 @@ def _runs_on(before: str, line: str) -> bool:
 
 
 def _sentences(line: str, language: str) -> Iterator[Sentence]:
-    worked = ("=" in line or "?" in line) and bool(_WORKING.search(line))
-    for index, marked in enumerate(split(line)):
+    numbered = _DIGIT.search(line)
+    apparatus = _CITATION.match(line) or _PICTURE.match(line)
+    worked = numbered and _WORKING.search(line)
+    before = ""
+    for marked in split(line):
         text = _trimmed(plain(marked))
         # The figures of a worked example are made up, and say nothing without the rest of it.
-        made_up = any(map(str.isdigit, text)) if worked else _SUPPOSED.match(text)
+        made_up = _DIGIT.search(text) if worked else _SUPPOSED.match(text)
+        alone = not (apparatus or made_up) and _stands_alone(text, language)
+        sums_up = before and _SUMMING_UP.match(text) and length(text) < 20 and is_clean(text)
         yield Sentence(
             text,
-            alone=not made_up and _stands_alone(text, language),
+            alone=alone,
             complete=bool(_FULL_STOP.search(text[-2:])),
-            opening=index == 0,
+            lead=before if sums_up else "",
             stressed=() if text == marked else tuple(m[2] for m in EMPHASIS.finditer(marked)),
         )
+        before = text if alone else ""
 
 
 def _trimmed(text: str) -> str:
@@ -163,7 +187,7 @@ def _trimmed(text: str) -> str:
     text = _ASIDE.sub("", text) if "(" in text else text
     if lead := _CONNECTIVE.match(text) or _RUN_IN_LABEL.match(text):
         rest = text[lead.end() :]
-        return rest[:1].upper() + rest[1:]
+        return rest[:1].upper() + rest[1:] if rest[1:2] != " " or rest[0] == "a" else rest
     return text
 
 
@@ -180,8 +204,17 @@ def _stands_alone(text: str, language: str) -> bool:
         or (words[0] in COMMANDS and words[1:2] not in (["is"], ["are"], ["of"]))
         or not POINTERS[language].isdisjoint(words)
         or _has_loose_pronoun(text, words, language)
+        or _is_title(text, words, language)
         or not is_clean(text)
     )
+
+
+def _is_title(text: str, words: list[str], language: str) -> bool:
+    """Or a caption: most of it has capitals, or none of it could be a verb."""
+    if sum(map(str.islower, text.split())) * 2 < len(words) - 2:
+        return True
+    verbless = VERBS.isdisjoint(words) and not any(word.endswith(("s", "ed")) for word in words)
+    return verbless and language == "english" and not ARTICLES.isdisjoint(words)
 
 
 def _has_loose_pronoun(text: str, words: list[str], language: str) -> bool:
@@ -190,12 +223,7 @@ def _has_loose_pronoun(text: str, words: list[str], language: str) -> bool:
     if pronouns.isdisjoint(words):
         return False
     # "In 1905, he ..." starts only after its comma.
-    lead, comma, rest = text.lower().partition(", ")
-    after_lead = WORD.findall(rest)[:1] if comma and words[0] not in _CLAUSE_OPENERS else []
-    return not pronouns.isdisjoint([*words[:4], *after_lead]) or (
-        not _PEOPLE.isdisjoint(words) and lead[1:] == text[1 : len(lead)] and rest.islower()
-    )
-
-
-_CLAUSE_OPENERS = frozenset({"when", "if", "because", "although", "as", "once", "while"})
-_PEOPLE = frozenset({"he", "she", "him", "her", "his"})
+    rest = text.lower().partition(", ")[2] if words[0] not in _CLAUSE_OPENERS else ""
+    early = not pronouns.isdisjoint([*words[:4], *WORD.findall(rest)[:1]])
+    nobody_named = text[1:].islower() and not _PEOPLE.isdisjoint(words)
+    return early or nobody_named
