@@ -18,7 +18,7 @@ from time import process_time
 
 from satchel.documents import UnreadableFile, find_files, read_file, split_text
 from satchel.prompt.material import Chunk
-from satchel.search.analysis import stems, words
+from satchel.search.analysis import words
 from satchel.tutor.writing import by_rule, read_written
 
 LANGUAGES = ("en", "es", "zh")
@@ -70,8 +70,10 @@ def report_speed(chunks):
             Chunk(str(n), c.text, c.source, c.location) for n, c in zip(range(count), cycle(chunks))
         ]
         _, seconds = timed(by_rule, many)
-        _, baseline = timed(list, (stems(words(each.text), "english") for each in many))
-        print(f"{count} passages: {seconds:.2f} s, {seconds / baseline:.1f} times stemming them")
+        _, baseline = timed(list, (words(each.text) for each in many))
+        print(
+            f"{count} passages: {seconds:.2f} s, {seconds / baseline:.1f} times splitting into words"
+        )
 
 
 def report_support(data, language):
@@ -102,7 +104,7 @@ def show_sample(found, size):
             groups.setdefault("syllabi" if name.startswith("syllabus") else name, []).extend(
                 questions
             )
-    chance = random.Random(0)
+    chance = random.Random(1)
     for name, questions in groups.items():
         for each in chance.sample(questions, min(len(questions), size // len(groups))):
             print(f"{name}: {each.prompt} {each.choices or ''} => {each.answers}")

@@ -172,6 +172,7 @@ def test_choices_are_terms_of_the_same_material_and_look_alike():
         "This is the reason that Venus became the hottest planet.",
         "It is the largest moon that orbits Saturn.",
         "In 1905, he published a paper on Brownian motion.",
+        "The other two lie far beyond the orbit of Neptune.",
         "The orbit of Mars is drawn in Figure 3 for comparison.",
         "Osmosis is the process shown below.",
         "A 2 kg ball rolls at 3 m/s across the Physics laboratory.",
@@ -207,6 +208,8 @@ def test_a_question_does_not_give_its_answer_away():
     ]
     (only,) = questions("Acceleration is the rate at which a body accelerates under gravity.")
     assert only.answers != ["Acceleration"]
+    (only,) = questions("森林约占陆地面积的10%，储存了全球碳量的10%。")
+    assert only.kind != "number"
 
 
 def test_a_sentence_ends_after_a_unit():

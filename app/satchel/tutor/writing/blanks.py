@@ -64,7 +64,7 @@ def gives_away(prompt: str, answer: str, language: str) -> bool:
     if HAS_UNSPACED.search(answer):
         return answer in prompt
     if answer[0].isdigit() or len(answer) < 3:
-        return bool(re.search(rf"(?<!\w){re.escape(answer)}(?!\w)", prompt))
+        return bool(re.search(rf"(?<!\w){re.escape(answer)}(?!\w)", prompt, re.ASCII))
     parts = words(answer)
     wanted = [word for word in parts if word not in FUNCTION_WORDS[language]] or parts
     initials = "".join(word[0] for word in wanted).upper()

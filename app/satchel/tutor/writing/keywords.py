@@ -21,6 +21,7 @@ from satchel.tutor.writing.wordlists import (
 TELLING = 1.85  # the worth below which a gap is left only for want of a better
 
 _MOST_WORTH = 4.0  # so that any definition or clear figure comes first
+_OFFERED = 6  # of a sentence's words, since it may give the best ones away
 _NEVER = VAGUE | LABELS | MONTHS
 _CLASSIFYING = ("ic", "al", "ive", "lar", "ary")  # as in "elastic collision"
 _ARTICLE_AND_NOUN = re.compile(
@@ -30,6 +31,7 @@ _ARTICLE_AND_NOUN = re.compile(
 _ADJECTIVE_OR_VERB = ("ly", "ed", "ing", "ous", "ful", "able", "est", "mente", "ado", "ido", "ron")
 _ELIDED = re.compile(r"(?i)(?:[cdjlmnst]|qu)['\u2019]")
 _STARTS_AFRESH = (": ", "- ", "—", '"', "“")
+_NAME_SO_FAR = re.compile(r"[\w,] [A-Z]\w{1,3} (?:the )?$")
 _POSSESSIVE = ("'s", "\u2019s")
 
 # Chinese is not cut into words here. What stands between two particles is nearly always whole.
@@ -66,15 +68,15 @@ class Vocabulary:
         """The sentence's few most telling words, the best first."""
         text = sentence.text
         find = self._unspaced if HAS_UNSPACED.search(text) else self._spaced
-        best = sorted(find(text, reading), reverse=True)[:3]
+        best = sorted(find(text, reading), reverse=True)[:_OFFERED]
         return [
-            term_blank(text, start, end, _MOST_WORTH * score / (score + 5))
+            term_blank(text, start, end, _MOST_WORTH * score / (abs(score) + 5))
             for score, start, end in best
         ]
 
     def _spaced(self, text: str, reading: Reading) -> Iterator[tuple[float, int, int]]:
         function_words, heading = FUNCTION_WORDS[reading.language], reading.heading.lower()
-        found = list(WORD.finditer(text))
+        found, passage = list(WORD.finditer(text)), " ".join(reading.lines).lower()
         words = ["", *(each[0].lower() for each in found), ""]
         index = 0
         while index < len(found):
@@ -89,15 +91,15 @@ class Vocabulary:
                 continue
             if not bonus:
                 closes = after in function_words or text[last.end() : last.end() + 1] != " "
-                bonus = self._noun_bonus(word, before, closes=closes)
+                # A word that its passage uses once is seldom what the passage is about.
+                passing = passage.count(word.removesuffix("s")) < 2
+                bonus = self._noun_bonus(word, before, closes=closes) - 2 * passing
             elided = _ELIDED.match(first[0])
             start = first.start() + (elided.end() if elided else 0)
             end = last.end() - 2 * last[0].endswith(_POSSESSIVE)
-            # In "and/or", or as an abbreviation after its words, a word is given by its neighbour.
-            tied = text[start - 1 : start] in ("/", "(") or text[end : end + 1] == "/"
-            if taken <= MAX_TERM_WORDS and end - start > 2 and not tied:
+            if taken <= MAX_TERM_WORDS and end - start > 2 and not _is_part(text, start, end):
                 headed = text[start:end].lower() in heading
-                yield max(0.1, self._weight(last[0]) + bonus + headed), start, end
+                yield self._weight(last[0]) + bonus + headed, start, end
 
     def _phrase(self, found: Sequence[re.Match[str]], index: int) -> tuple[int, float]:
         """How many words go together from here as a term or a name, and what that adds."""
@@ -129,7 +131,7 @@ class Vocabulary:
 
     def _is_noun(self, word: str) -> bool:
         seen = word in self._nouns or word.removesuffix("s") in self._nouns
-        return seen and (word.endswith("eed") or not word.endswith("ed"))
+        return seen and word not in _NEVER and (word.endswith("eed") or not word.endswith("ed"))
 
     def _noun_bonus(self, word: str, before: str, *, closes: bool) -> float:
         """By the signs that it is a noun, for which a learner has the fewest other words."""
@@ -155,3 +157,10 @@ class Vocabulary:
         spread = max(1, self._spread[word])
         rarity = log(1 + self._passages / spread) / log(1 + self._passages)
         return rarity * (1 + log(min(max(1, self._uses[word]), 4))) * 1.5
+
+
+def _is_part(text: str, start: int, end: int) -> bool:
+    """Of an aside in brackets, of "and/or", or of a name such as "Los Angeles"."""
+    bracketed = text.count("(", 0, start) > text.count(")", 0, start)
+    named = text[start].isupper() and _NAME_SO_FAR.search(text, max(0, start - 12), start)
+    return bool(bracketed or named or "/" in (text[start - 1 : start], text[end : end + 1]))

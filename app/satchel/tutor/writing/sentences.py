@@ -66,6 +66,10 @@ _REFERENCE = re.compile(
 )
 _CITATION = re.compile(r"[A-Z][\w-]+, [A-Z]\.|\((?:19|20)\d\d[a-z]?\)[.,]|\d\(\d+\)")
 _OWN_COURSE = re.compile(r"\bthis (?=course|class\b|semester)")
+_HARKS_BACK = re.compile(
+    r"The (?:answer|other|same|remaining|rest|result|(?:first|second|last) (?:one|two|is|was))\b"
+    r"|(?:\w+ ){1,2}(?:then|again|instead|likewise) "
+)
 _UNSPACED_LEANING = re.compile(
     r"^.{0,8}(?:[他她它其该此]|另)|[这该我]|那[些个里]|本[节章书文]|[上下]述|如[图下表]|[上下][图面]|以下|[前后]者"
     r"|^(?:而|但|也|并|同[时样]|[然随之]后|假设|注意|请|现在|それ|これ|この|その)"
@@ -203,6 +207,7 @@ def _stands_alone(text: str, language: str) -> bool:
         words[0] in LEANING_OPENERS[language]
         or (words[0] in COMMANDS and words[1:2] not in (["is"], ["are"], ["of"]))
         or not POINTERS[language].isdisjoint(words)
+        or _HARKS_BACK.match(text)
         or _has_loose_pronoun(text, words, language)
         or _is_title(text, words, language)
         or not is_clean(text)
