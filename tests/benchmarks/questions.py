@@ -71,9 +71,7 @@ def report_speed(chunks):
         ]
         _, seconds = timed(by_rule, many)
         _, baseline = timed(list, (words(each.text) for each in many))
-        print(
-            f"{count} passages: {seconds:.2f} s, {seconds / baseline:.1f} times splitting into words"
-        )
+        print(f"{count} passages: {seconds:.2f} s, {seconds / baseline:.1f} times splitting them")
 
 
 def report_support(data, language):
