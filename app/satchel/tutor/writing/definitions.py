@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from satchel.tutor.exercises import MAX_TERM_WORDS
 from satchel.tutor.writing.blanks import Blank, term_blank
-from satchel.tutor.writing.sentences import UNSPACED, WORD, Reading, Sentence, length
+from satchel.tutor.writing.sentences import UNSPACED, WORD, Excerpt, Sentence, length
 from satchel.tutor.writing.wordlists import EPONYMS, FUNCTION_WORDS, LABELS, LINKS, VAGUE
 
 _NAMED, _DEFINED, _STRESSED, _DESCRIBED = 8.5, 8.0, 7.5, 6.0  # what each is worth
@@ -50,13 +50,13 @@ _OPINION = re.compile(
 )
 
 
-def defined_terms(sentence: Sentence, reading: Reading) -> Iterator[Blank]:
+def defined_terms(sentence: Sentence, excerpt: Excerpt) -> Iterator[Blank]:
     text, spans = sentence.text, list(_named(sentence.text))
     if sentence.alone:
-        spans += [*_subject(text, reading), *_stressed(sentence)]
+        spans += [*_subject(text, excerpt), *_stressed(sentence)]
     lead = f"{sentence.lead} " if sentence.lead else ""
     for start, end, worth in spans:
-        if is_term(text[start:end], reading.language) and length(lead + text) >= 5:
+        if is_term(text[start:end], excerpt.language) and length(lead + text) >= 5:
             blank = term_blank(text, start, end, worth, defined=True)
             yield replace(blank, before=lead + blank.before, defined=worth >= _DEFINED)
 
@@ -80,7 +80,7 @@ def _named(text: str) -> Iterator[tuple[int, int, float]]:
         yield *name.span(1), _NAMED
 
 
-def _subject(text: str, reading: Reading) -> Iterator[tuple[int, int, float]]:
+def _subject(text: str, excerpt: Excerpt) -> Iterator[tuple[int, int, float]]:
     """As in "Inertia is the ..."."""
     if found := _UNSPACED_DEFINING.match(text):
         yield *found.span(1), _DESCRIBED
@@ -90,7 +90,7 @@ def _subject(text: str, reading: Reading) -> Iterator[tuple[int, int, float]]:
     term, meaning = found["term"], text[found.end() :]
     words = term.lower().split()
     head = next((word for word, after in pairwise(words) if after in LINKS), words[-1])
-    headed = term.lower() in reading.heading.lower()
+    headed = term.lower() in excerpt.heading.lower()
     if found["surely"]:
         if head not in LABELS and term.lower() not in _SOURCES:
             yield *found.span("term"), _DEFINED + headed / 2

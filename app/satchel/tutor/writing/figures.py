@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from satchel.tutor.writing.blanks import Blank
-from satchel.tutor.writing.sentences import UNSPACED, Reading, Sentence
+from satchel.tutor.writing.sentences import UNSPACED, Excerpt, Sentence
 from satchel.tutor.writing.wordlists import FUNCTION_WORDS, LABELS, MONTHS
 
 _MEASURED, _SHARE, _YEAR, _COUNTED = 6.5, 5.5, 5.0, 4.5  # what each is worth
@@ -39,7 +39,7 @@ _MOST_FIGURES = 4  # in a sentence; with more it is a record, of which no one fi
 _LOOK_BACK = 30  # characters
 
 
-def key_figures(sentence: Sentence, reading: Reading) -> list[Blank]:
+def key_figures(sentence: Sentence, excerpt: Excerpt) -> list[Blank]:
     text = sentence.text
     numerals = list(_NUMERAL.finditer(text))
     if not 0 < len(numerals) <= _MOST_FIGURES:
@@ -48,7 +48,7 @@ def key_figures(sentence: Sentence, reading: Reading) -> list[Blank]:
     for numeral in numerals:
         before = text[: numeral.start()][-_LOOK_BACK:]
         paired = _SECOND_OF_TWO.search(before) or _RANGE_START.match(text, numeral.end())
-        if not paired and (blank := _blank(numeral, before, reading.language)):
+        if not paired and (blank := _blank(numeral, before, excerpt.language)):
             found.append(replace(blank, worth=blank.worth - (len(numerals) - 1) / 2))
     # Several measurements at once are the data of an example.
     measured = sum(bool(_UNIT.search(blank.answers[0])) for blank in found)

@@ -10,7 +10,7 @@ from satchel.base.errors import InvalidInput
 from satchel.tutor.exercises import Exercise, Kind, Option
 from satchel.tutor.writing.blanks import Blank, gives_away, shuffled
 from satchel.tutor.writing.glossaries import ENTRY_WORTH, meaning_of
-from satchel.tutor.writing.sentences import Reading, length
+from satchel.tutor.writing.sentences import Excerpt, length
 from satchel.tutor.writing.wordlists import LABELS
 
 _WRONG_CHOICES = 3
@@ -24,7 +24,7 @@ _NAME_WITHIN = re.compile(r"\w [A-Z]")
 
 class Pick(NamedTuple):
     blank: Blank
-    reading: Reading
+    excerpt: Excerpt
 
 
 def exercises(picks: Sequence[Pick]) -> list[Exercise]:
@@ -42,42 +42,42 @@ def exercises(picks: Sequence[Pick]) -> list[Exercise]:
 def _typed(pick: Pick) -> Exercise | None:
     blank = pick.blank
     options = [Option(each, tolerance=0 if blank.year else None) for each in blank.answers]
-    return _made(blank.kind, blank.prompt, options, pick.reading)
+    return _made(blank.kind, blank.prompt, options, pick.excerpt)
 
 
 def _placed(pick: Pick) -> Pick:
     """With its heading in front, where no name in the sentence says what it is about."""
-    blank, reading = pick
-    found = _HEADING.fullmatch(reading.heading)
+    blank, excerpt = pick
+    found = _HEADING.fullmatch(excerpt.heading)
     if not found or _NAME_WITHIN.search(blank.prompt) or length(heading := found[1]) > 6:
         return pick
     # Word files often have a heading that stands over pages about other things.
-    text = " ".join(reading.lines).lower()
+    text = " ".join(excerpt.lines).lower()
     apt = any(
         word in text for word in heading.lower().split() if len(word) > 3 and word not in LABELS
     )
     parts = (part for answer in blank.answers for part in answer.split())
-    if not apt or any(gives_away(heading, part, reading.language) for part in parts):
+    if not apt or any(gives_away(heading, part, excerpt.language) for part in parts):
         return pick
-    return Pick(replace(blank, before=f"({heading}) {blank.before}"), reading)
+    return Pick(replace(blank, before=f"({heading}) {blank.before}"), excerpt)
 
 
 def _choice(pick: Pick, others: Iterable[Pick]) -> Exercise | None:
     """Among like terms of the same source, of which none is in the question or in another."""
-    blank, reading = pick
+    blank, excerpt = pick
     right = blank.answers[0]
     wrong: list[str] = []
     for other in others:
         term = other.blank.answers[0]
-        alike = other.reading.source == reading.source and _is_name(other.blank) == _is_name(blank)
+        alike = other.excerpt.source == excerpt.source and _is_name(other.blank) == _is_name(blank)
         pairs = [(term, each) for each in (*blank.answers, *wrong)]
         pairs += [(blank.prompt, term), *(pair[::-1] for pair in pairs)]
-        if alike and not any(gives_away(*pair, reading.language) for pair in pairs):
+        if alike and not any(gives_away(*pair, excerpt.language) for pair in pairs):
             wrong.append(term)
         if len(wrong) == _WRONG_CHOICES:
             choices = shuffled(blank.prompt, [right, *wrong])
             options = [Option(_capitalised(each), float(each == right)) for each in choices]
-            return _made("choice", blank.prompt, options, reading)
+            return _made("choice", blank.prompt, options, excerpt)
     return None
 
 
@@ -94,18 +94,18 @@ def _capitalised(term: str) -> str:
 def _matches(defined: Sequence[Pick]) -> Iterator[Exercise | None]:
     """A glossary's entries, a few at a time."""
     entries = (pick for pick in defined if pick.blank.worth == ENTRY_WORTH)
-    for reading, listed in groupby(entries, lambda pick: pick.reading):
+    for excerpt, listed in groupby(entries, lambda pick: pick.excerpt):
         blanks = [pick.blank for pick in listed]
         for start in range(0, len(blanks), _MATCH_SIZES[-1]):
             pairs = {b.answers[0]: meaning_of(b) for b in blanks[start : start + _MATCH_SIZES[-1]]}
             if len(set(pairs.values())) in _MATCH_SIZES:
                 prompt = f"Match each term with its meaning: {', '.join(pairs)}."
                 options = [Option(term, partner=meaning) for term, meaning in pairs.items()]
-                yield _made("match", prompt, options, reading)
+                yield _made("match", prompt, options, excerpt)
 
 
-def _made(kind: Kind, prompt: str, options: Sequence[Option], reading: Reading) -> Exercise | None:
+def _made(kind: Kind, prompt: str, options: Sequence[Option], excerpt: Excerpt) -> Exercise | None:
     try:
-        return Exercise(kind=kind, prompt=prompt, options=tuple(options), chunk_id=reading.chunk_id)
+        return Exercise(kind=kind, prompt=prompt, options=tuple(options), chunk_id=excerpt.chunk_id)
     except InvalidInput:  # such as half an emoji, which costs one question and not the rest
         return None

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from satchel.tutor.writing.blanks import Blank, term_blank
 from satchel.tutor.writing.definitions import is_term
-from satchel.tutor.writing.sentences import WORD, Reading, is_clean, length, plain, split
+from satchel.tutor.writing.sentences import WORD, Excerpt, is_clean, length, plain, split
 from satchel.tutor.writing.wordlists import ARTICLES, LABELS, MONTHS
 
 ENTRY_WORTH = 9.0
@@ -29,11 +29,11 @@ _CLAUSE = re.compile(r"(?:\S+ ){1,4}(?:is|are|was|were|has|have|can|may) ")
 _FIGURE = re.compile(r"[-\u2212$£€]?\d[\d,.]*(?: ?(?:%|[^\W\d][\w/²³·]{0,9}|°[CF]))?")
 
 
-def entries(reading: Reading) -> list[Blank]:
+def entries(excerpt: Excerpt) -> list[Blank]:
     """Each term of a glossary as a gap before its meaning."""
-    headed = bool(_GLOSSARY.search(reading.heading))
-    pairs = [*_inline(reading.lines), *_stacked(reading.lines)]
-    found = [each for pair in pairs if (each := _entry(*pair, reading.language, headed=headed))]
+    headed = bool(_GLOSSARY.search(excerpt.heading))
+    pairs = [*_inline(excerpt.lines), *_stacked(excerpt.lines)]
+    found = [each for pair in pairs if (each := _entry(*pair, excerpt.language, headed=headed))]
     # A line or two of this shape in other text are more often fields of a form, or remarks.
     clear = all(_reads_as_definition(meaning_of(each)) for each in found)
     enough = max(2 if clear else 3, len(pairs) / 2)
@@ -44,19 +44,19 @@ def meaning_of(entry: Blank) -> str:
     return entry.after.partition(": ")[2]
 
 
-def cells(reading: Reading) -> Iterator[Blank]:
+def cells(excerpt: Excerpt) -> Iterator[Blank]:
     """The names and figures of a table, each asked by its row and its column."""
-    for is_row, lines in groupby(reading.lines, lambda line: _CELL in line):
+    for is_row, lines in groupby(excerpt.lines, lambda line: _CELL in line):
         header, *rows = (plain(line).split(_CELL) for line in lines)
         if not is_row or len(rows) < 2 or any(len(row) != len(header) for row in rows):
             continue
         keys, *columns = zip(*rows, strict=True)
-        if len(set(keys)) < len(keys) or not all(_is_name(key, reading) for key in keys):
+        if len(set(keys)) < len(keys) or not all(_is_name(key, excerpt) for key in keys):
             continue
         for title, column in zip(header[1:], columns, strict=True):
             figures = all(map(_FIGURE.fullmatch, column))
             titled = title[:1].isalpha() and length(title) <= 5 and title.lower() not in LABELS
-            if titled and (figures or all(_is_name(cell, reading) for cell in column)):
+            if titled and (figures or all(_is_name(cell, excerpt) for cell in column)):
                 for key, cell in zip(keys, column, strict=True):
                     yield Blank(
                         before=f"{header[0]}: {key}. {title}: ",
@@ -131,6 +131,6 @@ def _reads_as_definition(meaning: str) -> bool:
     return first.lower() in ARTICLES and length(rest) >= 3
 
 
-def _is_name(cell: str, reading: Reading) -> bool:
-    named = is_term(cell, reading.language) and is_clean(cell)
+def _is_name(cell: str, excerpt: Excerpt) -> bool:
+    named = is_term(cell, excerpt.language) and is_clean(cell)
     return named and not any(map(str.isdigit, cell)) and not _is_label(cell.lower().split())

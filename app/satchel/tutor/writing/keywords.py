@@ -7,7 +7,7 @@ from math import log
 
 from satchel.tutor.exercises import MAX_TERM_WORDS
 from satchel.tutor.writing.blanks import Blank, term_blank
-from satchel.tutor.writing.sentences import HAS_UNSPACED, WORD, Reading, Sentence
+from satchel.tutor.writing.sentences import HAS_UNSPACED, WORD, Excerpt, Sentence
 from satchel.tutor.writing.wordlists import (
     ARTICLES,
     BEFORE_A_VERB,
@@ -45,16 +45,16 @@ _NO_NOUN = re.compile(
 )
 
 
-class Vocabulary:
+class WordUsage:
     """How the material as a whole uses its words."""
 
-    def __init__(self, readings: Sequence[Reading], terms: Iterable[str]) -> None:
-        self._passages = len(readings)
+    def __init__(self, excerpts: Sequence[Excerpt], terms: Iterable[str]) -> None:
+        self._passages = len(excerpts)
         self._spread: Counter[str] = Counter()  # the passages that have each, as it is written
         self._uses: Counter[str] = Counter()
         self._nouns: set[str] = set()
-        for reading in readings:
-            text = " ".join(reading.lines)
+        for excerpt in excerpts:
+            text = " ".join(excerpt.lines)
             words = WORD.findall(text)
             if HAS_UNSPACED.search(text):
                 words += _UNSPACED_BREAK.split(text)
@@ -64,19 +64,19 @@ class Vocabulary:
         self._terms = {term.lower() for term in terms}
         self._term_starts = {term.partition(" ")[0] for term in self._terms}
 
-    def blanks(self, sentence: Sentence, reading: Reading) -> list[Blank]:
+    def blanks(self, sentence: Sentence, excerpt: Excerpt) -> list[Blank]:
         """The sentence's few most telling words, the best first."""
         text = sentence.text
         find = self._unspaced if HAS_UNSPACED.search(text) else self._spaced
-        best = sorted(find(text, reading), reverse=True)[:_OFFERED]
+        best = sorted(find(text, excerpt), reverse=True)[:_OFFERED]
         return [
             term_blank(text, start, end, _MOST_WORTH * score / (abs(score) + 5))
             for score, start, end in best
         ]
 
-    def _spaced(self, text: str, reading: Reading) -> Iterator[tuple[float, int, int]]:
-        function_words, heading = FUNCTION_WORDS[reading.language], reading.heading.lower()
-        found, passage = list(WORD.finditer(text)), " ".join(reading.lines).lower()
+    def _spaced(self, text: str, excerpt: Excerpt) -> Iterator[tuple[float, int, int]]:
+        function_words, heading = FUNCTION_WORDS[excerpt.language], excerpt.heading.lower()
+        found, passage = list(WORD.finditer(text)), " ".join(excerpt.lines).lower()
         words = ["", *(each[0].lower() for each in found), ""]
         index = 0
         while index < len(found):
@@ -140,13 +140,13 @@ class Vocabulary:
         signs = 1.5 * known + closes + (closes and before in ARTICLES) / 2 - 3 * verbal
         return signs + min(len(word), 10) / 4 - (2 if known or len(word) > 3 else 4)
 
-    def _unspaced(self, text: str, reading: Reading) -> Iterator[tuple[float, int, int]]:
+    def _unspaced(self, text: str, excerpt: Excerpt) -> Iterator[tuple[float, int, int]]:
         pieces = [piece for piece in _UNSPACED_BREAK.split(text) if len(piece) > 1]
         for piece in pieces:
             start = text.index(piece)
             named = "·" in piece.strip("·") or text[start - 1 : start] in ("《", "“", "「")
             whole = len(piece) <= (10 if named else 6) and not _NO_NOUN.search(piece)
-            bonus = 2 * named + (piece in self._terms) * 3 + (piece in reading.heading)
+            bonus = 2 * named + (piece in self._terms) * 3 + (piece in excerpt.heading)
             score = self._weight(piece) + bonus + (len(piece) in (3, 4)) if whole else 0.1
             # Of a run that is too long to be a term, the end is most often the noun.
             end = start + len(piece)

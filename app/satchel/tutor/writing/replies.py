@@ -9,7 +9,7 @@ from satchel.base.errors import InvalidInput
 from satchel.prompt.material import Chunk
 from satchel.tutor.exercises import LETTERS, MAX_OPTIONS, Exercise, exercise
 from satchel.tutor.writing.blanks import shuffled
-from satchel.tutor.writing.support import Evidence, Written
+from satchel.tutor.writing.support import Grounds, Written
 
 MAX_REPLY_CHARS = 100_000  # after any reasoning
 MAX_WRITTEN = 50  # questions in a reply
@@ -47,10 +47,10 @@ _Fields = Mapping[str, object]
 
 def read_written(reply: str, chunk: Chunk) -> list[Exercise]:
     """The questions that the passage supports. Never raises."""
-    evidence = Evidence(chunk)
+    grounds = Grounds(chunk)
     found: dict[str, Exercise] = {}
     for fields in islice(_questions(_without_reasoning(reply)[:MAX_REPLY_CHARS]), MAX_WRITTEN):
-        if not (written := evidence.supported(_written(fields))):
+        if not (written := grounds.supported(_written(fields))):
             continue
         choices = [*written.answers, *written.wrong] if written.wrong else []
         try:

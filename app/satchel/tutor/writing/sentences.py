@@ -96,7 +96,7 @@ class Sentence:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Reading:
+class Excerpt:
     """A passage, taken apart."""
 
     chunk_id: str
@@ -108,13 +108,13 @@ class Reading:
     for_study: bool  # False for a bibliography, a set of exercises and the like
 
 
-def read(chunk: Chunk) -> Reading:
+def read(chunk: Chunk) -> Excerpt:
     headings = _PAGE.sub("", chunk.location).split(" > ")
     language = language_of(chunk.text[:600].lower().split())
     lines = [line for line in lines_of(chunk.text) if line not in headings]
     sentences = [each for line in lines for each in _sentences(line, language)]
     for_study = not _NO_STUDY.fullmatch(headings[-1])
-    return Reading(chunk.id, chunk.source, language, headings[-1], lines, sentences, for_study)
+    return Excerpt(chunk.id, chunk.source, language, headings[-1], lines, sentences, for_study)
 
 
 def lines_of(text: str) -> Iterator[str]:

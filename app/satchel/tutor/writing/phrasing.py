@@ -36,7 +36,7 @@ _NO_NEGATION = re.compile(r"not only|不[同仅断过]|非[常洲]|无论|未来
 _CLAUSE_END = re.compile(r"[,;:.\uff0c\uff1b。](?!\d)| (?:but|because|unless|whereas|when|so) ")
 
 
-class Wording:
+class Phrasing:
     def __init__(self, text: str, language: str) -> None:
         self.text = text
         self._language = language
@@ -81,7 +81,7 @@ class Wording:
         """Whether it has these, one after another."""
         return bool(terms) and f" {' '.join(terms)} " in f" {' '.join(self.terms)} "
 
-    def reverses(self, other: "Wording") -> bool:
+    def reverses(self, other: "Phrasing") -> bool:
         """Whether it has a word such as "more" where the other has only its opposite."""
         return any(
             this in self.terms and this not in other.terms and that in other.terms
