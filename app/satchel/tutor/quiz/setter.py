@@ -2,10 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, islice, zip_longest
-from typing import TypeVar
+from itertools import chain, zip_longest
 
 from satchel.base.prompts import Prompts
 from satchel.prompt.material import Chunk
@@ -23,7 +22,6 @@ QUESTIONS_A_PASSAGE = 3
 PASSAGES_A_STEP = 4
 RULE_PASSAGES = 400  # that one call reads at most
 
-T = TypeVar("T")
 Site = tuple[Chunk, str | None]  # a passage, and the step that it was found for
 
 
@@ -64,10 +62,7 @@ class Setter:
     def by_rule(self, topic: Topic, count: int, step: str | None = None) -> list[str]:
         """For one step, or else spread over the topic."""
         sites = self.sites(topic, step)[:RULE_PASSAGES]
-        by_passage: dict[str | None, list[Exercise]] = {chunk.id: [] for chunk, _ in sites}
-        for each in self._new(topic, writing.by_rule([chunk for chunk, _ in sites]), step):
-            by_passage.setdefault(each.chunk_id, []).append(each)
-        chosen = list(islice(_in_turn(list(by_passage.values())), count))
+        chosen = self._new(topic, writing.by_rule([chunk for chunk, _ in sites]), step)[:count]
         return self._bank.add(topic.name, chosen, "rule")
 
     def sites(self, topic: Topic, step: str | None) -> list[Site]:
@@ -85,7 +80,7 @@ class Setter:
         steps, grouped = outline(topic.steps), dict[str | None, list[Chunk]]()
         for chunk in self._bank.library.chunks(topic.name):
             grouped.setdefault(steps.place("", chunk.location), []).append(chunk)
-        return list(_in_turn(list(grouped.values())))
+        return list(filter(None, chain.from_iterable(zip_longest(*grouped.values()))))
 
     def _new(self, topic: Topic, exercises: Sequence[Exercise], step: str | None) -> list[Exercise]:
         held = {_gist(card.exercise) for card in self._bank.cards(topic)}
@@ -95,7 +90,3 @@ class Setter:
 
 def _gist(exercise: Exercise) -> tuple[str, ...]:
     return exercise.prompt.casefold(), *exercise.answers * (exercise.kind == "match")
-
-
-def _in_turn(groups: Sequence[Sequence[T]]) -> Iterator[T]:
-    return (each for each in chain.from_iterable(zip_longest(*groups)) if each is not None)
