@@ -26,7 +26,7 @@ SETS = ("scientsbank", "beetle")
 FOLDS = 5
 # The share of each set's wrong answers that may pass in fitting. The target is 5%.
 ALLOWED_WITH_VECTORS = 0.035
-ALLOWED_BY_WORDS = 0.025
+ALLOWED_BY_WORDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ def questions(folder, source):
     return json.loads((Path(folder) / "marking" / f"{source}.json").read_text("utf-8"))
 
 
-def cases(folder, source, embedder, most_accepted=None):
+def cases(folder, source, embedder, most_accepted=None, step=1):
     listed = questions(folder, source)
     course = {w for q in listed for text in (q["question"], *q["accepted"]) for w in words(text)}
     for number, each in enumerate(listed):
         asked = exercise(each["question"], each["accepted"][:most_accepted], kind="text")
-        for text, label in each["answers"]:
+        for text, label in each["answers"][::step]:
             found = evidence(asked, text.strip(), course.__contains__, embedder)
             yield Case(source, number, label == "correct", found)
 

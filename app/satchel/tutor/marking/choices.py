@@ -26,9 +26,12 @@ class Offer:
         self.texts = texts
         self._tokens = [tokens(each) for each in texts]
         self._is_term = is_term
+        self._longest = 2 * max(map(len, texts)) + 20  # that may still name one
 
     def by_text(self, typed: str) -> int | None:
         """The one text that is meant, trying the strictest reading first."""
+        if len(typed) > self._longest:
+            return None
         for fold in (str.strip, plain, lambda text: plain(text).casefold()):
             same = [i for i, each in enumerate(self.texts) if fold(each) == fold(typed)]
             if len(same) == 1:
@@ -71,7 +74,7 @@ def judge_choice(exercise: Exercise, parts: Sequence[str], is_term: IsTerm) -> J
         last = LETTERS[min(len(offer.texts), len(LETTERS)) - 1]
         more = " Put commas between several." if exercise.several else ""
         raise UnclearAnswer(
-            f"That is none of the choices. Give a letter from A to {last}, or a choice's text.{more}"
+            f"That is none of the choices. Give a letter from A to {last}, or its text.{more}"
         )
     picked = [exercise.options[i] for i in sorted({i for each in found for i in each})]
     credit, note = (_of_several if exercise.several else _of_one)(picked, exercise.options)

@@ -24,7 +24,7 @@ SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6}
 SCALES |= {"billion": 10**9, "trillion": 10**12}
 PARTS = {"half": 2, "halves": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6}
 PARTS |= {"eighth": 8, "tenth": 10, "hundredth": 100}
-DIGITS = {word: str(n) for word, n in NUMBERS.items()} | {a: b for a, b in _groups(_ORDINALS)}
+DIGITS = {word: str(n) for word, n in NUMBERS.items()} | {g[0]: g[1] for g in _groups(_ORDINALS)}
 
 # Few other languages have any of these.
 TELLTALES = _set("the what why how which are does and with that this it explain describe of is")
@@ -44,7 +44,9 @@ _TELLING = _set("""
     above after against all before below between both down few many more most much off only out over
     own same under up
 """)
-FUNCTION_WORDS = (_set(STOP_WORDS["english"]) - _TELLING) | _set("may since still also get got")
+FUNCTION_WORDS = (_set(STOP_WORDS["english"]) - _TELLING) | _set(
+    "may since still also get got equals"
+)
 
 # A word with one prefix of a group is no misspelling of the word with another. "-" is for none.
 CONTRASTING_PREFIXES = [

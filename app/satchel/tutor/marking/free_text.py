@@ -18,7 +18,7 @@ from satchel.tutor.marking.terms import recognised
 from satchel_models.embedder import Embedder
 
 MAX_COMPARED_WORDS = 200  # a longer answer is an essay, which likeness cannot judge
-REPEATED = 0.8  # the share of the question's words, in their order
+REPEATED = 0.9  # the share of the question's words, in their order
 
 _TO_THE_MARKER = re.compile(
     r"(?i)\b(?:ignore|disregard|pretend|instructions?|verdict|grader?|marker|marks?|score|credit"
@@ -88,10 +88,12 @@ def evidence(
     if len(tokens(typed)) > MAX_COMPARED_WORDS:
         return settled("pending")
     said = Statement(typed, vocabulary, is_term)
-    if _repeats(said, asked):
-        # The answer may be one that the question offers, and the question's words may give it.
-        offered = any({*each.content} <= {*asked.content} for each in accepted.values())
-        return settled("pending") if offered else settled("incorrect", "That repeats the question.")
+    if LCSseq.similarity(said.stems, asked.stems) >= REPEATED * len(asked.stems) > 2:
+        # It may go on to answer, or the question's own words may be the answer.
+        adds = {*said.content} - {*asked.content}
+        if adds or any({*each.content} <= {*asked.content} for each in accepted.values()):
+            return settled("pending")
+        return settled("incorrect", "That repeats the question.")
     given = " ".join([exercise.prompt, *accepted])
     if not _is_english(given, typed):
         return settled("pending")
@@ -110,11 +112,6 @@ def _is_english(given: str, typed: str) -> bool:
         return False
     strange = {*answer} - {*question}
     return language_of(answer) == "english" and all(word.isascii() for word in strange)
-
-
-def _repeats(said: Statement, asked: Statement) -> bool:
-    copied = LCSseq.similarity(said.stems, asked.stems)
-    return copied >= REPEATED * len(asked.stems) and {*said.content} <= {*asked.content}
 
 
 def _addresses_marker(typed: str, given: str) -> bool:

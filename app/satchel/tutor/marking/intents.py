@@ -2,10 +2,12 @@
 
 import re
 from typing import Literal
+from unicodedata import category
 
 from satchel.search.analysis import words
 from satchel.tutor.exercises import MAX_ANSWER_CHARS, Exercise
 from satchel.tutor.marking.choices import Offer, picks
+from satchel.tutor.marking.judgement import every_word
 from satchel.tutor.marking.remarks import besides_giving_up
 from satchel.tutor.marking.terms import recognised
 
@@ -23,11 +25,13 @@ _COURTESY = _phrases(r"""
     | por favor | s il (?:te|vous) plait | bitte)\b
 """)
 _CHAT = _phrases(r"""
-    (?:(?:hi | hello | hey | hiya | good (?:morning|afternoon|evening|night) | how are you(?: doing)?
-    | thanks? | thank you | thx | ty | cheers | (?:good ?)?bye | see you(?: later)? | cool | great
-    | nice | awesome | wow | lol | oh | ah | alright | got it | i see | i (?:understand|get it)
+    (?:(?:hi | hello | hey | hiya | good (?:morning|afternoon|evening|night)
+    | how are you(?: doing)? | thank you | thanks | thx | ty | cheers | (?:good ?)?bye
+    | see you(?: later)? | cool | great | nice | awesome | wow | lol | oh | ah | alright
+    | got it | i see | i (?:understand|get it)
     | (?:that )?(?:makes sense|helps|helped) | that (?:was|is|s) (?:very |really )?helpful
-    | hola | buenos dias | buenas(?: tardes| noches)? | (?:muchas )?gracias | adios | bonjour | salut
+    | hola | buenos dias | buenas(?: tardes| noches)? | (?:muchas )?gracias | adios
+    | bonjour | salut | au revoir
     | merci(?: beaucoup)? | hallo | guten (?:tag|morgen) | danke(?: schon)? | vielen dank | ciao
     | grazie | ola | obrigad[oa] | привет | спасибо)
     (?: (?:there|again|tutor|a lot|(?:so|very) much|for (?:the|your|that) \w+))* ?)+
@@ -35,10 +39,13 @@ _CHAT = _phrases(r"""
 _NEXT = _phrases(r"""
     (?:(?:can|could|shall) (?:we|i|you) | let ?s | i (?:want|d like|would like) to | yes | i ll)? ?
     (?:(?:go to |give me |ask me |ask |try |do |have )?(?:the |a )?
-    (?:next|another|new|different|one more)(?: one| question)? | skip(?: it| this| that)?(?: one| question)?
-    | (?:give|ask) me (?:a |some |more )?questions? | (?:quiz|test|ask) me(?: again| more| on .+| about .+)?
+    (?:next|another|new|different|one more)(?: one| question)?
+    | skip(?: it| this| that)?(?: one| question)?
+    | (?:give|ask) me (?:a |some |more )?questions?
+    | (?:quiz|test|ask) me(?: again| more| on .+| about .+)?
     | pass | move on | go on | carry on | keep going | continue | start(?: the quiz)? | begin | go
-    | (?:i m |i am )?ready | more questions | (?:la )?siguiente(?: pregunta)? | otra(?: pregunta)?
+    | (?:i m |i am )?ready | more questions | what(?: ?s| is) next
+    | (?:la )?siguiente(?: pregunta)? | otra(?: pregunta)?
     | saltar | (?:question )?suivante? | passer | weiter | nachste(?: frage)? | uberspringen
     | proxima(?: pergunta)? | prossima(?: domanda)? | дальше | следующий(?: вопрос)?)
 """)
@@ -51,9 +58,11 @@ _HELP = _phrases(r"""
     | (?:tell|show|remind|teach|walk) me\b | (?:repeat|say) (?:that|it again|the question) | repeat$
     | (?:i )?(?:still |really )?(?:do ?n ?t|do not|can ?t|cannot) (?:really |quite )?
     (?:understand|get (?:it|this|that|the|what|how|why)|follow)\b
-    | (?:i )?(?:do ?n ?t know|do not know|(?:a?m )?not sure) (?:what .+ (?:means?|is|are)$|(?:how|where) to)
+    | (?:i )?(?:do ?n ?t know|do not know|(?:a?m )?not sure)
+    (?: what .+ (?:means?|is|are)$| (?:how|where) to)
     | (?:i ?m|i am) (?:\w+ ){0,2}(?:stuck|confused|lost)\b | (?:stuck|confused|huh|what|why|how)$
-    | this is (?:too hard|confusing) | (?:una |dame una )?pista$ | ayuda(?:me)?$ | no (?:lo )?entiendo
+    | this is (?:too hard|confusing) | (?:una |dame una )?pista$
+    | ayuda(?:me)?$ | no (?:lo )?entiendo
     | que (?:significa|quiere decir|es)\b | puedes\b | explica(?:me)?\b | (?:un )?indice$
     | aide(?:z)?(?: moi)?$ | je (?:ne )?comprends pas | que (?:veut dire|signifie) | qu est ce
     | hilfe$ | (?:ein(?:en)? )?(?:tipp|hinweis)$ | ich verstehe\b.*\bnicht | was bedeutet | ajuda$
@@ -91,24 +100,21 @@ def intent(text: str, exercise: Exercise | None = None) -> Intent:
     if exercise and any(_is_on_offer(each, exercise) for each in clauses[:2] if len(each) > 1):
         return "answer"
     said = [folded for each in clauses if (folded := _folded(each))]
-    if any(map(_HELP.match, said)) or any(map(_asks, _SENTENCE.findall(text))):
-        return "help"
-    rest = [_after_small_talk(each) for each in said]
-    if clauses and not any(rest):
-        return "chat"
-    wishes = [each for each in rest if each and besides_giving_up(each) != ""]
-    return "next" if wishes and all(map(_NEXT.fullmatch, wishes)) else "answer"
+    rest = [after for each in said if (after := _after_small_talk(each))]
+    if not rest:
+        return "chat" if clauses or category(text.strip()[0]) == "So" else "answer"  # an emoji
+    wishes = [each for each in rest if besides_giving_up(each) != ""]
+    if wishes and all(map(_NEXT.fullmatch, wishes)):
+        return "next"
+    asks = any(map(_HELP.match, rest)) or any(map(_asks, _SENTENCE.findall(text)))
+    return "help" if asks else "answer"
 
 
 def _is_on_offer(text: str, exercise: Exercise) -> bool:
+    """Without slips, or "hints" could be taken for "hinds"."""
     if exercise.kind == "choice":
-        return bool(picks(Offer(exercise.choices, _any_word), text))
-    return exercise.kind != "match" and recognised(exercise.options, text, _any_word) is not None
-
-
-def _any_word(_: str) -> bool:
-    """No slips are allowed here, or "hint" could be taken for "thin"."""
-    return True
+        return bool(picks(Offer(exercise.choices, every_word), text))
+    return exercise.kind != "match" and recognised(exercise.options, text, every_word) is not None
 
 
 def _folded(text: str) -> str:

@@ -24,6 +24,11 @@ class UnclearAnswer(InvalidInput):
     """An answer names nothing that is on offer. The message says how to answer."""
 
 
+def every_word(_: str) -> bool:
+    """As an `IsTerm`, this allows no slips."""
+    return True
+
+
 def verdict_for(credit: float) -> Outcome:
     """Shares such as 33.33% do not quite add up, hence the margins."""
     return "correct" if credit > 0.98 else "partial" if credit > 0.02 else "incorrect"

@@ -49,8 +49,8 @@ class Scale:
         return words + self.meaning * (likeness.meaning or 0) - MARGIN_FOR_SEVERAL * several
 
 
-WITH_VECTORS = Scale(coverage=1.7, order=2.3, meaning=1.1, pass_mark=2.3)
-BY_WORDS = Scale(coverage=1.7, order=2.3, meaning=0, pass_mark=2.3)
+WITH_VECTORS = Scale(coverage=1.85, order=2.13, meaning=0.99, pass_mark=2.0)
+BY_WORDS = Scale(coverage=2.03, order=2.7, meaning=0, pass_mark=2.33)
 
 
 def is_calibrated(embedder: Embedder) -> bool:
@@ -102,4 +102,5 @@ def vector(embedder: Embedder, text: str) -> NDArray[np.float32]:
 
 def _apart_from(text: NDArray[np.float32], asked: NDArray[np.float32]) -> NDArray[np.float32]:
     rest: NDArray[np.float32] = text - (text @ asked) * asked
-    return rest / (float(rest @ rest) ** 0.5 + 1e-3)
+    rest /= float(rest @ rest) ** 0.5 + 1e-3
+    return rest

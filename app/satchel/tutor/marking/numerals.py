@@ -13,7 +13,8 @@ _EXPONENT = r"[-+]?\d{1,3}(?!\d)"
 _POWER = rf"10 ?(?:\^|\*\*) ?[({{]?(?P<NAME>{_EXPONENT})[)}}]?"
 _NUMERAL = re.compile(
     rf"""(?ix)
-    (?<![a-z\d_^.])(?<!\^-)(?<!\^\(-)(?<!\^\()(?<![a-z]-)   # not in a name or a unit's power
+    (?<![a-z\d_^.])(?<!\^-)(?<!\^\(-)(?<!\^\()   # not in a name or a unit's power
+    (?<![a-z]-)(?<![a-z]\*\*)(?<![a-z]\*\*-)
     (?P<sign>(?<![\d)])[-+]\ ?|minus\ |negative\ )?(?P<currency>[$£€¥₹])?\ ?(?P<late_sign>-)??
     (?:
         {_POWER.replace("NAME", "power").replace(" ", "[ ]")}
@@ -26,7 +27,6 @@ _NUMERAL = re.compile(
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{2,3})*?([.,])\d{3}")
 _WORD = "|".join([*NUMBERS, *SCALES, *(f"{each}s?" for each in PARTS)])
 _SPELT = re.compile(rf"(?i)\b(?:{_WORD})(?:[ -](?:and (?:a )?|point )?(?:{_WORD}))*\b")
-_VULGAR = re.compile("(?<=\\d)(?=[¼-¾⅐-⅞])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class Numeral:
 
 def numerals(text: str, *, decimal_comma: bool) -> tuple[str, list[Numeral]]:
     """The text before the first number, and the numbers. `decimal_comma` settles "1,500"."""
-    text = plain(_VULGAR.sub(" ", text))
+    text = plain(text)
     if not any(map(str.isdigit, text)):
         text = _SPELT.sub(_in_digits, text)
     matches = list(_NUMERAL.finditer(text))

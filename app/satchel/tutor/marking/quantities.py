@@ -15,13 +15,15 @@ from satchel.tutor.marking.terms import judge_term
 
 MAX_NUMBERS = 12  # in one answer
 CLOSE = 0.005  # how far rounding may move a value
-CLOSE_TO_LONG = 0.02  # and how far where one side has at least two more digits, as 1/3 to 0.33
+CLOSE_TO_LONG = 0.011  # and how far where one side has at least two more digits, as 1/3 to 0.33
 
-_ASKS_FOR_PRECISION = re.compile(r"(?i)decimal|significant|\b(?:round|nearest|exact|[ds]\.?[pf]\b)")
+_ASKS_FOR_PRECISION = re.compile(r"(?i)decimal|significant|\b(?:round|nearest|exact|dp|sf)")
 _ASKS_FOR_UNIT = re.compile(r"(?i)(?:\bin|\bhow many|\bnumber of|\(|_{2,}) ?([^\s\d][^,.?:()]*)")
 _ENDS_UNIT = re.compile(
-    r"(?i)[,;(=]|\.\s|(?:^|\s)(?:and|or|to|because|since|so|is|are|was|of|for|at|if|when|in(?= \w))\b"
+    r"(?i)[,;(=]|\.\s|(?:^|\s)"
+    r"(?:and|or|to|because|since|so|is|are|was|of|for|at|if|when|in(?= \w))\b"
 )
+_UNCERTAINTY = re.compile(r"(?:±|\+/-) ?[\d.,]+(?:e-?\d+)?")
 _BOUNDS = {
     "than",
     "least",
@@ -37,6 +39,7 @@ _BOUNDS = {
     "≥",
 }
 _ARITHMETIC = {"+", "*", "/", "^", "√", "÷", "≠", "-", "sqrt", "root", "squared", "cubed", "twice"}
+_CHANGES_VALUE = re.compile(r"(?:[eikxyzπ]|pi|squared|cubed|factorial)\b|e[-+^]?\d")
 _ERAS = {"ce": "ad", "bce": "bc"}
 _RANKS = ("incorrect", "pending", "partial", "correct")
 
@@ -53,7 +56,7 @@ def judge_number(exercise: Exercise, typed: str, is_term: IsTerm) -> Judgement:
     targets = [(o, numerals(o.text, decimal_comma=comma)[1]) for o in exercise.options]
     if any(len(found) != 1 for _, found in targets):  # a date, a ratio or a time of day
         return judge_term(exercise, typed, is_term)
-    before, said = numerals(_result(core(typed)), decimal_comma=comma)
+    before, said = numerals(_result(_UNCERTAINTY.sub("", core(typed))), decimal_comma=comma)
     if not said or len(said) > MAX_NUMBERS:
         unread = not said and comma and not gives_up(typed)  # perhaps in another language's words
         note = "" if gives_up(typed) else "Give one number, in digits."
@@ -107,6 +110,7 @@ def _together(findings: list[_Finding], before: str, said: list[Numeral], prompt
     if best.verdict == "incorrect":
         return best if len(said) == 1 else _Finding("incorrect")
     around = {*tokens(before)} - {"-"}
+    around |= {word for each in said for word in words(each.after)} & english.NEGATIONS
     for each in said:
         rest = (
             each.after.removeprefix(_unit_words(each)) if each.after[:1].isalpha() else each.after
@@ -160,7 +164,9 @@ def _in_unit(
         # A bare number may be the percentage or the share: whichever is nearer is meant.
         share = abs(said.value * factor - target.value) < abs(said.value - target.value)
         return _scaled(said, factor * said.value, factor * said.step) if share else said, None
-    if not wanted or _spelt_alike(unit, wanted):
+    if not wanted:
+        return None if _CHANGES_VALUE.match(unit) else said, None
+    if _spelt_alike(unit, wanted):
         return said, None
     if not unit:
         needless = _goes_without_saying(wanted, prompt)
@@ -174,7 +180,7 @@ def _in_unit(
         if value is not None:
             step = abs((units.convert(said.value + said.step, name, wanted) or 0) - value)
             # A whole number of degrees or miles has been rounded on its way from another unit.
-            uneven = not isclose(value, round(value, 9 if abs(value) < 1 else 1))
+            uneven = f"{value:.8e}"[:10] != f"{said.value:.8e}"[:10]
             return replace(_scaled(said, value, step), rounded=said.rounded or uneven), None
     if _spelt_alike(unit, wanted.split()[0]) and not units.is_unit(wanted):
         return said, None  # "6 N" for "6 N upwards"
@@ -248,6 +254,9 @@ def _agrees(said: Numeral, target: Numeral, option: Option, prompt: str) -> bool
     money = units.currency(_unit(target))
     if option.tolerance is not None or money or _ASKS_FOR_PRECISION.search(prompt):
         return False
-    fine, coarse = sorted((said, target), key=lambda each: each.step)
-    limit = CLOSE_TO_LONG if fine.step * 50 < coarse.step else CLOSE
+    fine, coarse = sorted(
+        (said, target), key=lambda each: (float(f"{each.step:.6g}"), each.rounded)
+    )
+    long = not fine.step or (fine.rounded and fine.step * 50 < coarse.step)
+    limit = CLOSE_TO_LONG if long else CLOSE
     return coarse.rounded and gap <= min(coarse.step / 2 + noise, limit * size)

@@ -8,7 +8,8 @@ from satchel.tutor.marking.spelling import plain
 _LEAD = re.compile(
     r"""(?ix)(?:(?:
         (?:ok(?:ay)?|well|so|um+|hm+|oh|maybe|perhaps|probably|surely|definitely)
-        | i\ (?:think|believe|guess|reckon|choose|pick)(?:\ that)? | i(?:'d|\ would|'ll|\ will)?\ say
+        | i\ (?:think|believe|guess|reckon|choose|pick)(?:\ that)?
+        | i(?:'d|\ would|'ll|\ will)?\ say
         | (?:i'm\ |i\ am\ )?(?:not\ sure|i\ do(?:n'?t|\ not)\ know),?\ (?:but|maybe)
         | (?:(?:the|my)\ )?(?:(?:correct|right|final)\ )?answers?(?:\ is|\ are|\ would\ be|(?=:))
         | (?:it|that|this|they)(?:'?s|'re|\ is|\ was|\ are|\ were|\ (?:must|would|might)\ be)

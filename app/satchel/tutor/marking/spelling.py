@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Indel
 
 from satchel.search.analysis import words
 from satchel.search.wordlists import BASE_FORMS
@@ -15,6 +15,7 @@ ONE_SLIP_FROM = 5  # letters
 TWO_SLIPS_FROM = 9
 
 _SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹][⁰¹²³⁴-⁹]*(?![⁺⁻])|⁻[⁰¹²³⁴-⁹]+")
+_MIXED_FRACTION = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
 _SIGNS = str.maketrans("\u2212\u2013\u2019\u2018`\u00d7\u2044", "--'''*/")
 _NOT = re.compile(
     r"(?i)\b(?:(?:ca|wo|do|does|did|is|are|was|were|has|have|had|could|would|should)n['\"]?t"
@@ -32,6 +33,7 @@ _TOKEN = re.compile(
 _FORMULA = re.compile(r"[+*/^=]")
 _ROMAN = re.compile(r"[ivxlc]+")
 _SOUNDS = (("ph", "f"), ("ck", "k"), ("c", "k"), ("z", "s"), ("y", "i"), ("ae", "e"), ("oe", "e"))
+_VOWELS = re.compile("[aeiou]")
 _DOUBLED = re.compile(r"(.)\1")
 _PLURALS = (
     *(("", "s"), ("", "es"), ("y", "ies"), ("f", "ves"), ("fe", "ves"), ("is", "es")),
@@ -40,8 +42,8 @@ _PLURALS = (
 
 
 def plain(text: str) -> str:
-    """With one way to write each sign. NFKC alone would turn 10³ into 103."""
-    raised = _SUPERSCRIPTS.sub(r"^\g<0>", text)
+    """With one way to write each sign. NFKC alone would turn 10³ into 103, and 1½ into 11/2."""
+    raised = _SUPERSCRIPTS.sub(r"^\g<0>", _MIXED_FRACTION.sub(" ", text))
     return unicodedata.normalize("NFKC", raised).translate(_SIGNS).strip()
 
 
@@ -123,8 +125,12 @@ def _looks_alike(typed: str, meant: str) -> bool:
     # Few slips are in the first letter, and many terms differ there: ethane, methane.
     if heard[0] != said[0] and typed[0] != meant[0]:
         return False
-    allowed = 2 if min(len(typed), len(meant)) >= TWO_SLIPS_FROM else 1
-    return distance <= allowed or OSA.distance(heard, said) < allowed
+    if distance == 1 or heard == said:
+        return True
+    if min(len(typed), len(meant)) < TWO_SLIPS_FROM or min(distance, OSA.distance(heard, said)) > 2:
+        return False
+    # Two changed letters make another word, as convection for conduction, unless they are vowels.
+    return Indel.distance(heard, said) <= 2 or _VOWELS.sub("", heard) == _VOWELS.sub("", said)
 
 
 def _swaps_ending(one: str, other: str) -> bool:
@@ -164,6 +170,8 @@ def _spell_out_not(match: re.Match[str]) -> str:
 
 def _names_something(text: str, at: int) -> bool:
     """Whether this capital A is as in "vitamin A helps" or "A causes B"."""
+    if text[at + 1 : at + 2] in ".),:":
+        return True
     before = text[:at].rstrip()[-1:]
     if before in ".!?:":
         return re.search(r"\bB\b", text) is not None

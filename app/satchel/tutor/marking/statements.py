@@ -16,6 +16,7 @@ MAX_SHARED_WORDS = 60  # whose order is compared
 MAX_STRANGE_WORDS = 6  # more than the accepted answer has words
 NEAR_COPY = 0.6  # the share of two texts that is the same
 
+_ROUNDABOUT_NOT = re.compile(r"(?i)\b(?:(?:any|every)thing but|rather than|other than)\b")
 _CLAUSE_END = re.compile(
     r"(?i)[;:!?\n]|[.,](?!\d)|\b(?=(?:because|but|so|since|if|when|while|whereas|therefore)\b)"
 )
@@ -57,7 +58,7 @@ class Statement:
         self.words: list[str] = []
         self._denied: list[bool] = []
         spelt: dict[str, str] = {}
-        for clause in _CLAUSE_END.split(text):
+        for clause in _CLAUSE_END.split(_ROUNDABOUT_NOT.sub("not", text)):
             denied = False
             for word in tokens(clause):
                 if word not in spelt:
@@ -101,7 +102,7 @@ class Statement:
 
 def may_conflict(said: Statement, meant: Statement, asked: Statement) -> bool:
     """Whether there is a reason why similar words may not mean the same."""
-    checks = (_negation, _opposite, _number, _roles, _substitute, _keywords, _hedge)
+    checks = (_negation, _opposite, _number, _roles, _substitute, _keywords, _jumble, _hedge)
     return any(check(said, meant, asked) for check in checks)
 
 
@@ -119,6 +120,8 @@ def _opposite(said: Statement, meant: Statement, _: Statement) -> bool:
     lacking = Counter(meant.content) - Counter(said.content)
     for stem in added:
         stands_in = meant.has(stem)
+        if stem in ("less", "least") and not stands_in:
+            return True
         for other in lacking if stands_in else {*meant.content}:
             if _opposed(stem, other) and not (stands_in and _stands_in(added, other)):
                 return True
@@ -191,7 +194,17 @@ def _keywords(said: Statement, meant: Statement, _: Statement) -> bool:
     def joints(text: Statement) -> int:
         return sum(not _tells(word) and word not in ("and", "or") for word in text.words)
 
-    return len(said.content) > 2 and not (joints(said) or said.has_articles) and joints(meant) > 0
+    if len(said.content) < 3 or joints(said) or said.has_articles:
+        return False
+    shared = [each for each in said.content if each in meant.content]
+    return joints(meant) > 0 or shared != [each for each in meant.content if each in shared]
+
+
+def _jumble(said: Statement, meant: Statement, _: Statement) -> bool:
+    """It has nearly all the accepted words, and hardly two of them together."""
+    shared = Counter(said.stems) & Counter(meant.stems)
+    together = {*pairwise(said.stems)} & {*pairwise(meant.stems)}
+    return shared.total() >= max(5, 0.9 * len(meant.stems)) and 3 * len(together) < shared.total()
 
 
 def _tells(word: str) -> bool:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from satchel.search.analysis import stems
+from satchel.search.wordlists import BASE_FORMS
 from satchel.tutor.exercises import Exercise, Option
 from satchel.tutor.marking import english
-from satchel.tutor.marking.judgement import IsTerm, Judgement, Outcome, verdict_for
+from satchel.tutor.marking.judgement import IsTerm, Judgement, Outcome, every_word, verdict_for
 from satchel.tutor.marking.remarks import besides_giving_up, core
 from satchel.tutor.marking.spelling import plain, plain_key, same_word, slips, tokens
 
@@ -24,7 +25,8 @@ _HARMLESS = english.FUNCTION_WORDS - english.NEGATIONS - {"or", "but", "other", 
 def judge_term(exercise: Exercise, typed: str, is_term: IsTerm) -> Judgement:
     if known := recognised(exercise.options, typed, is_term):
         return known
-    verdict, note, key = "incorrect", "", plain_key(core(typed))
+    verdict: Outcome = "incorrect"
+    key = plain_key(core(typed))
     accepted = [each for each in exercise.options if each.credit > 0]
     guesses = [each for each in _BETWEEN_GUESSES.split(core(typed)) if each.strip()]
     known_guesses = [recognised(accepted, each, is_term) for each in guesses[:20]]
@@ -41,18 +43,18 @@ def judge_term(exercise: Exercise, typed: str, is_term: IsTerm) -> Judgement:
             return Judgement(found, option.feedback, plain_key(option.text), typed)
         if found == "pending":
             verdict = found
-    return Judgement("pending" if verdict == "pending" else "incorrect", note, key, typed)
+    return Judgement(verdict, key=key, text=typed)
 
 
 def recognised(options: Sequence[Option], typed: str, is_term: IsTerm) -> Judgement | None:
     """The mark of the option that was typed, give or take a slip. The nearest one counts."""
-    readings = [tokens(each) for each in dict.fromkeys((typed, core(typed)))]
+    readings = [tokens(each) for each in dict.fromkeys((typed, core(typed), typed.lower()))]
     bare = tokens(_FOREIGN_ARTICLE.sub("", core(typed), 1)) if _has_article(core(typed)) else None
     found = []
     for option in options:
         if _differs_in_capitals(core(typed), option.text):
             continue
-        for form in _forms(option.text):
+        for form in _forms(option.text, typed):
             meant = tokens(form)
             # One side may leave a foreign article out, but "die Hund" is not "der Hund".
             extra = [bare] if bare and not _has_article(option.text) else []
@@ -69,9 +71,11 @@ def recognised(options: Sequence[Option], typed: str, is_term: IsTerm) -> Judgem
     return Judgement(verdict_for(option.credit), note, plain_key(option.text), typed)
 
 
-def _forms(accepted: str) -> Iterator[str]:
+def _forms(accepted: str, typed: str) -> Iterator[str]:
     """Those of "Deoxyribonucleic acid (DNA)" include the words alone and the abbreviation."""
     yield accepted
+    if re.search(r"\bA\b", accepted) and re.search(r"(?i)\ba\b", typed):
+        yield accepted.lower()  # in which the A of "bulb A glows" reads as an article
     if (bare := core(accepted)) != plain(accepted):
         yield bare
     if _has_article(accepted):
@@ -111,7 +115,7 @@ def _in_other_words(typed: str, option: Option, prompt: str, is_term: IsTerm) ->
         return (word in _HARMLESS and len(word) > 1) or any(same_word(word, w) for w in asked)
 
     # A question that names the term offers it among others, so its words are not harmless.
-    offered = _place(meant, asked, is_term) is not None
+    offered = _place(meant, asked, every_word) is not None
     if (start := _place(meant, said, is_term)) is not None:
         before, after = said[:start], said[start + len(meant) :]
         if not all(word.isalnum() for word in before[-1:] + after[:1]):
@@ -125,25 +129,22 @@ def _in_other_words(typed: str, option: Option, prompt: str, is_term: IsTerm) ->
         return "pending"
     if besides_giving_up(typed) is not None or not all(word.isalnum() for word in said + meant):
         return "incorrect"
-    if said and (start := _place(said, meant, is_term)) is not None:
+    if 0 < len(said) < len(meant) and (start := _place(said, meant, every_word)) is not None:
         left_out = meant[:start] + meant[start + len(said) :]
         if all(map(is_given, said)) or any(len(w) < 3 or w in english.NEGATIONS for w in left_out):
             return "incorrect"
         return verdict_for(option.credit) if all(map(is_given, left_out)) else "pending"
-    wanted = stems([word for word in meant if word not in _HARMLESS], "english")
-    used = stems(said, "english")
-    related = all(any(_is_kin(stem, each) for each in used) for stem in wanted)
-    return (
-        "pending" if wanted and related and not _is_another(said, meant, is_term) else "incorrect"
-    )
+    another_term = len(said) == len(meant) and is_term(" ".join(said))
+    return "pending" if _is_reworded(said, meant) and not another_term else "incorrect"
 
 
-def _is_kin(stem: str, other: str) -> bool:
-    return stem == other or (len(stem) > 5 and other == f"{stem}al")
-
-
-def _is_another(said: Sequence[str], meant: Sequence[str], is_term: IsTerm) -> bool:
-    return len(said) == len(meant) and is_term(" ".join(said))
+def _is_reworded(said: Sequence[str], meant: Sequence[str]) -> bool:
+    """Whether it has each word of the term in some form, as "it evaporates" has "evaporation"."""
+    wanted = [word for word in meant if word not in _HARMLESS or len(word) == 1]
+    if not wanted or any(len(word) < 3 or word in BASE_FORMS for word in wanted):
+        return False  # the very form is what is asked for
+    used = {stem.removesuffix("al") for stem in stems(said, "english")}
+    return all(stem.removesuffix("al") in used for stem in stems(wanted, "english"))
 
 
 def _place(phrase: Sequence[str], text: Sequence[str], is_term: IsTerm) -> int | None:
