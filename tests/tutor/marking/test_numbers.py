@@ -45,6 +45,7 @@ RIGHT = """
     2x | 2x | 2 x
     44 BC | 44 BCE
     3:1 | 3:1 | 3 : 1
+    2^10 | 2¹⁰
 """
 WRONG = """
     1.5 km | 1.5 m | 1500 km | 1.5 kg | 1.6 km | 1510 m | -1.5 km | 15 km | 1500 | far
@@ -62,6 +63,7 @@ WRONG = """
     1000 | 10² | 103
     44 BC | 44 AD
     3:1 | 1:3 | 3
+    2^10 | 2
 """
 
 
@@ -82,7 +84,7 @@ def test_another_quantity_or_a_hedge_is_incorrect(accepted, given):
         1500 | 1.500
         9 | x = 8, x = 9 | 9x | 9 not
         46 chromosomes | 46 pairs
-        6 N | The 2 kg mass feels 6 N | 6 N is wrong | 6 N or more | 6 m**9**9**9
+        6 N | The 2 kg mass feels 6 N | 6 N is wrong | 6 N or more | 6 m**9**9**9 | 6 dB a
     """),
 )
 def test_what_can_be_read_two_ways_never_counts_as_right(accepted, given):

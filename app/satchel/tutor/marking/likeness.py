@@ -49,8 +49,8 @@ class Scale:
         return words + self.meaning * (likeness.meaning or 0) - MARGIN_FOR_SEVERAL * several
 
 
-WITH_VECTORS = Scale(coverage=1.85, order=2.13, meaning=0.99, pass_mark=2.0)
-BY_WORDS = Scale(coverage=2.03, order=2.7, meaning=0, pass_mark=2.33)
+WITH_VECTORS = Scale(coverage=1.85, order=2.15, meaning=0.99, pass_mark=2.01)
+BY_WORDS = Scale(coverage=2.03, order=2.71, meaning=0, pass_mark=2.33)
 
 
 def is_calibrated(embedder: Embedder) -> bool:

@@ -54,8 +54,11 @@ class _Finding:
 def judge_number(exercise: Exercise, typed: str, is_term: IsTerm) -> Judgement:
     comma = _writes_decimal_commas(exercise)
     targets = [(o, numerals(o.text, decimal_comma=comma)[1]) for o in exercise.options]
-    if any(len(found) != 1 for _, found in targets):  # a date, a ratio or a time of day
-        return judge_term(exercise, typed, is_term)
+    if any(len(found) != 1 or found[0].after[:1] in _ARITHMETIC - {"/"} for _, found in targets):
+        return judge_term(exercise, typed, is_term)  # a date, a ratio or a formula
+    for option in exercise.options:
+        if option.credit == 1 and plain(typed) == plain(option.text):
+            return Judgement("correct", option.feedback, _key(option), typed)
     before, said = numerals(_result(_UNCERTAINTY.sub("", core(typed))), decimal_comma=comma)
     if not said or len(said) > MAX_NUMBERS:
         unread = not said and comma and not gives_up(typed)  # perhaps in another language's words
@@ -76,6 +79,11 @@ def with_tolerance(option: Option) -> str:
     found = numerals(option.text, decimal_comma=False)[1]
     unit = found[0].after if len(found) == 1 else ""
     return f"{option.text} ± {option.tolerance:.12g} {unit}".rstrip()
+
+
+def _key(option: Option) -> str:
+    """Every value that an option allows is the same answer."""
+    return f"= {option.text}"
 
 
 def _writes_decimal_commas(exercise: Exercise) -> bool:
@@ -144,8 +152,7 @@ def _compare(said: Numeral, target: Numeral, option: Option, prompt: str) -> _Fi
         if doubt and verdict != "incorrect":
             return replace(doubt, key=f"{key} {unit}")
         reading = f"That is read as {said.value:.12g}." if said.other and not said.rounded else ""
-        # Every value that the option allows is the same answer.
-        return _Finding(verdict, option.feedback or reading, f"= {option.text}")
+        return _Finding(verdict, option.feedback or reading, _key(option))
     if option.credit > 0 and said.other is not None:
         other = _compare(replace(said, value=said.other, other=None), target, option, prompt)
         if other.verdict != "incorrect":

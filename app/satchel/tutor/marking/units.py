@@ -97,6 +97,7 @@ def _parsed(unit: str) -> pint.Unit | None:
     with _using:
         try:
             parsed: pint.Unit = _registry().parse_units(re.sub("^/", "1/", unit))
+            _registry().get_dimensionality(parsed)  # it parses some units that it cannot use
         except Exception:  # pint's parser lets through whatever Python's tokenizer raises
             return None
     return parsed
