@@ -1,4 +1,3 @@
-import io
 import json
 import re
 import subprocess
@@ -8,19 +7,8 @@ from pathlib import Path
 import pytest
 
 import satchel
-from satchel.cli import build_parser, main
+from satchel.cli import build_parser
 from tests.support import homes
-
-
-@pytest.fixture
-def run(home, capsys, monkeypatch):
-    monkeypatch.setattr("satchel.cli.report_warnings", lambda: None)
-
-    def run(*args, typed=""):
-        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(typed.encode())))
-        return (main([*args, "--home", str(home)]), *capsys.readouterr())
-
-    return run
 
 
 def test_help_imports_nothing_heavy():

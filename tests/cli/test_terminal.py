@@ -1,9 +1,6 @@
 """The chat screen on a real pseudo-terminal, with the real small model standing in."""
 
 import io
-import os
-import re
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,45 +12,16 @@ from rich.console import Console
 from satchel import Chat
 from satchel.cli.rendering import render
 from satchel.cli.terminal import Terminal
-from tests.support.homes import cloud, command, configure, local
+from tests.cli.screen import on_screen
+from tests.support.homes import cloud, configure, local
 from tests.support.waiting import eventually
-
-pty = pytest.importorskip("pty", reason="This system has no pseudo-terminals.")
-
-WHERE_IS_THE_CURSOR, AT_THE_TOP = b"\x1b[6n", b"\x1b[1;1R"
-
-
-class Screen:
-    def __init__(self, descriptor):
-        self._descriptor = descriptor
-        self._written = b""
-
-    def enter(self, line):
-        os.write(self._descriptor, f"{line}\r".encode())
-
-    def wait_for(self, *texts):
-        """For each in turn, among what has been written since the last wait."""
-        pattern = re.compile(".*".join(map(re.escape, texts)), re.DOTALL)
-        while not pattern.search(
-            re.sub(r"\x1b\[[\d;?]*\w", "", self._written.decode(errors="replace"))
-        ):
-            self._written += (written := os.read(self._descriptor, 2**16))
-            if WHERE_IS_THE_CURSOR in written:
-                os.write(self._descriptor, AT_THE_TOP)
-        self._written = b""
 
 
 @pytest.fixture
 def screen(tmp_path, provider, model_file):
     home = configure(tmp_path / "home", cloud=cloud(provider), local=local(model_file))
-    ours, theirs = pty.openpty()
-    arguments = command(home, "chat", "--max-tokens", "16", "--temperature", "0")
-    env = os.environ | {"TERM": "xterm", "COLUMNS": "120", "LINES": "40"}
-    with subprocess.Popen(arguments, stdin=theirs, stdout=theirs, stderr=theirs, env=env) as chat:
-        os.close(theirs)
-        yield Screen(ours)
-        chat.kill()
-    os.close(ours)
+    with on_screen(home, "chat", "--max-tokens", "16", "--temperature", "0") as shown:
+        yield shown
 
 
 def test_a_broken_reply_shows_its_seam_and_can_be_improved_later(screen, provider):

@@ -15,11 +15,13 @@ from satchel.cli import (
     memory,
     models,
     progress,
+    quiz,
     server,
     sessions,
     sidecar,
     topics,
 )
+from satchel.cli.arguments import CommandParser
 from satchel.cli.output import report_warnings, say_failure
 
 INTERRUPTED = 130
@@ -27,6 +29,7 @@ _GROUPS = (
     conversation,
     sessions,
     topics,
+    quiz,
     progress,
     memory,
     account,
@@ -39,7 +42,7 @@ _GROUPS = (
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = CommandParser(
         prog="satchel",
         description="Chat that goes on, and loses nothing, when the network doesn't.",
     )

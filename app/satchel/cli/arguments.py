@@ -5,23 +5,40 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
     from satchel import Satchel
 
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+Commands: TypeAlias = "argparse._SubParsersAction[CommandParser]"
 
 USAGE_ERROR = 2  # as argparse exits
 
 
-def group(commands: Commands, name: str, summary: str) -> Commands:
+class CommandParser(argparse.ArgumentParser):
+    """A group may have a verb that is meant where none is given."""
+
+    verbs: Commands
+    implied: str | None = None
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self.implied:
+            common = argparse.ArgumentParser(self.prog, add_help=False)
+            common.add_argument("--home")
+            _, own = common.parse_known_args(args)
+            if own and own[0] not in (*self.verbs.choices, "-h", "--help"):
+                args = [self.implied, *args]
+        return super().parse_known_args(args, namespace)
+
+
+def group(commands: Commands, name: str, summary: str, implied: str | None = None) -> Commands:
     def list_verbs(_: argparse.Namespace) -> int:
         parser.print_help(sys.stderr)
         return USAGE_ERROR
 
     parser = command(commands, name, list_verbs, summary)
-    return parser.add_subparsers(metavar="COMMAND")
+    parser.verbs, parser.implied = parser.add_subparsers(metavar="COMMAND"), implied
+    return parser.verbs
 
 
 def command(
@@ -31,7 +48,7 @@ def command(
     summary: str,
     *,
     json: bool = False,
-) -> argparse.ArgumentParser:
+) -> CommandParser:
     parser = commands.add_parser(name, help=summary, description=summary)
     parser.set_defaults(run=run)
     if json:

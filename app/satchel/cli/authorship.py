@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 Seam = tuple[int, str]  # where in a reply's text a backend took over, and its name
 
+TUTOR = "tutor"  # the backend of a reply that was put together without a model
+
 
 def writers(reply: Reply | Message) -> str:
     return " → ".join(dict.fromkeys(reply.backends))

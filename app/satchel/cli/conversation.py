@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from satchel import BackendError
 from satchel.cli.arguments import Commands, command, open_app
-from satchel.cli.authorship import mark, writers
+from satchel.cli.authorship import TUTOR, mark, writers
+from satchel.cli.marks import mark_lines, place
 from satchel.cli.models import pull
 from satchel.cli.output import print_json, printable, say, say_failure
 from satchel.cli.stdin import read_question
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from satchel import Chat, Reply, ReplyStream, Satchel
 
 QUEUED = "No backend is in reach. The question is stored, and will be answered when one is."
+UNGROUNDED = "The course has nothing on this, so the reply does not come from it."
 SYNC_SECONDS = 2.0  # how long leaving may wait for the outbox
 
 
@@ -28,7 +30,7 @@ def register(commands: Commands) -> None:
         parser.add_argument("--session", metavar="ID", help="continue or start this session")
         parser.add_argument("--topic", help="teach from this topic's material")
         parser.add_argument("--mode", help="explain, socratic, quiz or review")
-        parser.add_argument("--target", help="grade each answer against this validation target")
+        parser.add_argument("--target", help="examine on this step, by its number, id or text")
         parser.add_argument("--backend", help="use only this backend")
         parser.add_argument("--local-only", action="store_true", help="never leave this device")
         parser.add_argument(
@@ -44,10 +46,8 @@ def _chat(args: Namespace) -> None:
 
     with open_app(args, background=True) as app:
         chat = _session(app, args)
-        # Fetched now even behind a proxy: once the network has gone it is too late.
-        for name, model in app.local_models().items():
-            if args.backend in (None, name):
-                _fetch(app, name, model)
+        if args.topic or args.mode or args.target:
+            chat.save()  # the screen reads the lesson from the session
         Terminal(app, chat, _options(args)).run()
         app.sync.flush(SYNC_SECONDS)
 
@@ -95,13 +95,22 @@ def print_live(stream: ReplyStream) -> Reply:
 
 
 def lesson_notes(reply: Reply) -> list[str]:
-    places = (", ".join(filter(None, [chunk.source, chunk.location])) for chunk in reply.citations)
-    notes = [f"Source: {place}" for place in dict.fromkeys(places)]
+    label = "The answer's source" if reply.backend == TUTOR and reply.mark else "Source"
+    notes = [f"{label}: {each}" for each in dict.fromkeys(map(place, reply.citations))]
+    if reply.grounded is False:
+        notes.append(UNGROUNDED)
     if reply.prerequisite_gaps:
         notes.append(f"It may help to look at this first: {', '.join(reply.prerequisite_gaps)}")
-    if grade := reply.grade:
-        notes.append(f"Graded {grade.verdict} by {grade.grader}. {grade.feedback}")
+    if (marked := reply.mark) and marked.answered and reply.backend != TUTOR:  # which says it
+        notes += mark_lines(marked)
     return notes
+
+
+def fetch_models(app: Satchel, only: str | None) -> None:
+    """Even behind a proxy: once the network has gone it is too late."""
+    for name, model in app.local_models().items():
+        if only in (None, name):
+            _fetch(app, name, model)
 
 
 def _session(app: Satchel, args: Namespace) -> Chat:

@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from satchel.cli.arguments import Commands, command, open_app
+from satchel.cli.marks import waiting
 from satchel.cli.output import one_line, print_json, print_table, printable, say
 from satchel.cli.topics import NO_TOPICS
 
 if TYPE_CHECKING:
-    from satchel import TopicProgress
+    from satchel import Satchel, TopicProgress
 
 
 def register(commands: Commands) -> None:
@@ -31,17 +32,25 @@ def _progress(args: Namespace) -> None:
             app.progress.override(*args.override)
         topics = app.progress.list() if args.topic is None else [app.progress.get(args.topic)]
         attempts = [] if args.topic is None else app.progress.attempts(args.topic)
-    if args.json:
-        print_json(topics)
-        return
-    if not topics:
-        say(NO_TOPICS)
-    for topic in topics:
-        _show(topic)
+        if args.json:
+            print_json(topics)
+            return
+        show_progress(app, topics)
     print_table(
         (a.id, f"{a.created_at.astimezone():%Y-%m-%d}", a.verdict, a.grader, one_line(a.step, 40))
         for a in attempts
     )
+
+
+def show_progress(app: Satchel, topics: list[TopicProgress]) -> None:
+    if not topics:
+        say(NO_TOPICS)
+    pending = app.quiz.pending()
+    for topic in topics:
+        _show(topic)
+        if own := [mark for mark in pending if mark.topic == topic.topic]:
+            print(waiting(own))
+        print()
 
 
 def _show(topic: TopicProgress) -> None:
@@ -49,13 +58,15 @@ def _show(topic: TopicProgress) -> None:
     print_table(
         (
             ">" if step.step == topic.current_step else " ",
+            f"{number}." if step.id else "",  # what `--target` and `--step` take
             f"{step.mastery:4.0%}",
             _when(step.due_at),
             one_line(step.step, 90),
         )
-        for step in topic.steps
+        for number, step in enumerate(topic.steps, 1)
     )
-    print(printable(f"Gaps: {', '.join(topic.gaps)}\n") if topic.gaps else "")
+    if topic.gaps:
+        print(printable(f"Gaps: {', '.join(topic.gaps)}"))
 
 
 def _when(due: datetime | None) -> str:

@@ -8,14 +8,24 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from rich.console import Console
 from rich.markdown import Markdown
+from rich.text import Text
 
-from satchel.cli.authorship import Seam, mark
+from satchel import Message, Reply
+from satchel.cli import authorship
+from satchel.cli.authorship import TUTOR, Seam, mark
 from satchel.cli.output import printable
 
 _REST_OF_WORD = re.compile(r"\S{0,20}(?!\S)")
 
 # With HTML off, `<tags>` in a reply are shown instead of being dropped.
 _PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
+
+
+def render_reply(text: str, reply: Reply | Message) -> Markdown | Text:
+    """A stored question is no Markdown: its `2*3*4` must not turn into italics."""
+    return (
+        Text(printable(text)) if reply.backend == TUTOR else render(text, authorship.seams(reply))
+    )
 
 
 def render(text: str, seams: Sequence[Seam] = ()) -> Markdown:

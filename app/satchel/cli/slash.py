@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from satchel import InvalidInput, Message
 from satchel.cli.output import one_line
+from satchel.cli.progress import show_progress
+from satchel.cli.topics import NO_TOPICS
 
 if TYPE_CHECKING:
     from satchel.cli.terminal import Terminal
@@ -182,6 +184,44 @@ def _memory(terminal: Terminal, choice: str) -> None:
     terminal.note(f"The memory is {choice} in this session.")
 
 
+@_command("/topic [NAME]")
+def _topic(terminal: Terminal, name: str) -> None:
+    """Teach from a topic's material, or list the topics"""
+    if name:
+        terminal.app.topics.get(name)  # a mistyped one would teach from no material
+        terminal.app.session(terminal.chat.id, topic=name).save()
+        _go_on(terminal)
+    else:
+        known = ", ".join(topic.name for topic in terminal.app.topics.list())
+        terminal.note(f"{_lesson(terminal)}\n{f'Topics: {known}' if known else NO_TOPICS}")
+
+
+@_command("/mode [MODE]")
+def _mode(terminal: Terminal, choice: str) -> None:
+    """Show or set: explain, socratic, quiz, review, validation STEP, chat"""
+    match choice.split(maxsplit=1):
+        case []:
+            terminal.note(_lesson(terminal))
+            return
+        case ["chat"]:
+            terminal.chat.end_lesson()
+        case ["validation", step]:
+            terminal.app.session(terminal.chat.id, validation_target=step).save()
+        case ["explain" | "socratic" | "quiz" | "review" as mode]:
+            terminal.app.session(terminal.chat.id, mode=mode).save()
+        case _:
+            raise InvalidInput("Give explain, socratic, quiz, review, validation STEP or chat.")
+    _go_on(terminal)
+
+
+@_command("/progress")
+def _progress(terminal: Terminal, _: str) -> None:
+    """Show mastery, reviews and pending answers"""
+    info, progress = terminal.info(), terminal.app.progress
+    topics = [progress.get(info.topic)] if info and info.topic else progress.list()
+    show_progress(terminal.app, topics)
+
+
 @_command("/context")
 def _context(terminal: Terminal, _: str) -> None:
     """Show where the window goes"""
@@ -196,6 +236,18 @@ def _context(terminal: Terminal, _: str) -> None:
     terminal.note(
         "\n".join([heading, *lines, *facts, f"{report.dropped_messages} messages left out"])
     )
+
+
+def _go_on(terminal: Terminal) -> None:
+    terminal.note(_lesson(terminal))
+    terminal.begin()
+
+
+def _lesson(terminal: Terminal) -> str:
+    if not (info := terminal.info()) or info.type == "chat":
+        return "This is a plain chat."
+    target = f" Target: {info.validation_target}" if info.validation_target else ""
+    return f"Mode: {info.type}. Topic: {info.topic or 'none'}.{target}"
 
 
 def _numbered(messages: Sequence[Message]) -> str:

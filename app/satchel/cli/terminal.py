@@ -18,26 +18,30 @@ from rich.live import Live
 from rich.spinner import Spinner
 
 from satchel import (
+    BackendError,
     Change,
     Chat,
     Context,
     Message,
+    NotFound,
     Reply,
     ReplyStream,
     Satchel,
     SatchelError,
+    SessionInfo,
     Status,
 )
 from satchel.cli import slash
 from satchel.cli.account import connection
-from satchel.cli.authorship import Seam, elsewhere, ending, seams, writers
-from satchel.cli.conversation import QUEUED, lesson_notes, print_live
+from satchel.cli.authorship import TUTOR, Seam, elsewhere, ending, writers
+from satchel.cli.conversation import QUEUED, fetch_models, lesson_notes, print_live
 from satchel.cli.output import one_line, printable, say_failure
-from satchel.cli.rendering import render, render_end
+from satchel.cli.rendering import render_end, render_reply
 from satchel.cli.stdin import read_lines
 
 SHOWN_ON_OPENING = 10
 TYPING_PAUSE_SECONDS = 0.3
+ASKING = ("quiz", "review", "validation")  # the types of session in which the tutor asks
 
 
 class Terminal:
@@ -52,14 +56,18 @@ class Terminal:
         self._changed = False
         self._device = app.status().device
         self._stand_in: str | None = None  # wrote the last reply, in the preferred one's place
+        self._has_fetched = False
 
     def run(self) -> None:
         self.note(
             f"Session {self.chat.id}. /help lists commands. Ctrl-C stops a reply, Ctrl-D leaves."
         )
         self.show_thread()
-        self.chat.warm(wait=False, backend=self.options["backend"])
         self.app.sessions.subscribe(self._notice_change)
+        try:
+            self.begin()
+        except (BackendError, NotFound) as error:
+            say_failure(error)
         for line in self._typed_lines() if sys.stdin.isatty() else read_lines():
             text = line.rstrip("\r\n")
             try:
@@ -74,6 +82,21 @@ class Terminal:
         if self._shown:
             self.note(f"To go on later: satchel chat --session {self.chat.id}")
 
+    def info(self) -> SessionInfo | None:
+        """None before the session's first write."""
+        try:
+            return self.app.sessions.get(self.chat.id)
+        except NotFound:
+            return None
+
+    def begin(self) -> None:
+        """Get ready for the session's type. Questions and marks need no model."""
+        if not ((info := self.info()) and info.type in ASKING):
+            self._fetch_models()
+            self.chat.warm(wait=False, backend=self.options["backend"])
+        elif sys.stdin.isatty() and not self._question_is_open(info):
+            self.follow(self.chat.start())
+
     def follow(self, stream: ReplyStream) -> None:
         """Show a reply as it comes. Ctrl-C stops it and keeps what there is."""
         self._stand_in = None
@@ -82,15 +105,17 @@ class Terminal:
         except KeyboardInterrupt:
             stream.stop()
             reply = stream.reply()
-            self._console.print(render(reply.text, seams(reply)))
+            self._console.print(render_reply(reply.text, reply))
         finally:
             self._shown.update(message.id for message in self.chat.messages())
         if reply.status == "queued":
             for notice in reply.notices:
                 say_failure(notice)
             self.note(QUEUED)
+            self._fetch_models()
             return
-        self._backend, self._context = reply.backend, reply.context
+        if reply.backend != TUTOR:
+            self._backend, self._context = reply.backend, reply.context
         for note in lesson_notes(reply):
             self.note(note)
         dropped = reply.context.dropped_messages
@@ -107,6 +132,18 @@ class Terminal:
     def note(self, text: str) -> None:
         self._console.print(printable(text), style="dim")
 
+    def _fetch_models(self) -> None:
+        if not self._has_fetched:
+            self._has_fetched = True
+            fetch_models(self.app, self.options["backend"])
+
+    def _question_is_open(self, info: SessionInfo) -> bool:
+        """One of a former topic or target is not."""
+        asked = next(map(self.chat.question, self.chat.messages(last=1)), None)
+        if not (asked and info.topic and info.validation_target in (None, asked.step)):
+            return False
+        return asked.topic == self.app.topics.get(info.topic).name
+
     def _animate(self, stream: ReplyStream) -> Reply:
         text, taken_over = "", list[Seam]()
         waiting = Spinner("dots", style="dim")
@@ -121,6 +158,8 @@ class Terminal:
             for event in stream:
                 if event.type == "token":
                     text += event.text
+                elif event.type == "backend" and event.backend == TUTOR:
+                    break  # its reply comes whole
                 elif event.type == "backend" and event.backend and text:
                     taken_over.append((len(text), event.backend))
                 elif event.type == "restart":
@@ -128,13 +167,13 @@ class Terminal:
                     self.note(f"{event.backend} broke off; starting again")
         reply = stream.reply()
         if reply.text:
-            self._console.print(render(reply.text, seams(reply)))
+            self._console.print(render_reply(reply.text, reply))
         return reply
 
     def _show(self, message: Message) -> None:
         origin = elsewhere(message, self._device)
         if message.role == "assistant":
-            self._console.print(render(message.content, seams(message)))
+            self._console.print(render_reply(message.content, message))
             self._sign(message, origin)
         else:
             label = ">" if message.role == "user" else f"{message.role}:"

@@ -34,7 +34,7 @@ def register(commands: Commands) -> None:
     add.add_argument("--encoding", help="the encoding of text files, such as cp1252")
     add.add_argument("--no-wait", action="store_true", help="leave embedding to a later run")
     command(verbs, "list", _list, "list topics", json=True)
-    show = command(verbs, "show", _show, "print a topic's rubric and sources", json=True)
+    show = command(verbs, "show", _show, "print a topic's steps and sources", json=True)
     show.add_argument("topic")
     show.add_argument("--text", action="store_true", help="print its chunks instead")
     search = command(verbs, "search", _search, "find passages in a topic", json=True)
@@ -133,8 +133,8 @@ def _print_topic(topic: Topic, args: Namespace) -> None:
         print_json(topic)
         return
     print(printable(topic.title))
-    for number, step in enumerate(topic.rubric, 1):
-        print(printable(f"  {number}. {step}"))
+    for number, step in enumerate(topic.steps, 1):
+        print(printable(f"  {number}. {step.text}"))
     print_table((source.name, counted(source.chunks, "chunk")) for source in topic.sources)
 
 
