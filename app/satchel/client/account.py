@@ -89,7 +89,8 @@ class Account:
                 Panel(self.router, config.trusted),
                 prompts,
                 embedder,
-                config.quiz.daily_tokens if background else 0,
+                config.quiz.daily_tokens,
+                background=background,
             )
             stack.callback(self.desk.close)
             self.bank = Bank(store, self.indexer, embedder)

@@ -31,13 +31,16 @@ class Desk:
         prompts: Prompts,
         embedder: Embedder | None,
         allowance: int,
+        *,
+        background: bool,
     ) -> None:
+        self._background = background
         self.store = library.store
         self.panel = panel
         self.bank = QuestionBank(library)
         self.marker = Marker(self.bank, gradebook, panel, prompts, embedder)
         self.setter = Setter(self.bank, panel, prompts)
-        self.stock = Stock(self.bank, gradebook, self.setter, allowance)
+        self.stock = Stock(self.bank, gradebook, self.setter, allowance if background else 0)
         self._gradebook = gradebook
 
     def questions(self, topic: Topic, step: str | None = None) -> list[Question]:
@@ -57,7 +60,10 @@ class Desk:
             if any(self.setter.by_rule(topic, BY_RULE_AT_ONCE, each) for each in steps):
                 held = self.questions(topic, step)
                 best = picking.worth_asking(held, priorities, last, skip)
-        return best[0] if best else picking.once_more(held, last, skip)
+        chosen = best[0] if best else picking.once_more(held, last, skip)
+        if self._background and chosen and (card := self.bank.find(chosen.id)):
+            self.marker.expect(card)
+        return chosen
 
     def mark_of(self, message_id: str | None) -> Mark | None:
         with self.store.read() as conn:

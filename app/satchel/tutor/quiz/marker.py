@@ -50,8 +50,9 @@ class Marker:
         self._prompts = prompts
         self._embedder = embedder
         self._closing = Stop()
+        self._expected: Card | None = None
         self._put_off: dict[str, tuple[float, float]] = {}  # by likeness: not before, last wait
-        self._worker = Worker("marker", self._mark_unasked)
+        self._worker = Worker("marker", self._work)
 
     def answer(self, card: Card, given: marking.Given) -> Mark:
         """Uses no network, and no chat model."""
@@ -138,6 +139,11 @@ class Marker:
             read = (marks.read(conn, kept) for kept in still if kept)
             return [mark for mark in read if mark.verdict != "pending"]
 
+    def expect(self, card: Card) -> None:
+        """Load what marking this will need, while the learner thinks."""
+        self._expected = card
+        self._worker.wake()
+
     def take_up(self) -> None:
         """Give pending answers a new chance, in the background."""
         self._put_off.clear()
@@ -153,7 +159,11 @@ class Marker:
         self._closing.set()
         self._worker.close(timeout=1)
 
-    def _mark_unasked(self) -> float | None:
+    def _work(self) -> float | None:
+        card, self._expected = self._expected, None
+        if card:
+            with suppress(ModelFileError):
+                marking.prepare(card.exercise, self._embedder_on_disk)
         with self._store.read() as conn:
             waiting = queries.pending(conn)
         if not (waiting and any(self._panel.members(Summons(stop=self._closing, unasked=True)))):
@@ -195,10 +205,14 @@ class Marker:
     def _judge(self, card: Card, given: marking.Given) -> marking.Judgement:
         is_term = partial(self._bank.has_term, card.question.topic)
         judge = partial(marking.judge, card.exercise, given, is_term=is_term)
-        if self._embedder and self._embedder.on_disk():
-            with suppress(ModelFileError):  # search reports it, and marking is stricter meanwhile
-                return judge(embedder=self._embedder)
-        return judge(embedder=None)
+        try:
+            return judge(embedder=self._embedder_on_disk)
+        except ModelFileError:  # search reports it, and marking is stricter meanwhile
+            return judge(embedder=None)
+
+    @property
+    def _embedder_on_disk(self) -> Embedder | None:
+        return self._embedder if self._embedder and self._embedder.on_disk() else None
 
     def _unless_repeated(self, payload: AnswerPayload, local_only: bool) -> AnswerPayload:
         """The same answer counts again only when its step is due for review."""
