@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from satchel.base.errors import InvalidInput
-from satchel.base.limits import CONTROL, check_name, check_text, one_of, whole_number
+from satchel.base.limits import CONTROL, check_name, one_of, whole_number
 from satchel.base.workers import Stop
 from satchel.chat.study import Kind, Mark, Question
 from satchel.client.progress import check_verdict
@@ -16,7 +16,7 @@ from satchel.client.topics import Topics
 from satchel.documents import read_bytes
 from satchel.transfer import exporter
 from satchel.tutor import question_files
-from satchel.tutor.exercises import MAX_OPTIONS, exercise
+from satchel.tutor.exercises import exercise
 from satchel.tutor.lesson import check_step
 from satchel.tutor.library import names_of
 from satchel.tutor.marking import Given
@@ -30,8 +30,6 @@ from satchel.tutor.records import Topic
 from satchel.tutor.steps import outline
 
 ExportFormat = Literal["gift", "anki"]
-
-MAX_GIVEN_CHARS = 20_000
 
 _COUNT = whole_number(1, 1000)
 _FORMAT = one_of(ExportFormat)
@@ -152,11 +150,11 @@ class Quiz:
         desk.stock.note(found.name, chosen)
         return question
 
-    def answer(self, question_id: str, answer: Given | float) -> Mark:
+    def answer(self, question_id: str, answer: Given) -> Mark:
         """Store and mark an answer, with no network. What cannot be marked surely is pending."""
         desk = self._desk()
         card = desk.bank.get(check_name("question id", question_id))
-        return desk.marker.answer(card, _checked(answer))
+        return desk.marker.answer(card, answer)
 
     def marks(self, topic: str) -> builtins.list[Mark]:
         """Oldest first."""
@@ -204,21 +202,3 @@ def _step(topic: Topic | None, step: str | None) -> str | None:
         return None
     text = check_step("step", step)
     return topic.step(text) if topic else text
-
-
-def _checked(answer: object) -> Given:
-    given: Given
-    if isinstance(answer, Mapping) and len(answer) <= MAX_OPTIONS:
-        given = {_part(item): _part(partner) for item, partner in answer.items()}
-    elif isinstance(answer, list | tuple | set | frozenset) and len(answer) <= MAX_OPTIONS:
-        given = [_part(each) for each in answer]
-    else:
-        given = _part(answer)
-    if not "".join(given).strip():
-        raise InvalidInput("The answer is empty. Type one, or ask for the next question.")
-    return given
-
-
-def _part(value: object) -> str:
-    text = str(value) if isinstance(value, int | float) else value
-    return check_text("answer", text, MAX_GIVEN_CHARS)

@@ -41,6 +41,7 @@ def test_help_skipping_and_an_unclear_answer_are_not_marked(app, provider):
     assert (hint.backend, hint.text, hint.question) == ("cloud", "Go on.", first)
     assert chat.send("purple").question == first
     assert chat.send("skip").question == second
+    assert "the limit is 5,000" in chat.send("It rubs. " * 600).text
     assert app.quiz.marks("physics") == []
 
 

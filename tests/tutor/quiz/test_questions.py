@@ -56,7 +56,7 @@ def test_bad_input_names_its_cause(app, tmp_path):
         (lambda: app.quiz.add_file("physics", tmp_path / "no.gift"), UnreadableFile, "No such"),
         (lambda: app.quiz.export("physics", tmp_path / "q.pdf"), InvalidInput, "must end in"),
         (lambda: app.quiz.answer(question.id, "  "), InvalidInput, "empty"),
-        (lambda: app.quiz.answer(question.id, "x" * 20_001), InvalidInput, "20,000"),
+        (lambda: app.quiz.answer(question.id, "x " * 2600), InvalidInput, "5,000"),
         (lambda: app.quiz.answer("missing", "x"), NotFound, "no question"),
         (lambda: app.quiz.override("missing", "correct"), NotFound, "no mark"),
         (lambda: app.quiz.next("physic"), NotFound, "Did you mean 'physics'"),

@@ -6,7 +6,7 @@ cannot contradict the mark.
 
 from dataclasses import dataclass, replace
 
-from satchel.base.errors import NotFound
+from satchel.base.errors import InvalidInput, NotFound
 from satchel.base.prompts import Prompts
 from satchel.base.workers import Stop
 from satchel.chat import sessions
@@ -73,8 +73,9 @@ class Dialogue:
             return self._going_on(None) if card or self._asks_itself() else Round()
         try:
             mark = self._mark(self._said, card)
-        except marking.UnclearAnswer as unclear:
-            assert card
+        except InvalidInput as unclear:  # it names no choice, or is too long
+            if card is None:
+                raise
             return Round(question=card.question, text=f"{unclear}\n\n{posed(card.question)}")
         if mark is None:
             return Round(question=card and card.question)

@@ -56,8 +56,9 @@ class Marker:
 
     def answer(self, card: Card, given: marking.Given) -> Mark:
         """Uses no network, and no chat model."""
-        if isinstance(given, str) and marking.intent(given, card.exercise) != "answer":
-            return self._not_an_answer(card, given)
+        said = given.strip() if isinstance(given, str) else ""
+        if said and marking.intent(said, card.exercise) != "answer":
+            return self._not_an_answer(card, said)
         payload = self.judged(card, given, local_only=False)
         with self._store.transaction() as transaction:
             return marks.record(transaction, payload, new_id(), local_only=False)
