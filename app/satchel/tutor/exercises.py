@@ -21,8 +21,19 @@ LETTERS = ascii_uppercase  # by which choices and partners can be named
 ARROW = "->"  # between an item and its partner
 
 _KIND = one_of(Kind)
-_DIGITS = r"[-+\u2212]?[$£€]?[.,]?\d[\d.,/ \u202f]*(?:[eE][-+]?\d+|\s*[x\u00d7*]\s*10\S+)?"
-_NUMBER = re.compile(rf"{_DIGITS}\s*(?:[^\s\d:-]\S*(?: per \w+)?)?")
+_WHOLE = r"\d{1,3}(?:[,.' \u00a0\u202f]\d{3})++|\d++"
+_DIGITS = rf"(?:\d++ )?\d++/\d++|(?:{_WHOLE})(?:[.,]\d++)?|[.,]\d++"
+_POWER = r"[eE][-+]?\d++|\s*[x\u00d7*]\s*10\S++"
+# What makes a name of a number: 1st, 1990s, 3D, 2x, 4 July, 44 BC, 5 pm.
+_NO_UNIT = (
+    r"(?:st|nd|rd|th|[Dxyn])\b|(?<=\d{3}0)'?s\b|\s*(?:BCE?|AD|CE|[ap]\.m|[AP]M)\b|\s*(?:January"
+    r"|February|March|April|May|June|July|August|September|October|November|December)\b"
+)
+_UNIT_PART = r"(?:[^\W\d_]|[%°$£€])++(?:\^?[-\u207b]?[1-4\u00b9\u00b2\u00b3](?!\w))?"
+_UNIT = rf"{_UNIT_PART}(?:(?: ?[/*\u00b7] ?| per ){_UNIT_PART}| [^\W\d_]{{1,3}}\^?[-\u207b]\S)*+"
+_NUMBER = re.compile(
+    rf"[-+\u2212]?[$£€]?(?:{_DIGITS})(?:{_POWER})?(?:(?!{_NO_UNIT})\s*(?:degrees )?{_UNIT})?\.?"
+)
 _WANTS_REASONS = re.compile(r"(?i)\W*(why|explain|describe|how(?! many| much))\b")
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
 
@@ -118,19 +129,20 @@ def kind_of_typed(prompt: str, answers: Sequence[str]) -> Kind:
     """Of a question whose answer is typed."""
     if answers and all(_NUMBER.fullmatch(each) for each in answers):
         return "number"
-    short = answers and all(map(_is_term, answers))
+    short = answers and all(map(is_term, answers))
     return "term" if short and not _WANTS_REASONS.match(prompt) else "text"
 
 
 def _kind_of(prompt: str, answers: Sequence[str], choices: Sequence[str]) -> Kind:
     if choices:
         return "choice"
-    if len(answers) > 1 and all(f" {ARROW} " in each for each in answers):
+    if len(answers) > 1 and all(f" {ARROW} " in f" {each}" for each in answers):
         return "match"
     return kind_of_typed(prompt, answers)
 
 
-def _is_term(text: str) -> bool:
+def is_term(text: str) -> bool:
+    """Whether it is short enough to be marked by rule."""
     words = len(_WORD.findall(text))
     return words == 1 or (words <= MAX_TERM_WORDS and not text.endswith((".", "!", "\u3002")))
 

@@ -1,0 +1,26 @@
+"""What becomes of each question in a file: an exercise, or the reason why not."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ParamSpec
+
+from satchel.base.errors import InvalidInput
+from satchel.tutor.exercises import Exercise
+
+P = ParamSpec("P")
+
+
+@dataclass(frozen=True)
+class SkippedQuestion:
+    line: int  # from 1, where the question starts; in a workbook, its row
+    reason: str
+
+
+Outcome = Exercise | SkippedQuestion
+
+
+def outcome(line: int, build: Callable[P, Exercise], *args: P.args, **kwargs: P.kwargs) -> Outcome:
+    try:
+        return build(*args, **kwargs)
+    except InvalidInput as error:
+        return SkippedQuestion(line, str(error))
