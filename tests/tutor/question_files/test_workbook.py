@@ -89,8 +89,18 @@ def test_a_formula_gives_its_saved_result():
 
 
 def test_a_raised_digit_stays_raised():
-    power = b'<r><t>10</t></r><r><rPr><vertAlign val="superscript"/></rPr><t>3</t></r>'
-    data = edited(with_answer("x"), b"<t>x</t>", power, "xl/sharedStrings.xml")
+    """In a table of shared strings, which Excel writes and openpyxl does not."""
+    spreadsheet = "application/vnd.openxmlformats-officedocument.spreadsheetml"
+    listed = f'<Override PartName="/s.xml" ContentType="{spreadsheet}.sharedStrings+xml"/></Types>'
+    data = edited(with_answer(0), b't="n"', b't="s"')
+    file = io.BytesIO(edited(data, b"</Types>", listed.encode(), "[Content_Types].xml"))
+    with zipfile.ZipFile(file, "a") as book:
+        book.writestr(
+            "s.xml",
+            '<sst xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><si><r><t>10</t>'
+            '</r><r><rPr><vertAlign val="superscript"/></rPr><t>3</t></r></si></sst>',
+        )
+    data = file.getvalue()
     assert only("a.xlsx", data).answers == ["10³"]
 
 

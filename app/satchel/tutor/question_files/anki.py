@@ -99,7 +99,7 @@ def _back(asked: Exercise) -> str:
         answer = ("\n" if asked.several else " | ").join(asked.answers)
     explained = asked.explanation or not answer
     return _field(answer) + (
-        f"{_EXPLANATION}{_field(asked.explanation)}</div>" if explained else ""
+        f"<br>{_EXPLANATION}{_field(asked.explanation)}</div>" if explained else ""
     )
 
 
