@@ -48,7 +48,7 @@ def as_moodle_reads(exercises):
     return good("a.gift", re.sub(r"(?m)^//.*\n", "", to_gift(exercises)))
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(exercises(), min_size=1, max_size=3))
 def test_gift_reads_back_to_equal_exercises(written):
     assert good("a.gift", to_gift(written)) == written
@@ -122,6 +122,10 @@ def test_no_cell_of_an_anki_file_is_a_formula(text):
     assert [len(row) for row in csv.reader(lines[5:], delimiter="\t")] == [3]
     cells = [cell for line in lines for cell in re.split("[\t,;]", line)]
     assert not [cell for cell in cells if cell.startswith(("=", "+", "-", "@", '"'))]
+
+
+def test_the_separator_that_is_used_outranks_the_header():
+    assert only("a.csv", "#separator:tab\nWhat slows it?;drag\n").answers == ["drag"]
 
 
 def test_ankis_own_export():

@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 
 from satchel.documents import UnreadableFile
 from satchel.tutor.question_files import MAX_FILE_BYTES, MAX_FILE_QUESTIONS, read_questions
-from tests.tutor.question_files.reading import only, read, refusal
+from tests.tutor.question_files.reading import good, only, read, refusal
 
 
 @pytest.mark.parametrize(
@@ -83,3 +85,13 @@ def test_any_text_gives_questions_or_reasons(name, pieces):
 def test_slow_libraries_wait_until_they_are_needed():
     code = "import sys, satchel.tutor.question_files; print({'openpyxl', 'lxml'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_manuals_examples_are_read_whole():
+    page = (Path(__file__).parents[3] / "docs" / "question-files.md").read_text("utf-8")
+    examples = re.findall(r"(?s)```(?:text|csv)\n(.*?)```", page)
+    assert [[each.kind for each in good("a.txt", text)] for text in examples] == [
+        ["choice", "choice", "term", "number", "match", "text"],
+        ["choice"],
+        ["choice", "term", "number"],
+    ]

@@ -54,7 +54,7 @@ def test_choices_and_the_ways_to_name_the_right_one(table):
     assert (asked.choices, asked.answers) == (["Bonn", "Oslo", "Rome"], ["Oslo"])
 
 
-@pytest.mark.parametrize("answer", ["A, C", "a and c", "AC", "1;3", "Bonn|Rome"])
+@pytest.mark.parametrize("answer", ["A, C", "a and c", "AC", "1;3", "Ａ，Ｃ", "Bonn|Rome"])
 def test_several_right_choices(answer):
     asked = only("a.csv", f'Question,A,B,C,Answer\nQ?,Bonn,Oslo,Rome,"{answer}"')
     assert (asked.several, asked.answers) == (True, ["Bonn", "Rome"])
@@ -108,11 +108,33 @@ def test_typed_answers(header, cells, kind, answers):
         ("50%;5%", "50%", 5),
         ("9.8 ± 0.2 N;", "9.8 N", 0.2),
         ("7;", "7", None),
+        ("９．８;０．１", "9.8", 0.1),
     ],
 )
 def test_tolerance(cells, answer, tolerance):
     (option,) = only("a.csv", f"Question;Answer;Tolerance\nHow much?;{cells}").options
     assert (option.text, option.tolerance) == (answer, tolerance)
+
+
+@pytest.mark.parametrize(
+    ("answer", "other", "meant"),
+    [
+        ("1.500", "9,81", ["1500"]),
+        ("1,500 m", "0,125", ["1.500 m"]),
+        ("1,500", "9.81", ["1,500"]),
+        ("3.142", "7", ["3.142"]),
+        ("1,500", "7", None),
+    ],
+)
+def test_the_other_numbers_say_what_a_comma_or_point_means(answer, other, meant):
+    added, skipped = read("a.csv", f"Question;Answer\nOne?;{other}\nTwo?;{answer}")
+    assert [each.answers for each in added[1:]] == ([meant] if meant else [])
+    assert ["thousands" in each.reason for each in skipped] == ([] if meant else [True])
+
+
+def test_a_total_is_no_question():
+    added, (skipped,) = read("a.csv", f"Question,Answer\n{TWO},42\nTotal,42")
+    assert (pairs(added), skipped.line) == (BOTH[1:], 3)
 
 
 def test_step_and_explanation():
@@ -128,6 +150,8 @@ def test_step_and_explanation():
         ("Q?,red, green,,,,blue", "double quotes"),
         ("In Rome, who rules,mayor,,,,", "double quotes"),
         ("In Rome, who rules?,mayor", "double quotes"),
+        ("Q?,red, green,,,,", "double quotes"),
+        ("Q?,1,500,,,,", "double quotes"),
         ('"Q?,drag,,,,', "not closed"),
         ("Half?,02-Jan,,,,", "fraction"),
         ("Q?,#NAME?,,,,", "#NAME?"),
@@ -160,6 +184,7 @@ def test_a_header_in_unknown_words_is_no_question():
         ("Question,A,B\nQ?,x,y", '"Correct answer"'),
         ("Question,Answer 1,Answer 2,Answer 3\nQ?,x,y,z", '"Correct answer"'),
         ("Question,Answer,Question,Answer\nQ?,x,R?,y", "two question columns"),
+        ("Question,Answer,Correct\nQ?,x,TRUE\nQ?,y,FALSE", "its own row"),
         ("Question,Answer\n", "holds no question"),
     ],
 )

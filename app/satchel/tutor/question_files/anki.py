@@ -17,7 +17,7 @@ _HEADERS = re.compile(r"(?:#.*\n)*+")
 _KNOWN_HEADER = re.compile(r"(?im)^#(?:separator|html|(?:deck|notetype|guid|tags)(?: column)?):")
 _SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "colon": ":", "space": " "}
 _NOT_FIELDS = ("guid column", "notetype column", "deck column", "tags column")
-_CLOZE = re.compile(r"(?s)\{\{c(\d{1,3})::(.{0,5000}?)(?:::[^{}]{0,500})?\}\}")
+_CLOZE = re.compile(r"(?s)\{\{c(\d{1,3})::((?:(?!\{\{c).){0,5000}?)(?:::[^{}]{0,500})?\}\}")
 _EXPLANATION = "<div class=explanation>"
 # A spreadsheet would run the one as a formula, and Anki takes the other for a comment.
 _NOT_TEXT = re.compile(r"(?:^|(?<=[,;]))[-=+@]|^#")
@@ -33,7 +33,9 @@ def read_anki(text: str) -> Iterator[Outcome]:
     headers = {key.strip().lower(): value for key, _, value in pairs}
     body = "\n" * head.count("\n") + text[len(head) :]
     named = headers.get("separator", "")
-    separator = _SEPARATORS.get(named.strip().lower()) or named[:1] or likeliest_separator(body)
+    separator = _SEPARATORS.get(named.strip().lower(), named[:1])
+    if not separator or separator not in body:  # as after a spreadsheet has saved it again
+        separator = likeliest_separator(body)
     others = {headers.get(key, "").strip() for key in _NOT_FIELDS}
     is_html = {"true": True, "false": False}.get(headers.get("html", "").strip().lower())
     for row in split_rows(body, separator):

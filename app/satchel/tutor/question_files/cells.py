@@ -1,6 +1,7 @@
 """What teachers write in single cells: lists, kinds, tolerances, and what Excel made of them."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 
 from satchel.base.errors import InvalidInput
@@ -20,6 +21,9 @@ _ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|ERROR!
 _MONTH = "(?:Jan|Feb|Mar|Mrz|Apr|Ma[iy]|Jun|Jul|Aug|Sep|O[ck]t|Nov|De[cz])"
 _EXCEL_DATE = re.compile(rf"\d\d?-{_MONTH}|\d\d\. {_MONTH}|{_MONTH}-\d\d")
 _KEPT_AS_TEXT = re.compile(r"""=\"([^"]*)\"|'([-=+@][^']*|[\d./-]+)""")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_PLAIN_DECIMAL = re.compile(r"[-\u2212]?(?:0([.,])\d+|\d+([.,])(?:\d\d?|\d{4,}))(?![\d.,])")
+_THOUSANDS_OR_DECIMAL = re.compile(r"([-\u2212]?[1-9]\d{0,2})([.,])(\d{3}(?:[^\d.,].*)?)")
 _AMOUNT = r"\d{0,30}[.,]?\d{1,30}(?:[eE][-+]?\d{1,2})?"
 _TOLERANCE = re.compile(rf"(?:±|\+/?-)?\s*({_AMOUNT})\s*(.*)")
 _WITH_TOLERANCE = re.compile(rf"([-\u2212]?{_AMOUNT})\s*(?:±|\+/?-)\s*({_AMOUNT}%?)(\s*[^\d\s].*)?")
@@ -56,6 +60,33 @@ def listed(cell: str) -> list[str]:
     return next((each for each in lists if len(each) > 1), alternatives(cell))
 
 
+def narrowed(cell: str) -> str:
+    """Of the full-width digits and letters that Chinese and Japanese keyboards type."""
+    return cell.translate(_FULL_WIDTH)
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """Those that the numbers among these cells plainly use."""
+    return {found[1] or found[2] for cell in cells if (found := _PLAIN_DECIMAL.match(cell))}
+
+
+def without_doubt(answer: str, marks: set[str], separator: str) -> str:
+    """Settle whether 1,500 or 1.500 is above a thousand, by the file's other numbers."""
+    found = _THOUSANDS_OR_DECIMAL.fullmatch(answer)
+    if not found or not separator:
+        return answer
+    whole, mark, rest = found.groups()
+    if marks == {","}:
+        return f"{whole}.{rest}" if mark == "," else whole + rest
+    # Excel separates by semicolons where the comma is the decimal mark.
+    if "," in marks or (not marks and (separator, mark) == (";", ",")):
+        raise InvalidInput(
+            f"The answer {answer!r:.60} may or may not be in the thousands."
+            " Write it with no separator, or with a fourth decimal place."
+        )
+    return answer
+
+
 def kind_named(cell: str) -> Kind | None:
     word = folded(cell)
     return next((kind for kind, words in _KIND_WORDS.items() if re.fullmatch(words, word)), None)
@@ -72,9 +103,11 @@ def without_tolerance(answer: str) -> tuple[str, str]:
     return (found[1] + (found[3] or ""), found[2]) if found else (answer, "")
 
 
-def tolerance_of(cell: str, answer: str) -> float:
+def tolerance_of(cell: str, answer: str) -> float | None:
     """In the answer's unit. A percentage is a share of the answer, unless that is one too."""
-    found = _TOLERANCE.fullmatch(cell)
+    if cell.casefold() in ("", "-", "n/a", "none"):
+        return None
+    found = _TOLERANCE.fullmatch(narrowed(cell))
     if found and found[2] in ("", re.sub(r"^[^\d]*[\d.,/ ]+", "", answer)):
         return float(_decimal(found[1]))
     value = re.fullmatch(rf"[-+\u2212]?[$£€]?({_AMOUNT})(?:\s*[^\d\s.,/x\u00d7*].*)?", answer)

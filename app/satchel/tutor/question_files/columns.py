@@ -21,8 +21,8 @@ _WORDS: dict[Role, str] = {
         質問, 질문, 문제, front, vorderseite, recto, term, word, begriff, terme, termino""",
     "answer": """correct answer, correct answers, right answer, correct option, correct choice,
         correct, answer key, richtige antwort, respuesta correcta, bonne reponse, reponse correcte,
-        risposta corretta, resposta correta, juiste antwoord, правильный ответ, 正确答案, 正解, 정답,
-        answer, answers, accepted answer, accepted answers, model answer, expected answer,
+        risposta corretta, resposta correta, juiste antwoord, правильный ответ, 正确答案, 正解,
+        정답, answer, answers, accepted answer, accepted answers, model answer, expected answer,
         answer text, ans, key, solution, response, antwort, antworten, losung, richtig, respuesta,
         respuestas, solucion, reponse, reponses, risposta, resposta, gabarito, antwoord, odpowiedz,
         odpoved, svar, vastaus, cevap, jawaban, đap an, ответ, відповідь, απαντηση, جواب, الجواب,
@@ -100,6 +100,8 @@ def named_columns(header: Sequence[str]) -> Columns | None:
         return None
     if len(roles["question"]) > 1:
         fault = "the header has two question columns. Rename one, or put them on two sheets."
+    elif "answer" in names.values() and folded(header[roles["answer"][0]]) == "correct":
+        fault = "each choice seems to have its own row. Give each a column, in its question's row."
     elif not roles["answer"]:
         fault = 'no column says which choice is right. Add one headed "Correct answer".'
     plural = any(folded(header[column]).endswith("answers") for column in roles["answer"])

@@ -6,7 +6,7 @@ from typing import Literal
 
 from satchel.base.errors import InvalidInput
 from satchel.tutor.exercises import LETTERS
-from satchel.tutor.question_files.cells import alternatives
+from satchel.tutor.question_files.cells import alternatives, narrowed
 
 Naming = Literal["text", "letter", "number", "from zero"]
 Choices = Mapping[int, str]  # by their place from 0, which an empty cell keeps
@@ -58,7 +58,7 @@ def _readings(answer: str, choices: Choices) -> dict[Naming, set[int]]:
         if places and None not in places:
             readings["text"] = {place for place in places if place is not None}
             break
-    named = _BETWEEN_LABELS.split(answer[:200])
+    named = _BETWEEN_LABELS.split(narrowed(answer[:200]))
     if not readings and re.fullmatch("[A-H]{2,8}", answer) and list(answer) == sorted({*answer}):
         named = list(answer)
     labels = [found[2] for each in named if (found := _LABEL.fullmatch(each))]

@@ -1,6 +1,7 @@
 """A question a row, in a table with or without a header."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -15,6 +16,8 @@ from satchel.tutor.question_files.rows import Sheet, SheetRow
 
 _OWN_LETTER = re.compile(r"\(?([A-Za-z])[.)]\s+")
 _COURSE_UNIT = re.compile(r"\d.*|[A-Z][a-z]{3}.*|.* \d+|[Uu]\d+")
+_TOTAL = re.compile(r"(?i)(?:grand )?totals?:?|sum:?")
+_SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon"}
 _REFERS_UP = re.compile(r"(?i)(?:all|none|both) of (?:the above|these)")
 
 
@@ -61,14 +64,18 @@ class _QuestionTable:
         # "Type" may as well be a level of thinking, and "Unit" a part of the course.
         self._has_kinds = any(cells.kind_named(self._first(row, "kind")) for row in self._rows)
         self._has_units = self._units_are_of_numbers()
+        lengths = Counter(len(row.cells) for row in self._rows)
+        self._usual_length = min(lengths, key=lambda each: (-lengths[each], each), default=0)
+        self._decimal_marks = cells.decimal_marks(
+            cell for row in self._rows for cell in self._all(row, "answer", "tolerance")
+        )
 
     def outcomes(self) -> Iterator[Outcome]:
         if self._unknown_header:
             reason = 'This seems to be a header. Head the columns "Question" and "Answer".'
             yield SkippedQuestion(self._unknown_header.line, reason)
         for row in self._rows:
-            roles: tuple[Role, ...] = ("question", "answer", "choice", "choices", "wrong")
-            written = any(self._all(row, role) for role in roles)
+            written = self._all(row, "question", "answer", "choice", "choices", "wrong")
             if written or row.fault or row.doubts.keys() & self._columns.used:
                 yield outcome(row.line, self._exercise, row)
 
@@ -80,8 +87,9 @@ class _QuestionTable:
             if unit and answer
         )
 
-    def _all(self, row: SheetRow, role: Role) -> list[str]:
-        return [text for column in self._columns.roles.get(role, ()) if (text := row.cell(column))]
+    def _all(self, row: SheetRow, *roles: Role) -> list[str]:
+        columns = (column for role in roles for column in self._columns.roles.get(role, ()))
+        return [text for column in columns if (text := row.cell(column))]
 
     def _first(self, row: SheetRow, role: Role) -> str:
         return next(iter(self._all(row, role)), "")
@@ -90,9 +98,8 @@ class _QuestionTable:
         columns = self._columns.roles.get("choice", [])
         if all(column in self._columns.labels for column in columns):
             columns = sorted(columns, key=lambda column: self._columns.labels[column].zfill(2))
-        texts = [row.cell(column) for column in columns] or cells.listed(
-            self._first(row, "choices")
-        )
+        texts = [row.cell(column) for column in columns]
+        texts = texts or cells.listed(self._first(row, "choices"))
         choices = {place: text for place, text in enumerate(texts) if text}
         own = {place: _OWN_LETTER.match(text) for place, text in choices.items()}
         if all(found and ord(found[1].upper()) - ord("A") == place for place, found in own.items()):
@@ -103,13 +110,13 @@ class _QuestionTable:
         if row.fault:
             raise InvalidInput(row.fault)
         if self._separator and self._is_shifted(row):
-            sign = {"\t": "tab", ",": "comma", ";": "semicolon"}.get(
-                self._separator, self._separator
-            )
+            sign = _SEPARATOR_NAMES.get(self._separator, self._separator)
             raise InvalidInput(
                 f"The row has more cells than there are columns. Put a cell that holds a {sign} in"
                 " double quotes."
             )
+        if row is self._rows[-1] and _TOTAL.fullmatch(self._first(row, "question")):
+            raise InvalidInput("This seems to be a total. If it is a question, word it as one.")
         used = self._columns.used
         if doubts := [row.doubts[column] for column in used if column in row.doubts]:
             raise InvalidInput(doubts[0])
@@ -120,11 +127,13 @@ class _QuestionTable:
         """Whether a separator in the text has cut a cell in two."""
         if "".join(row.cells[self._width :]).strip():
             return True
-        # An empty last column takes up the extra cell, but the sentence is seen to run on.
+        # Empty columns can take up the extra cell. Then the row is long, or its sentence runs on.
+        spaced = [cell.startswith(" ") for cell in row.cells[1:] if cell.strip()]
+        runs_on = any(spaced) and not all(spaced)
+        if len(row.cells) > self._width:
+            return runs_on or (len(spaced) > 1 and len(row.cells) > self._usual_length)
         question, rest, *_ = *row.cells[self._columns.roles["question"][0] :], "", ""
-        runs_on = rest.startswith(" ") and not question.rstrip().endswith(("?", ".", " "))
-        spaced = all(cell.startswith(" ") for cell in row.cells[1:] if cell)
-        return runs_on and not spaced and (rest.endswith("?") or len(row.cells) > self._width)
+        return runs_on and rest.startswith(" ") and rest.endswith("?") and "?" not in question
 
     def _kind(self, row: SheetRow) -> Kind | None:
         named = self._first(row, "kind") if self._has_kinds else ""
@@ -136,15 +145,15 @@ class _QuestionTable:
 
     def _exercise(self, row: SheetRow) -> Exercise:
         row = self._checked(row)
-        kind, written = self._kind(row), self._all(row, "answer")
-        if not written and kind != "text":
+        kind = self._kind(row)
+        if not self._first(row, "answer") and kind != "text":
             raise InvalidInput("The question has no answer. Fill it in.")
-        choices, answers = self._offered(row, written, kind)
+        choices, answers = self._offered(row, kind)
         tolerances: list[str] = []
         if choices:
             kind = "choice"
         else:
-            answers, tolerances = self._typed(row, written, kind)
+            answers, tolerances = self._typed(row, kind)
             if kind == "term" and not all(map(is_term, answers)):  # a "short answer" in sentences
                 kind = "text"
         asked = exercise(
@@ -157,63 +166,57 @@ class _QuestionTable:
         )
         if asked.kind != "number":
             return asked
-        given = {
-            answer: cells.tolerance_of(cell, answer)
-            for answer, cell in zip(answers, tolerances, strict=True)
-            if cell
-        }
-        return replace(
-            asked, options=tuple(replace(o, tolerance=given.get(o.text)) for o in asked.options)
+        written_for = dict(zip(answers, tolerances, strict=True))
+        options = (
+            replace(each, tolerance=cells.tolerance_of(written_for[each.text], each.text))
+            for each in asked.options
         )
+        return replace(asked, options=tuple(options))
 
-    def _offered(
-        self, row: SheetRow, written: list[str], kind: Kind | None
-    ) -> tuple[list[str], list[str]]:
+    def _offered(self, row: SheetRow, kind: Kind | None) -> tuple[list[str], list[str]]:
         """The choices and the right ones among them, or nothing where the answer is typed."""
-        if not written:
+        if not (answer := self._first(row, "answer")):
             return [], []
+        named = self._all(row, "answer", "also")
         if choices := self._choices(row):
-            named = (*written, *self._all(row, "also"))
-            return list(choices.values()), [
-                t for each in named for t in self._key.picked(each, choices)
-            ]
+            right = [text for cell in named for text in self._key.picked(cell, choices)]
+            return list(choices.values()), right
         if wrong := self._all(row, "wrong"):
             if len(self._columns.roles["wrong"]) == 1:
                 wrong = cells.alternatives(wrong[0], "|" if "|" in wrong[0] else ";")
-            right = [each for cell in written for each in cells.alternatives(cell)]
-            # In the sheet's order, the right one would always come first.
-            return sorted(
-                right + wrong, key=lambda each: (bool(_REFERS_UP.match(each)), each.casefold())
-            ), right
-        if kind in (None, "choice"):
-            answer = (
-                {"T": "True", "F": "False"}.get(written[0].upper(), written[0])
-                if kind
-                else written[0]
-            )
-            if truths := cells.true_and_false(answer):
-                return truths, [answer]
-        return [], []
+            right = [text for cell in named for text in cells.alternatives(cell)]
+            return sorted(right + wrong, key=_giving_nothing_away), right
+        if kind == "choice":
+            answer = {"T": "True", "F": "False"}.get(answer.upper(), answer)
+        return cells.true_and_false(answer) if kind in (None, "choice") else [], [answer]
 
-    def _typed(
-        self, row: SheetRow, written: list[str], kind: Kind | None
-    ) -> tuple[list[str], list[str]]:
+    def _typed(self, row: SheetRow, kind: Kind | None) -> tuple[list[str], list[str]]:
         """The accepted answers, and the tolerance of each as it is written."""
-        if written and (kind == "match" or written[0].count(f" {ARROW} ") > 1):
-            pairs = cells.listed(written[0])
+        first = self._first(row, "answer")
+        if kind == "match" or first.count(f" {ARROW} ") > 1:
+            pairs = cells.listed(first)
             if kind or all(each.count(ARROW) == 1 for each in pairs):
                 return pairs, [""] * len(pairs)
-        answers = [
-            each
-            for cell in (*written, *self._all(row, "also"))
-            for each in cells.alternatives(cell)
-        ]
+        written = self._all(row, "answer", "also")
+        answers = [text for cell in written for text in cells.alternatives(cell)]
         if self._columns.lists_answers:
             parts = [part for each in answers for part in cells.alternatives(each, ";")]
             answers = parts if all(map(is_term, parts)) else answers
-        unit = self._first(row, "unit") if self._has_units else ""
         split = [cells.without_tolerance(each) for each in answers]
         return (
-            [answer if answer.endswith(unit) else f"{answer} {unit}" for answer, _ in split],
+            [self._quantity(row, answer) for answer, _ in split],
             [tolerance or self._first(row, "tolerance") for _, tolerance in split],
         )
+
+    def _quantity(self, row: SheetRow, answer: str) -> str:
+        """A number in plain digits and with its unit. Any other answer stays as it is."""
+        if kind_of_typed("", [number := cells.narrowed(answer)]) != "number":
+            return answer
+        number = cells.without_doubt(number, self._decimal_marks, self._separator)
+        unit = self._first(row, "unit") if self._has_units else ""
+        return number if number.endswith(unit) else f"{number} {unit}"
+
+
+def _giving_nothing_away(choice: str) -> tuple[bool, str]:
+    """In the sheet's order, the right choice would always come first."""
+    return bool(_REFERS_UP.match(choice)), choice.casefold()
