@@ -5,12 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
 from string import ascii_uppercase
-from typing import Literal
 
 from satchel.base.errors import InvalidInput
 from satchel.base.limits import check_text, one_of
-
-Kind = Literal["choice", "number", "term", "match", "text"]
+from satchel.chat.study import Kind as Kind
 
 MAX_PROMPT_CHARS = 10_000
 MAX_ANSWER_CHARS = 5000
