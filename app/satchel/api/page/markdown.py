@@ -50,6 +50,14 @@ def render(text: str) -> str:
     return _CLEANER.clean(_MARKDOWN.render(text))
 
 
+def render_formulas(text: str) -> str:
+    """All else stays as it was written: in a question, `____` and `2*3*4` are not emphasis."""
+    text = _UNSHOWABLE.sub("\ufffd", text)
+    if len(text) > MAX_MARKDOWN_CHARS:
+        return html.escape(text)
+    return _CLEANER.clean(_FORMULAS.renderInline(text))
+
+
 def _image(_renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
     """A link instead, since loading a picture would tell its host what the address holds."""
     source, label = str(tokens[index].attrs["src"]), tokens[index].content or "image"
@@ -68,3 +76,4 @@ _MARKDOWN = MarkdownIt(options_update={"html": False, "breaks": True, "highlight
 _MARKDOWN.enable(["strikethrough", "table"])
 _MARKDOWN.use(formulas)
 _MARKDOWN.add_render_rule("image", _image)
+_FORMULAS = MarkdownIt("zero").use(formulas)

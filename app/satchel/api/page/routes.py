@@ -7,8 +7,8 @@ from fastapi import Response
 from pydantic import Field
 
 from satchel.api.errors import HttpRefusal
-from satchel.api.page.markdown import render
-from satchel.api.routes import Body, Text, group
+from satchel.api.page.markdown import render, render_formulas
+from satchel.api.routes import App, Body, Segment, Text, group
 from satchel.documents.formats import FORMATS
 
 routes = group("page")
@@ -47,8 +47,14 @@ def get_asset(name: str) -> Response:
 
 
 @routes.post("/page/render", include_in_schema=False)
-def render_texts(body: Texts) -> list[str]:
-    return [render(text) for text in body.texts]
+def render_texts(body: Texts, markdown: bool = True) -> list[str]:
+    return list(map(render if markdown else render_formulas, body.texts))
+
+
+@routes.get("/page/topics/{topic}/question-count", include_in_schema=False)
+def count_questions(app: App, topic: Segment) -> int:
+    """The panel asks after every answer, and a topic may have thousands."""
+    return len(app.quiz.list(topic))
 
 
 @routes.get("/page/formats", include_in_schema=False)

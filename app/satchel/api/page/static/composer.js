@@ -1,12 +1,10 @@
-// The message box, the lesson's settings and the prerequisite nudge.
+// The message box, and the draft in it.
 
-import { change, send, stop } from "./conversation.js";
-import { $, fill, h, iconButton } from "./dom.js";
-import { sends } from "./message.js";
-import { currentTopic, state, watch } from "./state.js";
+import { send, stop } from "./conversation.js";
+import { $, sends } from "./dom.js";
+import { state, watch } from "./state.js";
 
 const box = $("question");
-const dismissed = new Set();
 
 // What is typed stays in the browser until Satchel has it on disk. Unsent sessions share a draft.
 const draftKey = (id) => `draft ${location.pathname} ${id}`;
@@ -61,48 +59,9 @@ function showButtons() {
   if (focused) box.focus();
 }
 
-function showLesson() {
-  const topic = currentTopic();
-  const titles = new Map([
-    ...(topic ? [[topic, topic]] : []),
-    ...state.topics.map((each) => [each.name, each.title]),
-  ]);
-  const options = JSON.stringify([[...titles], state.session?.topic]);
-  if ($("topic").dataset.options !== options) {
-    $("topic").dataset.options = options;
-    fill(
-      $("topic"),
-      h("option", { value: "", disabled: Boolean(state.session?.topic) }, "No topic"),
-      [...titles].map(([value, title]) => h("option", { value }, title)),
-    );
-  }
-  $("topic").value = topic ?? "";
-  $("mode").value = state.session?.type ?? state.lesson.mode ?? (topic ? "explain" : "chat");
-}
-
-function showNudge() {
-  const gap = state.session?.prerequisite_gaps.at(-1);
-  const key = `${state.id} ${gap}`;
-  const dismiss = () => {
-    dismissed.add(key);
-    showNudge();
-    box.focus();
-  };
-  const explain = () => send(`Please explain ${gap} first.`).then(dismiss);
-  $("nudge").hidden = !gap || dismissed.has(key);
-  fill(
-    $("nudge"),
-    h("span", {}, "It may help to look at ", h("strong", {}, gap), " first."),
-    h("button", { onclick: explain, "data-key": "explain" }, "Explain it"),
-    iconButton("close", "Dismiss the suggestion", dismiss, { "data-key": "dismiss" }),
-  );
-}
-
 export function startComposer() {
   $("composer").onsubmit = submit;
   $("stop").onclick = stop;
-  $("topic").onchange = ({ target }) => change({ topic: target.value || null });
-  $("mode").onchange = ({ target }) => change({ mode: target.value });
   addEventListener("keydown", stopOnEscape, { capture: true });
   box.oninput = keepDraft;
   box.onkeydown = (event) => {
@@ -112,6 +71,4 @@ export function startComposer() {
   };
   watch(["session"], showDraft);
   watch(["live"], showButtons);
-  watch(["session", "lesson", "topics"], showLesson);
-  watch(["session"], showNudge);
 }

@@ -2,7 +2,7 @@
 
 import { api, path } from "./api.js";
 import { $, coalesced, count, fill, h } from "./dom.js";
-import { state, waitsForModel, watch } from "./state.js";
+import { isTest, state, waitsForModel, watch } from "./state.js";
 
 const PARTS = {
   system: "Instructions",
@@ -27,7 +27,7 @@ const refresh = coalesced(async () => {
   ]);
   if (live || subject === shownFor) return;
   shownFor = subject;
-  const asks = messages.length > 0 && !waitsForModel();
+  const asks = messages.length > 0 && !waitsForModel() && !isTest();
   const report = asks && (await api.get(path`sessions/${id}/context`).catch(() => null));
   if (id === state.id) fill($("context"), report && bar(report));
 });

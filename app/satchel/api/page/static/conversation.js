@@ -2,14 +2,10 @@
 
 import { ApiError, api, events, newId, path, pause } from "./api.js";
 import { alertOf, withdrawAlerts } from "./dialogs.js";
-import { $, coalesced } from "./dom.js";
-import { state, update } from "./state.js";
+import { coalesced } from "./dom.js";
+import { isTest, state, update } from "./state.js";
 
-const TITLE_CHARS = 200;
 const PAGE_OF_MESSAGES = 100;
-
-/** What only a finished turn tells, by the id of its reply. */
-export const replies = new Map();
 
 let limit = PAGE_OF_MESSAGES;
 let listening = new AbortController();
@@ -39,9 +35,16 @@ export const reload = coalesced(async () => {
     alertOf("This session was deleted elsewhere.", "session");
   if (session && !state.session) withdrawAlerts("session");
   if (isMended(messages?.at(-1))) withdrawAlerts("turn");
-  update({ stored: Boolean(session), session, messages: messages ?? [] });
+  const lesson = session ? lessonAfter(session) : state.lesson;
+  update({ stored: Boolean(session), session, lesson, messages: messages ?? [] });
   if (through && !messages) return lookAt(null);
   if (session?.replying && !state.live) (await start(id, "GET", "reply"))?.();
+});
+
+/** A new session goes on in the same way, except that a test is not begun unasked. */
+const lessonAfter = ({ topic, type }) => ({
+  topic,
+  mode: ["chat", "explain"].includes(type) || isTest(type) ? null : type,
 });
 
 /** Whether this is a new reply, and from the preferred backend. */
@@ -76,8 +79,12 @@ export async function send(content) {
   if (!session && !(await api.find(path`sessions/${id}`)))
     await api.call("POST", "sessions", { id, ...lesson });
   if (state.through) await switchTo(state.through);
+  update({ sent: content });
   await ask(id, "messages", { content });
 }
+
+/** Has the tutor open a session. */
+export const begin = (id) => ask(id, "start", {});
 
 export const edit = (message, content) =>
   ask(state.id, path`messages/${message.id}/edit`, { content });
@@ -100,6 +107,11 @@ export async function change(settings) {
   await api.call("PATCH", path`sessions/${state.id}`, settings).finally(reload);
 }
 
+export async function endLesson() {
+  if (!state.stored) return update({ lesson: { topic: null, mode: null } });
+  await api.call("DELETE", path`sessions/${state.id}/lesson`).finally(reload);
+}
+
 export async function keep(id) {
   await api.call("POST", path`sessions/${id}/keep`);
   await reload();
@@ -109,19 +121,6 @@ export async function erase(id) {
   deleting = id;
   await api.call("DELETE", path`sessions/${id}`);
   await reload();
-}
-
-/** The tutor sets the task, since the learner's every message in such a session is graded. */
-export async function beginTest(topic, step) {
-  const title = `Test: ${[...step.replace(/\s+/g, " ")].slice(0, TITLE_CHARS).join("")}`;
-  const { id } = await api.call("POST", "sessions", {
-    topic: topic || null,
-    validation_target: step,
-    title,
-  });
-  const content = `Show me, in your own words or with an example, that you can do this:\n\n> ${step}`;
-  await api.call("POST", path`sessions/${id}/append`, { role: "assistant", content });
-  await open(id);
 }
 
 async function ask(id, route, body) {
@@ -167,6 +166,7 @@ async function start(id, method, route, options = {}) {
       await pause(); // the turn goes on without this page
     }
     release();
+    if (live.reply && !signal.aborted) update({ finished: live.reply });
     // This stream broke, or the next turn began while it was still shown.
     if (!signal.aborted && state.session?.replying) reload();
   };
@@ -184,9 +184,6 @@ function hear(live, event) {
   if (event.type === "restart") Object.assign(live, unwritten(), { restarted: true });
   if (event.type === "error") alertOf(event.error, "turn");
   if (event.code === "not_stored") update({ unstored: live });
-  if (event.type === "done") {
-    replies.set(event.reply.id ?? live.question, event.reply);
-    $("announcer").textContent = event.reply.text;
-  }
+  if (event.type === "done") live.reply = event.reply;
   if (state.live === live) update({ live });
 }

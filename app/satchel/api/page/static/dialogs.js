@@ -24,6 +24,9 @@ export function alertOf(message, about = "request") {
   $("alerts").append(note);
 }
 
+/** Tells a screen reader. The node is new each time, so that the same words are said again. */
+export const announce = (text) => $("announcer").replaceChildren(h("p", {}, text));
+
 /** Resolves to whether the dialog was accepted. */
 function show(title, content, { accept, cancel = "Cancel" }) {
   const dialog = $("dialog");
@@ -57,6 +60,8 @@ export async function askFor(
     : null;
 }
 
+export const showNote = (title, content) => show(title, content, { cancel: "Close" });
+
 export async function showPassage({ source, location, text }) {
-  await show(source, [h("p.quiet", {}, location), await prose(text)], { cancel: "Close" });
+  await showNote(source, [h("p.quiet", {}, location), await prose(text)]);
 }

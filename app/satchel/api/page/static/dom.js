@@ -25,6 +25,11 @@ export function icon(name) {
   return svg;
 }
 
+export const button = (label, onclick) => h("button", { onclick, "data-key": label }, label);
+
+export const plainButton = (label, onclick) =>
+  h("button.plain", { onclick, "data-key": label }, label);
+
 export const iconButton = (name, label, onclick, more = {}) =>
   h(
     "button.icon",
@@ -32,7 +37,10 @@ export const iconButton = (name, label, onclick, more = {}) =>
     icon(name),
   );
 
-/** Replaces a container's children, and gives the focus back to the one with the same `data-key`. */
+/**
+ * Replaces a container's children, and gives the focus back to the one with the same `data-key`.
+ * If that has gone, a container that can take the focus does.
+ */
 export function fill(container, ...children) {
   const key = container.contains(document.activeElement) && document.activeElement.dataset.key;
   const wanted = children.flat().filter(Boolean);
@@ -45,7 +53,9 @@ export function fill(container, ...children) {
     else if (next) next.before(child);
     else container.append(child);
   }
-  if (key) container.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
+  if (!key || container.contains(document.activeElement)) return;
+  const heir = container.querySelector(`[data-key="${CSS.escape(key)}"]`) ?? container;
+  heir.focus({ preventScroll: true });
 }
 
 /** Runs one call at a time. Calls that come meanwhile become a single one afterwards. */
@@ -67,6 +77,26 @@ export function coalesced(work) {
     return (running ??= Promise.resolve().then(run));
   };
 }
+
+/**
+ * A handler that does nothing while it runs, nor for the second click of a double click, which
+ * may land on whatever the first one has put there.
+ */
+export function once(handle) {
+  let running = false;
+  return async (event, ...more) => {
+    if (running || event.detail > 1) return;
+    running = true;
+    try {
+      await handle(event, ...more);
+    } finally {
+      running = false;
+    }
+  };
+}
+
+/** An input method uses Enter to choose a word. */
+export const sends = (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing;
 
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 

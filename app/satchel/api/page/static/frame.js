@@ -40,5 +40,8 @@ export function startFrame() {
     "resize",
     () => $(DRAWERS[document.body.dataset.drawer])?.offsetParent === null && closeDrawers(),
   );
-  addEventListener("keydown", ({ key }) => key === "Escape" && !$("dialog").open && closeDrawers());
+  addEventListener(
+    "keydown",
+    ({ key }) => key === "Escape" && !document.querySelector("dialog[open]") && closeDrawers(),
+  );
 }

@@ -2,6 +2,7 @@
 
 import { startAhead } from "./ahead.js";
 import { UNREACHABLE, api, successes } from "./api.js";
+import { startBank } from "./bank.js";
 import { startComposer } from "./composer.js";
 import { startContext } from "./context.js";
 import { open, reload } from "./conversation.js";
@@ -10,11 +11,19 @@ import { startDemo } from "./demo.js";
 import { alertOf, askFor, withdrawAlert, withdrawAlerts } from "./dialogs.js";
 import { $ } from "./dom.js";
 import { startFrame } from "./frame.js";
+import { lastLesson, startLesson } from "./lesson.js";
+import { reloadMarks } from "./mark.js";
+import { startMastery } from "./mastery.js";
+import { startMaterial } from "./material.js";
 import { startNotices } from "./notices.js";
+import { startNudges } from "./nudges.js";
+import { startPending } from "./pending.js";
 import { reloadSessions, startSessions } from "./sessions.js";
 import { state, update, watch } from "./state.js";
 import { hearDownloads, startStatus } from "./status.js";
 import { startThread } from "./thread.js";
+import { startTopics } from "./topics.js";
+import { startUploads } from "./uploads.js";
 
 async function signIn(token) {
   let label = "Paste the token that “satchel serve” printed.";
@@ -37,9 +46,10 @@ function hear(event) {
     reloadSessions();
     if (event.session_id === state.id) reload();
   }
+  if (event.type === "progress") reloadMarks();
   if (event.type === "status") {
     if (!state.status) withdrawAlert(UNREACHABLE);
-    // Marks, topics, progress and other processes' writes have no event of their own.
+    // Delivery and other processes' writes have no event of their own.
     update({ status: event.status });
     reload();
     reloadSessions();
@@ -65,16 +75,24 @@ const topics = await signIn(given.get("token"));
 for (const start of [
   startThread,
   startComposer,
+  startLesson,
+  startNudges,
   startAhead,
   startContext,
   startNotices,
   startSessions,
   startCourse,
+  startTopics,
+  startMastery,
+  startPending,
+  startMaterial,
+  startBank,
+  startUploads,
   startStatus,
 ])
   start();
 update({ topics });
-open(given.get("session") || null, { topic: topics[0]?.name ?? null, mode: null });
+open(given.get("session") || null, lastLesson(topics));
 $("question").focus();
 api.follow(hear);
 startDemo();

@@ -1,25 +1,45 @@
 // The one place where HTML enters the page. The server has sanitised it.
 
 import { api } from "./api.js";
-import { h } from "./dom.js";
+import { coalesced, h } from "./dom.js";
 
 const TEXTS_A_CALL = 100;
 
 const rules = { createHTML: (html) => html };
 const policy = globalThis.trustedTypes?.createPolicy("rendered", rules) ?? rules;
 
-/** An element for each text. */
-export async function proseOfAll(texts) {
-  const elements = [];
+async function fillWith(route, elements, texts) {
   for (let start = 0; start < texts.length; start += TEXTS_A_CALL) {
     const batch = { texts: texts.slice(start, start + TEXTS_A_CALL) };
-    for (const html of await api.call("POST", "page/render", batch)) {
-      const element = h("div.prose", { dir: "auto" });
-      element.innerHTML = policy.createHTML(html);
-      elements.push(element);
-    }
+    for (const [n, html] of (await api.call("POST", route, batch)).entries())
+      elements[start + n].innerHTML = policy.createHTML(html);
   }
   return elements;
 }
 
+/** An element for each text. */
+export function proseOfAll(texts) {
+  const elements = texts.map(() => h("div.prose", { dir: "auto" }));
+  return fillWith("page/render", elements, texts);
+}
+
 export const prose = async (text) => (await proseOfAll([text]))[0];
+
+export const hasFormula = (text) => /\$[^]*\$|\\[([]/.test(text);
+
+const untypeset = [];
+const typeset = coalesced(() => {
+  const elements = untypeset.splice(0);
+  const texts = elements.map((each) => each.textContent);
+  return fillWith("page/render?markdown=false", elements, texts);
+});
+
+/** Text as it was written, such as a question with its `____`. Its formulas follow in a moment. */
+export function written(text) {
+  const element = h("span.written", { dir: "auto" }, text);
+  if (hasFormula(text)) {
+    untypeset.push(element);
+    typeset();
+  }
+  return element;
+}

@@ -1,8 +1,10 @@
 // One stored message, with its marks and actions.
 
-import { edit, improve, regenerate, replies, switchTo } from "./conversation.js";
+import { edit, improve, regenerate, switchTo } from "./conversation.js";
 import { showPassage } from "./dialogs.js";
-import { $, h, icon, iconButton } from "./dom.js";
+import { $, h, icon, iconButton, sends } from "./dom.js";
+import { TUTOR } from "./state.js";
+import { replyContent } from "./study.js";
 
 const DELIVERY = {
   pending: ["clock", "Pending", "Stored on this device, and waiting for the server"],
@@ -11,8 +13,8 @@ const DELIVERY = {
   local_only: ["lock", "This device only", "It never leaves this device"],
   saved: ["tick", "Saved", "Stored on this device. Sign in to sync it"],
 };
+const UNGROUNDED = "Not from the course: its material has nothing on this.";
 const ENDINGS = { interrupted: "Stopped", truncated: "Cut at the length limit" };
-const VERDICTS = { correct: "Correct", partial: "Partly right", incorrect: "Not yet" };
 
 export function writers(backends) {
   const names = [...new Set(backends)];
@@ -32,11 +34,11 @@ function deliveryMark(message, hasAccount) {
 }
 
 /** `body` is the content, which outlives the marks around it. */
-export function messageParts(message, body, { busy, last, improver, device, hasAccount }) {
+export function messageParts(message, body, { busy, last, improver, device, hasAccount, study }) {
   const { id, role } = message;
   const elsewhere = device && message.device !== device && message.device;
   const ending = message.crashed ? "Cut off by a crash" : ENDINGS[message.status];
-  const turn = replies.get(id);
+  const isModels = role === "assistant" && message.backend !== TUTOR;
   const action = (name, label, onclick, disabled = busy) =>
     iconButton(name, label, onclick, { disabled, "data-key": `${label} ${message.parent_id}` });
   const asking = (ask) => () => {
@@ -47,10 +49,9 @@ export function messageParts(message, body, { busy, last, improver, device, hasA
   const unanswered = role === "user" && last && !busy;
   return [
     thinking(message.reasoning),
-    body,
-    citations(message),
-    turn?.grade &&
-      h("p.grade", {}, h("strong", {}, `${VERDICTS[turn.grade.verdict]}. `), turn.grade.feedback),
+    message.grounded === false && h("p.ungrounded", {}, UNGROUNDED),
+    ...replyContent(message, body, study),
+    !study.replacesText && citations(message),
     h(
       "div.marks",
       {},
@@ -63,10 +64,12 @@ export function messageParts(message, body, { busy, last, improver, device, hasA
       deliveryMark(message, hasAccount),
       versions(message, action, busy),
       role === "user" && action("edit", "Edit", () => startEditing(message, body)),
-      role === "assistant" && message.parent_id && action("again", "Regenerate", again),
+      isModels && message.parent_id && action("again", "Regenerate", again),
       unanswered && action("again", "Ask again", again),
       action("copy", "Copy", () => navigator.clipboard.writeText(message.content), false),
-      improver &&
+      isModels &&
+        message.parent_id &&
+        improver &&
         h(
           "button.plain",
           {
@@ -161,6 +164,3 @@ function startEditing(message, body) {
   box.focus();
   box.selectionStart = box.value.length;
 }
-
-/** An input method uses Enter to choose a word. */
-export const sends = (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing;

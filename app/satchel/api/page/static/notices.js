@@ -2,10 +2,8 @@
 
 import { erase, keep, lookAt, open, switchTo } from "./conversation.js";
 import { confirmed } from "./dialogs.js";
-import { $, fill, h } from "./dom.js";
+import { $, button, fill, h } from "./dom.js";
 import { state, watch } from "./state.js";
-
-const button = (label, onclick) => h("button", { onclick, "data-key": label }, label);
 
 async function discard(id) {
   if (await confirmed("Discard these messages?", "They are on no other device.", "Discard")) {

@@ -45,7 +45,8 @@ function row(key, onclick, current, title, detail) {
 }
 
 function sessionRow({ id, title, topic, updated_at, rescued_from }) {
-  const detail = [day(updated_at), topic, rescued_from && "rescued"].filter(Boolean).join(" · ");
+  const subject = state.topics.find(({ name }) => name === topic)?.title ?? topic;
+  const detail = [day(updated_at), subject, rescued_from && "rescued"].filter(Boolean).join(" · ");
   return row(`session ${id}`, () => show(id), id === state.id, title, detail);
 }
 
@@ -103,6 +104,6 @@ export function startSessions() {
   $("search").oninput = reloadSessions;
   $("rename").onclick = rename;
   $("delete").onclick = remove;
-  watch(["id"], reloadSessions);
+  watch(["id", "topics"], reloadSessions);
   watch(["session"], showHeading);
 }

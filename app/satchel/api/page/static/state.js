@@ -1,17 +1,23 @@
 // What the page knows. A part that changes it calls `update`, and the others listen.
 
+export const TUTOR = "tutor"; // the backend of a reply that was put together without a model
+
 export const state = {
   id: null, // of the open session, which may not be stored yet
   stored: false, // assumed of a session that is still loading
   session: null,
   messages: [], // the end of its thread
-  lesson: { topic: null, mode: null }, // chosen for a session that is not stored yet
+  lesson: { topic: null, mode: null }, // for a new session; it follows the open one
   through: null, // a message whose branch is being looked at, in place of the active one
   live: null, // the reply in progress
+  sent: null, // what this page last sent
+  finished: null, // the reply that last ended while it was followed
   unstored: null, // a reply that found no room on the disk, and is still in Satchel's memory
   rescued: [], // the sessions that hold what another device's delete had not seen
   status: null, // null while Satchel does not answer
   topics: [],
+  course: null, // what the course panel shows
+  reading: null, // the file that is being added
   missingModel: null, // the on-device backend whose model is not on disk
 };
 
@@ -27,6 +33,12 @@ export function watch(keys, listener) {
 }
 
 export const currentTopic = () => (state.session ?? state.lesson).topic;
+
+export const currentMode = () =>
+  state.session?.type ?? state.lesson.mode ?? (currentTopic() ? "explain" : "chat");
+
+/** Whether the tutor asks and marks in this mode, for which it needs no model. */
+export const isTest = (mode = currentMode()) => ["quiz", "review", "validation"].includes(mode);
 
 /** The preferred backend, if it is in reach and another wrote this reply in its place. */
 export function improverOf({ fallback, backend }) {

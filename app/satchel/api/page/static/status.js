@@ -2,7 +2,7 @@
 
 import { api } from "./api.js";
 import { $, count, fill, h } from "./dom.js";
-import { state, update, waitsForModel, watch } from "./state.js";
+import { isTest, state, update, waitsForModel, watch } from "./state.js";
 
 let downloads = [];
 
@@ -87,8 +87,8 @@ export function startStatus() {
   let answering = null;
   watch(["status", "rescued"], showStatus);
   watch(["live"], () => {
-    // The turn would fetch the model by itself, with no progress to show.
-    if (state.live && state.live !== answering && waitsForModel()) download();
+    // The turn would fetch the model by itself, with no progress to show. A test needs none.
+    if (state.live && state.live !== answering && waitsForModel() && !isTest()) download();
     answering = state.live;
   });
 }

@@ -1,16 +1,21 @@
 // The conversation on screen. Only what has changed is drawn again.
 
-import { loadEarlier, replies } from "./conversation.js";
+import { loadEarlier } from "./conversation.js";
 import { $, coalesced, count, fill, h } from "./dom.js";
 import { messageParts, resumeEditing, thinking, writers } from "./message.js";
+import { testButton } from "./quiz.js";
 import { proseOfReplies } from "./seams.js";
-import { currentTopic, improverOf, state, watch } from "./state.js";
+import { TUTOR, currentTopic, improverOf, state, watch } from "./state.js";
+import { present, questionForm, studyOf } from "./study.js";
 
 const LIVE_PAUSE_MS = 50; // between renderings, which share the processor with a local model
 const NEAR_THE_END_PX = 80;
+const MARGIN_PX = 12;
 
 const drawn = new Map(); // by message id
 const draft = h("article.message.assistant.live", { "aria-busy": "true" });
+const waiting = () => h("div.waiting", { role: "img", "aria-label": "Waiting for the reply" });
+const opening = waiting();
 let following = true;
 
 export async function reveal(messageId) {
@@ -36,6 +41,7 @@ const draw = coalesced(async () => {
       improver: improverOf(message),
       device: state.status?.device,
       hasAccount: Boolean(state.status?.owner),
+      study: studyOf(message, messages),
     });
   const earlier = shown[0]?.depth;
   fill(
@@ -49,11 +55,24 @@ const draw = coalesced(async () => {
     shown.map(articleOf),
     answered >= 0 && draft,
     after.map(articleOf),
+    live && messages.length === 0 && opening,
+    !messages.at(-1)?.question && questionForm(),
     shown.length === 0 && !live && !loading && welcome(),
   );
-  if (following) $("scroller").scrollTop = $("scroller").scrollHeight;
+  if (following) follow(shown.at(-1));
   if (live) await new Promise((resume) => setTimeout(resume, LIVE_PAUSE_MS));
 });
+
+/** To the end, but not past the start of a mark, which is read before the question under it. */
+function follow(last) {
+  const scroller = $("scroller");
+  const top = (element) => element.getBoundingClientRect().top;
+  const room =
+    last?.backend === TUTOR && !state.live
+      ? Math.max(0, top(drawn.get(last.id).article) - top(scroller) - MARGIN_PX)
+      : scroller.scrollHeight;
+  scroller.scrollTop += room;
+}
 
 function unstored() {
   const { unstored, messages } = state;
@@ -81,7 +100,7 @@ async function makeArticles(messages) {
 
 function article(message, place) {
   const entry = drawn.get(message.id);
-  const look = JSON.stringify([{ ...message, content: "" }, place, replies.has(message.id)]);
+  const look = JSON.stringify([{ ...message, content: "" }, place]);
   if (entry.look !== look) fill(entry.article, messageParts(message, entry.body, place));
   entry.look = look;
   return entry.article;
@@ -89,9 +108,7 @@ function article(message, place) {
 
 async function drawDraft(live) {
   const { content, reasoning, backends, restarted } = live;
-  const body = content
-    ? (await proseOfReplies([live]))[0]
-    : h("div.waiting", { role: "img", "aria-label": "Waiting for the reply" });
+  const body = content && backends[0] !== TUTOR ? (await proseOfReplies([live]))[0] : waiting();
   const reasons = thinking(reasoning);
   if (reasons) reasons.open = !content;
   const note = restarted && h("span", {}, "The first backend broke off, so this started again");
@@ -111,6 +128,7 @@ function welcome() {
       {},
       "Everything you type is stored on this device first, so the conversation goes on without a network.",
     ),
+    testButton(),
   );
 }
 
@@ -122,7 +140,10 @@ export function startThread() {
     else if (scrollTop < last) following = false;
     last = scrollTop;
   };
-  $("composer").addEventListener("submit", () => (following = true));
-  watch(["id"], () => (following = true));
-  watch(["messages", "live", "topics", "lesson", "status"], draw);
+  watch(["id", "sent"], () => (following = true));
+  watch(["finished"], async () => {
+    await draw();
+    present(state.finished);
+  });
+  watch(["messages", "live", "topics", "course", "lesson", "status"], draw);
 }

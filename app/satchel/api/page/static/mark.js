@@ -1,0 +1,109 @@
+// The mark of an answer, with the model answer, its passage and a way to overrule it.
+
+import { api, path } from "./api.js";
+import { reload } from "./conversation.js";
+import { reloadCourse } from "./course.js";
+import { announce } from "./dialogs.js";
+import { h, icon, once } from "./dom.js";
+import { reloadListing } from "./listing.js";
+import { prose, written } from "./markdown.js";
+
+export const VERDICTS = {
+  correct: "Correct",
+  partial: "Partly right",
+  incorrect: "Not right",
+  pending: "Waiting for a mark",
+};
+const PICTURES = { correct: "tick", partial: "half", incorrect: "close", pending: "clock" };
+const RULINGS = { correct: "Right", partial: "Partly", incorrect: "Wrong" };
+
+export async function reloadMarks() {
+  await Promise.all([reload(), reloadCourse()]);
+  await reloadListing();
+}
+
+async function override({ id }, verdict) {
+  await api.call("PATCH", path`marks/${id}`, { verdict });
+  await reloadMarks();
+  announce(`The mark is now: ${VERDICTS[verdict]}.`);
+}
+
+function rulings(mark) {
+  const ruling = ([verdict, label]) =>
+    h(
+      "button",
+      {
+        onclick: once(() => verdict !== mark.verdict && override(mark, verdict)),
+        "aria-pressed": String(verdict === mark.verdict),
+        "data-key": `${mark.id} ${verdict}`,
+      },
+      label,
+    );
+  const label = mark.verdict === "pending" ? "Mark it yourself" : "Change the mark";
+  return h(
+    "div.rulings",
+    { role: "group", "aria-label": label },
+    h("small", { "aria-hidden": "true" }, label),
+    Object.entries(RULINGS).map(ruling),
+  );
+}
+
+const verdictOf = ({ verdict, overridden }) =>
+  h(
+    "p.verdict",
+    {},
+    icon(PICTURES[verdict]),
+    h("strong", {}, VERDICTS[verdict]),
+    overridden && h("small", {}, "Set by hand"),
+  );
+
+const labelled = (label, text) => text && h("p", {}, h("small", {}, `${label} `), written(text));
+
+function passage({ id, source, location, text }, open) {
+  const place = [source, location].filter(Boolean).join(" · ");
+  const summary = h("summary", { "data-key": id }, place);
+  const details = h("details.passage", { open }, summary, h("blockquote", {}, text));
+  prose(text).then((rendered) => details.lastChild.replaceChildren(rendered));
+  return details;
+}
+
+function effect({ verdict, counted, id }) {
+  if (verdict === "pending")
+    return "Your mastery stays as it is until a trusted backend, or you, can mark this.";
+  return (
+    id && !counted && "Not counted: you have just answered this, so your mastery stays as it is."
+  );
+}
+
+/** In the conversation, under the answer. Its passages stay as the `former` card had them. */
+export function markCard(mark, outcomeId, former) {
+  const { id, verdict, feedback, model_answer, citations } = mark;
+  const note = effect(mark);
+  const wasOpen = (n) => former?.querySelectorAll("details")[n]?.open;
+  return h(
+    "div.grade",
+    { "data-verdict": verdict, role: "group", "aria-label": "Mark" },
+    h(
+      "div",
+      { id: outcomeId },
+      verdictOf(mark),
+      feedback && h("p", {}, written(feedback)),
+      labelled("Model answer", model_answer),
+      note && h("p.quiet", {}, note),
+    ),
+    citations.map((chunk, n) => passage(chunk, wasOpen(n) ?? (n === 0 && verdict !== "correct"))),
+    id && rulings(mark),
+  );
+}
+
+/** In a list, where it must say what was asked and answered. */
+export const markedAnswer = (mark) =>
+  h(
+    "li.grade",
+    { "data-verdict": mark.verdict },
+    h("p", {}, h("strong", {}, written(mark.prompt))),
+    labelled("Your answer", mark.answer),
+    labelled("Model answer", mark.model_answer),
+    mark.verdict !== "pending" && verdictOf(mark),
+    rulings(mark),
+  );

@@ -1,0 +1,115 @@
+// A question that the tutor asks, with the controls that answer it.
+//
+// What they send is the message that a learner could have typed.
+
+import { send } from "./conversation.js";
+import { h, once, sends } from "./dom.js";
+import { hasFormula, written } from "./markdown.js";
+
+const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+const SKIP = "Skip";
+const HINT = "Give me a hint, please.";
+
+const PLACEHOLDERS = { number: "A number, with its unit", term: "A word or a few" };
+
+const lettered = (text, n) => [LETTERS[n] && h("b", {}, LETTERS[n]), written(text)];
+const letteredList = (texts) =>
+  h(
+    "ul.options",
+    {},
+    texts.map((text, n) => h("li", {}, lettered(text, n))),
+  );
+
+/** One that has been answered, skipped, or asked again further down. */
+export const closedQuestion = ({ prompt, kind, choices }) =>
+  h("div.asked", {}, h("p", {}, written(prompt)), kind === "choice" && letteredList(choices));
+
+// Each kind gives its `controls` and, unless they send it themselves, a way to `read` the answer.
+
+function oneChoice({ choices }, answer) {
+  const choice = (text, n) =>
+    h("button", { type: "button", onclick: (event) => answer(event, text) }, lettered(text, n));
+  return { controls: h("div.options", {}, choices.map(choice)) };
+}
+
+function severalChoices({ choices }) {
+  const boxes = choices.map(() => h("input", { type: "checkbox" }));
+  const picked = () => choices.flatMap((text, n) => (boxes[n].checked ? [LETTERS[n] ?? text] : []));
+  const check = () => boxes[0].setCustomValidity(picked().length ? "" : "Tick at least one.");
+  check();
+  const labels = choices.map((text, n) => h("label", {}, boxes[n], lettered(text, n)));
+  return {
+    controls: [
+      h("small", {}, "Tick all that are right."),
+      h("div.options", { onchange: check }, labels),
+    ],
+    read: () => picked().join(", "),
+  };
+}
+
+function match({ choices, partners }) {
+  const listed = partners.some(hasFormula); // an option can hold only text
+  const option = (value, n) => h("option", { value }, listed && `${LETTERS[n] ?? ""} `, value);
+  const selects = choices.map(() =>
+    h("select", { required: true }, h("option", { value: "" }, "Choose…"), partners.map(option)),
+  );
+  const pairs = choices.map((item, n) => h("label", {}, written(item), selects[n]));
+  return {
+    controls: [listed && letteredList(partners), h("div.pairs", {}, pairs)],
+    read: () => choices.map((item, n) => `${item} -> ${selects[n].value}`).join("\n"),
+  };
+}
+
+function typed({ kind }, _answer, draftKey) {
+  const placeholder = PLACEHOLDERS[kind] ?? "Answer in your own words";
+  const box = h(
+    "textarea",
+    { "aria-label": "Your answer", placeholder, required: true, rows: 1, dir: "auto" },
+    localStorage.getItem(draftKey),
+  );
+  box.oninput = () => localStorage.setItem(draftKey, box.value);
+  box.onkeydown = (event) => {
+    if (!sends(event)) return;
+    event.preventDefault();
+    box.form.requestSubmit();
+  };
+  return { controls: box, read: () => box.value.trim() };
+}
+
+function controlsFor({ kind, several }) {
+  if (kind === "choice") return several ? severalChoices : oneChoice;
+  return kind === "match" ? match : typed;
+}
+
+/** `leadId` is that of the element to be read out before it. */
+export function openQuestion(question, sessionId, leadId) {
+  const draftKey = `answer ${sessionId} ${question.id}`;
+  const say = once(async (_event, text) => {
+    await send(text);
+    if (text !== HINT) localStorage.removeItem(draftKey);
+  });
+  const { controls, read } = controlsFor(question)(question, say, draftKey);
+  const onsubmit = (event) => {
+    event.preventDefault();
+    if (read()) say(event, read());
+  };
+  const aside = (label, text) =>
+    h("button.plain", { type: "button", onclick: (event) => say(event, text) }, label);
+  return h(
+    "form.asked",
+    { onsubmit },
+    h(
+      "fieldset",
+      { tabindex: -1, "aria-labelledby": `${leadId} open-question` },
+      h("legend", { id: "open-question" }, written(question.prompt)),
+      controls,
+      h(
+        "div.buttons",
+        {},
+        read && h("button.primary", {}, "Check"),
+        aside("Hint", HINT),
+        aside("Skip", SKIP),
+      ),
+    ),
+  );
+}

@@ -1,0 +1,33 @@
+// "Test me": a session in which the tutor asks first.
+
+import { api } from "./api.js";
+import { begin, open } from "./conversation.js";
+import { h, once } from "./dom.js";
+import { closeDrawers } from "./frame.js";
+import { currentTopic, state } from "./state.js";
+
+const TITLE_CHARS = 200;
+
+const titled = (kind, subject) =>
+  `${kind}: ${[...subject.replace(/\s+/g, " ")].slice(0, TITLE_CHARS).join("")}`;
+
+const launch = once(async (_event, settings) => {
+  const { id } = await api.call("POST", "sessions", settings);
+  closeDrawers();
+  document.activeElement.blur(); // so that the first question takes the focus
+  await open(id);
+  await begin(id);
+});
+
+export const testStep = (event, { topic, step }) =>
+  launch(event, { topic: topic || null, validation_target: step, title: titled("Test", step) });
+
+/** For the whole of the topic on screen, if it has anything to ask about. */
+export function testButton() {
+  const { topic, questions } = state.course ?? {};
+  if (!topic || topic.name !== currentTopic()) return null;
+  const settings = { topic: topic.name, mode: "quiz", title: titled("Quiz", topic.title) };
+  const onclick = (event) => launch(event, settings);
+  const canAsk = questions > 0 || topic.sources.length > 0;
+  return canAsk && h("button.primary", { onclick, "data-key": "test" }, "Test me");
+}
