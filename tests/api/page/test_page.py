@@ -126,18 +126,23 @@ def test_an_added_file_is_cited_and_a_gap_brings_a_nudge(page, provider):
     expect(page.locator(".typed").last).to_have_text("Please explain refraction first.")
 
 
-def test_a_graded_answer_moves_mastery_and_falls_due(page, provider, monkeypatch):
+def test_a_graded_answer_moves_mastery_and_falls_due(page, app, provider, monkeypatch):
     class NextYear(datetime):
         now = staticmethod(lambda _: datetime.now(UTC) + timedelta(days=365))
 
     verdict = '{"verdict": "correct", "feedback": "Well put."}'
-    provider.reply = lambda body: verdict if "<answer>" in str(body["messages"]) else "Thanks."
+    hint = "Think of a compass."
+    provider.reply = lambda body: verdict if "<answer>" in str(body["messages"]) else hint
     monkeypatch.setattr(progress, "datetime", NextYear)
     button(page, "Add the sample course").click()
-    page.get_by_role("button", name="Test me").first.click()
-    expect(replies(page)).to_contain_text("Show me")
-    ask(page, "Velocity is speed with a direction.")
-    expect(page.locator(".grade")).to_have_text("Correct. Well put.")
+    expect(page.locator("#mastery")).to_be_visible()
+    app.quiz.add("mechanics", "Why is velocity not speed?", ["It has a direction."], step="1")
+    page.get_by_role("button", name="Test me: Tell speed").click()
+    button(page, "Hint").click()
+    expect(replies(page)).to_have_text("Think of a compass.")
+    expect(page.get_by_label("Your answer", exact=True)).to_be_focused()
+    page.keyboard.type("It also says which way the thing goes.\n")
+    expect(page.locator("#thread .grade")).to_contain_text("Well put.")
     expect(page.locator("#mastery h2 span")).not_to_have_text("0%")
     expect(page.locator("#reviews")).to_contain_text("Tell speed")
 

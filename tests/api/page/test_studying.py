@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.page.test_page import button
+from tests.api.page.test_page import ask, button
 from tests.support.homes import configure
 
 NOTES = """\
@@ -129,13 +129,16 @@ def test_a_repeat_is_not_counted_and_a_verdict_is_overridden(page, asked):
     page.reload()
     button(page, "Check").click()
     expect(page.locator("#mastery")).to_contain_text("50%")
+    expect(mark(page)).not_to_contain_text("Not counted")
+    answer(page, "1500 m")
+    expect(mark(page)).to_contain_text("Not counted")
     button(mark(page), "Wrong").click()
     expect(mark(page).locator(".verdict")).to_contain_text("Not right")
     expect(button(mark(page), "Wrong")).to_be_focused()
     expect(page.locator("#mastery")).not_to_contain_text("50%")
     button(page, "Your answers").click()
-    button(page.get_by_role("dialog"), "Partly").click()
-    expect(page.get_by_role("dialog").locator(".verdict")).to_contain_text("Partly right")
+    button(page.get_by_role("dialog"), "Partly").last.click()
+    expect(page.get_by_role("dialog").locator(".verdict")).to_contain_text(["Partly right"] * 2)
 
 
 def test_a_pending_answer_waits_in_the_panel_and_turns_into_its_verdict(page, app, asked):
@@ -151,15 +154,31 @@ def test_a_pending_answer_waits_in_the_panel_and_turns_into_its_verdict(page, ap
     expect(page.locator("#mastery")).to_contain_text("50%")
 
 
-def test_a_hint_leaves_the_question_open_and_skipping_marks_nothing(page, app, asked):
-    asked("What builds proteins?", answers=["ribosome"])
+def test_a_hint_needs_no_model_and_skipping_marks_nothing(page, app, asked):
+    question = asked("What builds proteins?", answers=["ribosome"])
     app.quiz.add("cells", "What stores water?", answers=["vacuole"], step="Organelles")
     button(page, "Hint").click()
-    expect(page.locator(".message")).to_have_count(3)
-    expect(form(page)).to_contain_text("What builds proteins?")
+    expect(question.locator("summary")).to_have_text("notes.md · Cells > Organelles")
+    expect(question).not_to_contain_text("ribosome", use_inner_text=True)
     button(page, "Skip").click()
     expect(form(page)).to_contain_text("What stores water?")
     assert (app.quiz.marks("cells"), app.models.downloads()) == ([], [])
+
+
+def test_an_answer_that_names_no_choice_is_asked_for_again(page, asked):
+    asked("Which stores water?", answers=["Vacuole"], choices=["Femur", "Vacuole"])
+    ask(page, "Bananas")
+    expect(page.locator(".message").last).to_contain_text("That is none of the choices.")
+    expect(form(page).get_by_role("button", name="Vacuole")).to_be_visible()
+    expect(page.locator("#question")).to_be_focused()
+
+
+def test_material_that_yields_no_question_says_so(page, app):
+    app.topics.add_text("chat", "Hello there.")
+    page.get_by_label("Topic", exact=True).select_option("chat")
+    button(page.locator("#course"), "Test me").click()
+    expect(page.get_by_role("alert")).to_contain_text("No question could be made")
+    assert app.sessions.list() == []
 
 
 def test_a_removed_question_is_shown_as_the_text_that_asked_it(page, app, asked):

@@ -10,6 +10,7 @@ from satchel.api.errors import HttpRefusal
 from satchel.api.page.markdown import render, render_formulas
 from satchel.api.routes import App, Body, Segment, Text, group
 from satchel.documents.formats import FORMATS
+from satchel.tutor import question_files
 
 routes = group("page")
 
@@ -58,8 +59,11 @@ def count_questions(app: App, topic: Segment) -> int:
 
 
 @routes.get("/page/formats", include_in_schema=False)
-def list_suffixes() -> list[str]:
-    return [suffix for each in FORMATS for suffix in each.suffixes]
+def list_suffixes() -> dict[str, list[str]]:
+    return {
+        "material": [suffix for each in FORMATS for suffix in each.suffixes],
+        "questions": list(question_files.SUFFIXES),
+    }
 
 
 @routes.get("/page/demo", include_in_schema=False)

@@ -17,12 +17,12 @@ export const reloadCourse = coalesced(async () => {
     api.get("reviews"),
     name && api.find(path`progress/${name}`),
     name && api.find(path`page/topics/${name}/question-count`),
-    api.find("marks/pending"),
+    api.get("marks/pending"),
   ]);
   if (differ(topics, state.topics)) update({ topics });
   if (name !== currentTopic()) return;
   const topic = topics.find((each) => each.name === name) ?? null;
-  const course = { topic, due, progress, questions: questions ?? 0, pending: pending ?? [] };
+  const course = { topic, due, progress, questions: questions ?? 0, pending };
   if (differ(course, state.course)) update({ course });
   // A session that is yet to be made is not given a topic that has been deleted.
   if (name && !topic && !state.stored) update({ lesson: { topic: null, mode: null } });

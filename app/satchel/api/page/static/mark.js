@@ -14,8 +14,10 @@ export const VERDICTS = {
   incorrect: "Not right",
   pending: "Waiting for a mark",
 };
+const BY_HAND = "application"; // as a mark's grader
 const PICTURES = { correct: "tick", partial: "half", incorrect: "close", pending: "clock" };
 const RULINGS = { correct: "Right", partial: "Partly", incorrect: "Wrong" };
+const WAITING = "Your mastery stays as it is until a trusted backend, or you, can mark this.";
 
 export async function reloadMarks() {
   await Promise.all([reload(), reloadCourse()]);
@@ -48,18 +50,19 @@ function rulings(mark) {
   );
 }
 
-const verdictOf = ({ verdict, overridden }) =>
+const verdictOf = ({ verdict, answered, counted, grader }) =>
   h(
     "p.verdict",
     {},
     icon(PICTURES[verdict]),
-    h("strong", {}, VERDICTS[verdict]),
-    overridden && h("small", {}, "Set by hand"),
+    h("strong", {}, answered ? VERDICTS[verdict] : "Not an answer"),
+    grader === BY_HAND && h("small", {}, "Set by hand"),
+    !counted && verdict !== "pending" && h("small", {}, "Not counted"),
   );
 
 const labelled = (label, text) => text && h("p", {}, h("small", {}, `${label} `), written(text));
 
-function passage({ id, source, location, text }, open) {
+export function passage({ id, source, location, text }, open) {
   const place = [source, location].filter(Boolean).join(" · ");
   const summary = h("summary", { "data-key": id }, place);
   const details = h("details.passage", { open }, summary, h("blockquote", {}, text));
@@ -67,18 +70,9 @@ function passage({ id, source, location, text }, open) {
   return details;
 }
 
-function effect({ verdict, counted, id }) {
-  if (verdict === "pending")
-    return "Your mastery stays as it is until a trusted backend, or you, can mark this.";
-  return (
-    id && !counted && "Not counted: you have just answered this, so your mastery stays as it is."
-  );
-}
-
 /** In the conversation, under the answer. Its passages stay as the `former` card had them. */
 export function markCard(mark, outcomeId, former) {
-  const { id, verdict, feedback, model_answer, citations } = mark;
-  const note = effect(mark);
+  const { verdict, note, model_answer, citations } = mark;
   const wasOpen = (n) => former?.querySelectorAll("details")[n]?.open;
   return h(
     "div.grade",
@@ -87,12 +81,12 @@ export function markCard(mark, outcomeId, former) {
       "div",
       { id: outcomeId },
       verdictOf(mark),
-      feedback && h("p", {}, written(feedback)),
+      note && h("p", {}, written(note)),
       labelled("Model answer", model_answer),
-      note && h("p.quiet", {}, note),
+      verdict === "pending" && h("p.quiet", {}, WAITING),
     ),
     citations.map((chunk, n) => passage(chunk, wasOpen(n) ?? (n === 0 && verdict !== "correct"))),
-    id && rulings(mark),
+    rulings(mark),
   );
 }
 

@@ -38,7 +38,7 @@ export function messageParts(message, body, { busy, last, improver, device, hasA
   const { id, role } = message;
   const elsewhere = device && message.device !== device && message.device;
   const ending = message.crashed ? "Cut off by a crash" : ENDINGS[message.status];
-  const isModels = role === "assistant" && message.backend !== TUTOR;
+  const canRedo = role === "assistant" && message.backend !== TUTOR && !study.isOpening;
   const action = (name, label, onclick, disabled = busy) =>
     iconButton(name, label, onclick, { disabled, "data-key": `${label} ${message.parent_id}` });
   const asking = (ask) => () => {
@@ -64,11 +64,10 @@ export function messageParts(message, body, { busy, last, improver, device, hasA
       deliveryMark(message, hasAccount),
       versions(message, action, busy),
       role === "user" && action("edit", "Edit", () => startEditing(message, body)),
-      isModels && message.parent_id && action("again", "Regenerate", again),
+      canRedo && action("again", "Regenerate", again),
       unanswered && action("again", "Ask again", again),
       action("copy", "Copy", () => navigator.clipboard.writeText(message.content), false),
-      isModels &&
-        message.parent_id &&
+      canRedo &&
         improver &&
         h(
           "button.plain",

@@ -2,12 +2,16 @@
 //
 // What they send is the message that a learner could have typed.
 
+import { api, path } from "./api.js";
 import { send } from "./conversation.js";
-import { h, once, sends } from "./dom.js";
+import { announce } from "./dialogs.js";
+import { fill, h, once, sends } from "./dom.js";
+import { passage } from "./mark.js";
 import { hasFormula, written } from "./markdown.js";
+import { hasModel } from "./state.js";
 
 const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-const SKIP = "Skip";
+const SKIP = "Skip this question.";
 const HINT = "Give me a hint, please.";
 
 const PLACEHOLDERS = { number: "A number, with its unit", term: "A word or a few" };
@@ -34,7 +38,9 @@ function oneChoice({ choices }, answer) {
 
 function severalChoices({ choices }) {
   const boxes = choices.map(() => h("input", { type: "checkbox" }));
-  const picked = () => choices.flatMap((text, n) => (boxes[n].checked ? [LETTERS[n] ?? text] : []));
+  // Where a choice is itself a letter, letters would be taken for the choices' texts.
+  const names = choices.some((text) => /^\W*[a-z]\W*$/i.test(text)) ? choices : LETTERS;
+  const picked = () => choices.flatMap((text, n) => (boxes[n].checked ? [names[n] ?? text] : []));
   const check = () => boxes[0].setCustomValidity(picked().length ? "" : "Tick at least one.");
   check();
   const labels = choices.map((text, n) => h("label", {}, boxes[n], lettered(text, n)));
@@ -56,7 +62,8 @@ function match({ choices, partners }) {
   const pairs = choices.map((item, n) => h("label", {}, written(item), selects[n]));
   return {
     controls: [listed && letteredList(partners), h("div.pairs", {}, pairs)],
-    read: () => choices.map((item, n) => `${item} -> ${selects[n].value}`).join("\n"),
+    read: () =>
+      choices.map((item, n) => `${item} -> ${selects[n].value}`.replace(/\s+/g, " ")).join("\n"),
   };
 }
 
@@ -81,6 +88,20 @@ function controlsFor({ kind, several }) {
   return kind === "match" ? match : typed;
 }
 
+/** With no model to write a hint, the place in the material serves. Asking stores nothing. */
+async function showWhereToLook({ id }, container) {
+  const { citations } = await api.call("POST", path`questions/${id}/answers`, { answer: HINT });
+  const text = citations.length
+    ? "The answer is in this passage."
+    : "The material has nothing on this, and no model is in reach to give a hint.";
+  fill(
+    container,
+    h("p.quiet", {}, text),
+    citations.map((chunk) => passage(chunk, false)),
+  );
+  announce(text);
+}
+
 /** `leadId` is that of the element to be read out before it. */
 export function openQuestion(question, sessionId, leadId) {
   const draftKey = `answer ${sessionId} ${question.id}`;
@@ -93,8 +114,9 @@ export function openQuestion(question, sessionId, leadId) {
     event.preventDefault();
     if (read()) say(event, read());
   };
-  const aside = (label, text) =>
-    h("button.plain", { type: "button", onclick: (event) => say(event, text) }, label);
+  const hint = h("div.hint");
+  const askForHint = (event) => (hasModel() ? say(event, HINT) : showWhereToLook(question, hint));
+  const aside = (label, onclick) => h("button.plain", { type: "button", onclick }, label);
   return h(
     "form.asked",
     { onsubmit },
@@ -107,9 +129,10 @@ export function openQuestion(question, sessionId, leadId) {
         "div.buttons",
         {},
         read && h("button.primary", {}, "Check"),
-        aside("Hint", HINT),
-        aside("Skip", SKIP),
+        aside("Hint", askForHint),
+        aside("Skip", (event) => say(event, SKIP)),
       ),
+      hint,
     ),
   );
 }

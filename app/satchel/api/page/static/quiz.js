@@ -1,17 +1,28 @@
 // "Test me": a session in which the tutor asks first.
 
-import { api } from "./api.js";
+import { api, path } from "./api.js";
 import { begin, open } from "./conversation.js";
+import { alertOf } from "./dialogs.js";
 import { h, once } from "./dom.js";
 import { closeDrawers } from "./frame.js";
-import { currentTopic, state } from "./state.js";
+import { currentTopic, hasModel, state } from "./state.js";
 
 const TITLE_CHARS = 200;
+const NOTHING_TO_ASK =
+  "No question could be made for this without a model. Add a question file, or more material.";
 
 const titled = (kind, subject) =>
   `${kind}: ${[...subject.replace(/\s+/g, " ")].slice(0, TITLE_CHARS).join("")}`;
 
 const launch = once(async (_event, settings) => {
+  const { topic, validation_target: step } = settings;
+  // With no question the tutor would turn to a model, and wait for its download.
+  if (
+    topic &&
+    !hasModel() &&
+    !(await api.call("POST", path`topics/${topic}/questions/next`, { step }))
+  )
+    return alertOf(NOTHING_TO_ASK);
   const { id } = await api.call("POST", "sessions", settings);
   closeDrawers();
   document.activeElement.blur(); // so that the first question takes the focus

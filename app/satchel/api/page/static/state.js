@@ -49,6 +49,11 @@ export function improverOf({ fallback, backend }) {
     : null;
 }
 
+/** Whether a model could write a reply now. */
+export const hasModel = () =>
+  !waitsForModel() &&
+  Boolean(state.status?.backends.some((name) => !state.status.backends_down.includes(name)));
+
 /** Whether the next turn would have to download its model first. */
 export function waitsForModel() {
   const first = state.status?.backends.find((name) => !state.status.backends_down.includes(name));

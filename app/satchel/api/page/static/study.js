@@ -1,8 +1,9 @@
 // Where marks and questions stand in the conversation, and where the focus goes between them.
 
 import { announce } from "./dialogs.js";
-import { $ } from "./dom.js";
+import { $, h } from "./dom.js";
 import { VERDICTS, markCard } from "./mark.js";
+import { written } from "./markdown.js";
 import { closedQuestion, openQuestion } from "./question.js";
 import { TUTOR, isTest, state } from "./state.js";
 
@@ -11,11 +12,9 @@ const cards = new Map(); // by the id of the reply
 
 const outcomeId = ({ id }) => `outcome-${encodeURIComponent(id)}`;
 
-/** The reply whose question waits for its answer. A hint after it leaves it open. */
+/** The last reply, if it left a question open. */
 function asker() {
-  const last = state.messages.findLast(
-    ({ question, mark, backend }) => question || mark?.answered || backend === TUTOR,
-  );
+  const last = state.messages.findLast(({ role }) => role === "assistant");
   return isTest() && last?.question ? last : null;
 }
 
@@ -31,13 +30,17 @@ export function questionForm() {
 
 /** What a reply shows besides its text, or in place of it. */
 export function studyOf(message, messages) {
+  const { role, backend, question, asked, parent_id } = message;
   const before = messages[messages.indexOf(message) - 1];
-  const mark = message.role === "assistant" && before?.mark?.answered ? before.mark : null;
-  const { question, backend } = message;
-  const isOpen = message === messages.at(-1) && message === asker();
-  // The text also serves where the answer is not loaded, or the next question has been removed.
-  const isWhole = question ? Boolean(before) || message.depth === 0 : false;
-  return { mark, question, isOpen, replacesText: backend === TUTOR && (isWhole || Boolean(mark)) };
+  const mark = role === "assistant" ? before?.mark : null;
+  const isRemoved = asked && !question;
+  const replacesText = backend === TUTOR && !isRemoved && Boolean(mark || question);
+  return {
+    mark: backend === TUTOR && !replacesText ? null : mark,
+    isOpen: message === messages.at(-1) && message === asker(),
+    isOpening: !parent_id || before?.role === "assistant",
+    replacesText,
+  };
 }
 
 function cardFor(reply, mark) {
@@ -52,12 +55,19 @@ function cardFor(reply, mark) {
   return card;
 }
 
-export function replyContent(message, body, { mark, question, isOpen, replacesText }) {
-  return [
-    mark && cardFor(message, mark),
-    !replacesText && body,
-    isOpen ? questionForm() : replacesText && question && closedQuestion(question),
-  ];
+/** What the tutor says ahead of a question, such as that it could not read the answer. */
+function remark(reply) {
+  const { content, question } = reply;
+  const text = content.slice(0, Math.max(0, content.indexOf(question.prompt))).trim();
+  return text && h("p", { id: outcomeId(reply) }, written(text));
+}
+
+export function replyContent(reply, body, { mark, isOpen, replacesText }) {
+  const { question } = reply;
+  const card = mark && cardFor(reply, mark);
+  if (!replacesText) return [card, body, isOpen && questionForm()];
+  if (!question) return [card, h("p.quiet", {}, "There are no more questions for this.")];
+  return [card || remark(reply), (isOpen && questionForm()) || closedQuestion(question)];
 }
 
 /**

@@ -14,8 +14,6 @@ const MARGIN_PX = 12;
 
 const drawn = new Map(); // by message id
 const draft = h("article.message.assistant.live", { "aria-busy": "true" });
-const waiting = () => h("div.waiting", { role: "img", "aria-label": "Waiting for the reply" });
-const opening = waiting();
 let following = true;
 
 export async function reveal(messageId) {
@@ -33,7 +31,8 @@ const draw = coalesced(async () => {
   // What another device wrote meanwhile stays in sight. A reply that is being replaced does not.
   const later = answered >= 0 && messages[answered + 1]?.role === "user";
   const after = later ? messages.slice(answered + 1) : [];
-  await Promise.all([makeArticles([...shown, ...after]), answered >= 0 && drawDraft(writing)]);
+  const hasDraft = answered >= 0 || (live && messages.length === 0); // an opening answers nothing
+  await Promise.all([makeArticles([...shown, ...after]), hasDraft && drawDraft(writing)]);
   const articleOf = (message) =>
     article(message, {
       busy: Boolean(live),
@@ -53,9 +52,8 @@ const draw = coalesced(async () => {
         `Show more of ${count(earlier, "earlier message")}`,
       ),
     shown.map(articleOf),
-    answered >= 0 && draft,
+    hasDraft && draft,
     after.map(articleOf),
-    live && messages.length === 0 && opening,
     !messages.at(-1)?.question && questionForm(),
     shown.length === 0 && !live && !loading && welcome(),
   );
@@ -108,7 +106,10 @@ function article(message, place) {
 
 async function drawDraft(live) {
   const { content, reasoning, backends, restarted } = live;
-  const body = content && backends[0] !== TUTOR ? (await proseOfReplies([live]))[0] : waiting();
+  const body =
+    content && backends[0] !== TUTOR
+      ? (await proseOfReplies([live]))[0]
+      : h("div.waiting", { role: "img", "aria-label": "Waiting for the reply" });
   const reasons = thinking(reasoning);
   if (reasons) reasons.open = !content;
   const note = restarted && h("span", {}, "The first backend broke off, so this started again");

@@ -77,5 +77,6 @@ export async function startUploads() {
       target.value = "";
     };
   }
-  $("pick-material").accept = (await api.get("page/formats")).join();
+  for (const [kind, suffixes] of Object.entries(await api.get("page/formats")))
+    $(`pick-${kind}`).accept = suffixes.join();
 }
