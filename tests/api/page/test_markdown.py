@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from satchel.api.page.markdown import MAX_MARKDOWN_CHARS, render
+from satchel.api.page.markdown import MAX_MARKDOWN_CHARS, render, render_formulas
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -75,3 +75,9 @@ def test_code_is_coloured_and_very_long_text_is_shown_whole():
 
 def test_a_boxed_answer_keeps_its_box():
     assert tree(r"$\boxed{4}$").find(".//menclose").get("notation") == "box"
+
+
+@pytest.mark.parametrize("text", [*HOSTILE[:5], "1. ____ is 2*3*4, `a` &amp; __b__", "$5 or $6"])
+def test_a_question_keeps_all_but_its_formulas_as_written(text):
+    [formula] = lxml.html.fragments_fromstring(render_formulas(f"$x^2$ {text}"))
+    assert (formula.tag, formula.tail) == ("math", f" {text}")

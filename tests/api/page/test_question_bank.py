@@ -40,7 +40,7 @@ def test_question_files_go_in_with_their_skipped_lines_and_come_out(page, app):
     page.keyboard.press("Escape")
     expect(page.locator("#questions h2 span")).to_have_text("3")
     with page.expect_download() as download:
-        button(page, "Export GIFT for Moodle").click()
+        button(page, "Export as GIFT").click()
     assert download.value.suggested_filename == "cells.gift"
     assert Path(download.value.path()).read_text("utf-8") == app.quiz.export_text("cells", "gift")
 

@@ -102,7 +102,7 @@ def test_a_review_that_falls_due_appears_unasked(page, app, monkeypatch):
     app.progress.record("biology", "Explain mitosis", "correct")
     page.clock.install()
     page.reload()
-    expect(page.locator("#mastery")).to_contain_text("50% · review ")
+    expect(page.locator("#mastery")).to_contain_text("50% · due ")
     expect(page.locator("#reviews")).to_be_hidden()
     monkeypatch.setattr(progress, "datetime", NextYear)
     page.clock.fast_forward("01:00")

@@ -20,7 +20,7 @@ const KINDS = {
   text: "Free text",
 };
 const ORIGINS = { generated: "written by a model", rule: "made by rule" };
-const EXPORTS = { "GIFT for Moodle": "gift", "TSV for Anki": "tsv" };
+const EXPORTS = { "as GIFT": "gift", "for Anki": "tsv" };
 
 const notes = new Map(); // by topic, how generating is going or went
 const generating = new Set();

@@ -2,9 +2,10 @@
 
 import { send, stop } from "./conversation.js";
 import { $, sends } from "./dom.js";
-import { state, watch } from "./state.js";
+import { isTest, state, watch } from "./state.js";
 
 const box = $("question");
+const PLACEHOLDER = box.placeholder;
 
 // What is typed stays in the browser until Satchel has it on disk. Unsent sessions share a draft.
 const draftKey = (id) => `draft ${location.pathname} ${id}`;
@@ -70,5 +71,9 @@ export function startComposer() {
     $("composer").requestSubmit();
   };
   watch(["session"], showDraft);
+  watch(
+    ["session", "lesson"],
+    () => (box.placeholder = isTest() ? "Write to the tutor." : PLACEHOLDER),
+  );
   watch(["live"], showButtons);
 }

@@ -25,6 +25,7 @@ const refresh = coalesced(async () => {
     status?.backends_down,
     waitsForModel(),
   ]);
+  $("context").hidden = isTest();
   if (live || subject === shownFor) return;
   shownFor = subject;
   const asks = messages.length > 0 && !waitsForModel() && !isTest();

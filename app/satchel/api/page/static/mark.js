@@ -18,6 +18,7 @@ const BY_HAND = "application"; // as a mark's grader
 const PICTURES = { correct: "tick", partial: "half", incorrect: "close", pending: "clock" };
 const RULINGS = { correct: "Right", partial: "Partly", incorrect: "Wrong" };
 const WAITING = "Your mastery stays as it is until a trusted backend, or you, can mark this.";
+const ROOMY = matchMedia("(height > 760px)"); // for an open passage above the next question
 
 export async function reloadMarks() {
   await Promise.all([reload(), reloadCourse()]);
@@ -60,12 +61,12 @@ const verdictOf = ({ verdict, answered, counted, grader }) =>
     !counted && verdict !== "pending" && h("small", {}, "Not counted"),
   );
 
-const labelled = (label, text) => text && h("p", {}, h("small", {}, `${label} `), written(text));
+const labelled = (label, text) => text && h("p", {}, h("small", {}, `${label}: `), written(text));
 
 export function passage({ id, source, location, text }, open) {
   const place = [source, location].filter(Boolean).join(" · ");
   const summary = h("summary", { "data-key": id }, place);
-  const details = h("details.passage", { open }, summary, h("blockquote", {}, text));
+  const details = h("details.passage", { open }, summary, h("blockquote", { tabindex: 0 }, text));
   prose(text).then((rendered) => details.lastChild.replaceChildren(rendered));
   return details;
 }
@@ -85,7 +86,9 @@ export function markCard(mark, outcomeId, former) {
       labelled("Model answer", model_answer),
       verdict === "pending" && h("p.quiet", {}, WAITING),
     ),
-    citations.map((chunk, n) => passage(chunk, wasOpen(n) ?? (n === 0 && verdict !== "correct"))),
+    citations.map((chunk, n) =>
+      passage(chunk, wasOpen(n) ?? (n === 0 && verdict !== "correct" && ROOMY.matches)),
+    ),
     rulings(mark),
   );
 }

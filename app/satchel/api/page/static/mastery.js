@@ -17,8 +17,8 @@ function nextReview({ topic, step, due_at }) {
     return "review due";
   const time = new Date(due_at);
   return time.toDateString() === new Date().toDateString()
-    ? `review at ${time.toLocaleTimeString([], { timeStyle: "short" })}`
-    : `review on ${day(time)}`;
+    ? `due ${time.toLocaleTimeString([], { timeStyle: "short" })}`
+    : `due ${day(time)}`;
 }
 
 function stepRow(progress, label) {

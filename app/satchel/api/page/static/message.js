@@ -4,7 +4,7 @@ import { edit, improve, regenerate, switchTo } from "./conversation.js";
 import { showPassage } from "./dialogs.js";
 import { $, h, icon, iconButton, sends } from "./dom.js";
 import { TUTOR } from "./state.js";
-import { replyContent } from "./study.js";
+import { contentOf } from "./study.js";
 
 const DELIVERY = {
   pending: ["clock", "Pending", "Stored on this device, and waiting for the server"],
@@ -50,7 +50,7 @@ export function messageParts(message, body, { busy, last, improver, device, hasA
   return [
     thinking(message.reasoning),
     message.grounded === false && h("p.ungrounded", {}, UNGROUNDED),
-    ...replyContent(message, body, study),
+    ...contentOf(message, body, study),
     !study.replacesText && citations(message),
     h(
       "div.marks",
@@ -63,7 +63,7 @@ export function messageParts(message, body, { busy, last, improver, device, hasA
       elsewhere && h("span.device", { title: "Written on another device" }, `From ${elsewhere}`),
       deliveryMark(message, hasAccount),
       versions(message, action, busy),
-      role === "user" && action("edit", "Edit", () => startEditing(message, body)),
+      role === "user" && !message.mark && action("edit", "Edit", () => startEditing(message, body)),
       canRedo && action("again", "Regenerate", again),
       unanswered && action("again", "Ask again", again),
       action("copy", "Copy", () => navigator.clipboard.writeText(message.content), false),

@@ -46,7 +46,7 @@ const ownDownload = () => downloads.find(({ name }) => name === state.missingMod
 
 function showDownload() {
   const found = ownDownload();
-  $("download").hidden = !state.missingModel;
+  $("download").hidden = !state.missingModel || (isTest() && found?.state !== "running");
   if (found?.state === "running") {
     const share = found.total ? found.done / found.total : null;
     fill(
@@ -86,6 +86,7 @@ export async function hearDownloads(news) {
 export function startStatus() {
   let answering = null;
   watch(["status", "rescued"], showStatus);
+  watch(["session", "lesson"], showDownload);
   watch(["live"], () => {
     // The turn would fetch the model by itself, with no progress to show. A test needs none.
     if (state.live && state.live !== answering && waitsForModel() && !isTest()) download();

@@ -8,7 +8,7 @@ import { closedQuestion, openQuestion } from "./question.js";
 import { TUTOR, isTest, state } from "./state.js";
 
 let form = { key: null, element: null }; // kept, so that no redrawing clears what is filled in
-const cards = new Map(); // by the id of the reply
+const cards = new Map(); // by the id of the message that shows them
 
 const outcomeId = ({ id }) => `outcome-${encodeURIComponent(id)}`;
 
@@ -28,29 +28,31 @@ export function questionForm() {
   return form.element;
 }
 
-/** What a reply shows besides its text, or in place of it. */
+/** What a message shows besides its text, or in place of it. */
 export function studyOf(message, messages) {
   const { role, backend, question, asked, parent_id } = message;
   const before = messages[messages.indexOf(message) - 1];
-  const mark = role === "assistant" ? before?.mark : null;
+  const isLast = message === messages.at(-1);
+  // A mark stands in the reply to its answer, or under an answer that is left without one.
+  const mark = role === "assistant" ? before?.mark : isLast && !state.live && message.mark;
   const isRemoved = asked && !question;
   const replacesText = backend === TUTOR && !isRemoved && Boolean(mark || question);
   return {
     mark: backend === TUTOR && !replacesText ? null : mark,
-    isOpen: message === messages.at(-1) && message === asker(),
+    isOpen: isLast && message === asker(),
     isOpening: !parent_id || before?.role === "assistant",
     replacesText,
   };
 }
 
-function cardFor(reply, mark) {
-  const { id } = reply;
+function cardFor(message, mark) {
+  const { id } = message;
   const look = JSON.stringify(mark);
   const former = cards.get(id);
   if (former?.look === look) return former.card;
-  if (former?.verdict === "pending" && mark.verdict !== "pending" && !mark.overridden)
+  if (former?.verdict === "pending" && mark.verdict !== "pending")
     announce(`Your answer to “${mark.prompt}” has its mark: ${VERDICTS[mark.verdict]}.`);
-  const card = markCard(mark, outcomeId(reply), former?.card);
+  const card = markCard(mark, outcomeId(message), former?.card);
   cards.set(id, { look, card, verdict: mark.verdict });
   return card;
 }
@@ -62,12 +64,13 @@ function remark(reply) {
   return text && h("p", { id: outcomeId(reply) }, written(text));
 }
 
-export function replyContent(reply, body, { mark, isOpen, replacesText }) {
-  const { question } = reply;
-  const card = mark && cardFor(reply, mark);
+export function contentOf(message, body, { mark, isOpen, replacesText }) {
+  const { question } = message;
+  const card = mark && cardFor(message, mark);
+  if (message.role !== "assistant") return [body, card];
   if (!replacesText) return [card, body, isOpen && questionForm()];
   if (!question) return [card, h("p.quiet", {}, "There are no more questions for this.")];
-  return [card || remark(reply), (isOpen && questionForm()) || closedQuestion(question)];
+  return [card || remark(message), (isOpen && questionForm()) || closedQuestion(question)];
 }
 
 /**
