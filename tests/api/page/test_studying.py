@@ -174,7 +174,7 @@ def test_an_answer_that_names_no_choice_is_asked_for_again(page, asked):
 
 
 def test_material_that_yields_no_question_says_so(page, app):
-    app.topics.add_text("chat", "Hello there.")
+    app.topics.add_text("chat", "Hi")
     page.get_by_label("Topic", exact=True).select_option("chat")
     button(page.locator("#course"), "Test me").click()
     expect(page.get_by_role("alert")).to_contain_text("No question could be made")
