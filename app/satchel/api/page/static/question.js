@@ -92,13 +92,14 @@ function controlsFor({ kind, several }) {
 async function showWhereToLook({ id }, container) {
   const { citations } = await api.call("POST", path`questions/${id}/answers`, { answer: HINT });
   const text = citations.length
-    ? "The answer is in this passage."
+    ? "This passage should help."
     : "The material has nothing on this, and no model is in reach to give a hint.";
   fill(
     container,
     h("p.quiet", {}, text),
     citations.map((chunk) => passage(chunk, false)),
   );
+  container.scrollIntoView({ block: "nearest" });
   announce(text);
 }
 
