@@ -85,7 +85,7 @@ def test_steps_come_from_headings(sources, steps):
 
 
 def test_a_rubric_takes_over_from_the_headings_with_their_mastery(app):
-    app.topics.add_text("t", "# Waves\n\nThey travel.\n\n# Light\n\nIt shines.")
+    app.topics.add_text("t", "# A. Writer\n\n# Waves\n\nThey travel.\n\n# Light\n\nIt shines.")
     app.progress.record("t", "2", "correct")
     assert (app.topics.get("t").rubric, app.progress.get("t").mastery) == ((), 0.25)
     app.topics.describe("t", rubric=["Light."])

@@ -66,9 +66,9 @@ def add_question_file(
 
 
 @routes.get("/topics/{topic}/question-files/{name}", response_class=PlainTextResponse)
-def export_questions(app: App, topic: Segment, name: Segment) -> str:
+def export_questions(app: App, topic: Segment, name: Segment) -> PlainTextResponse:
     """GIFT where `name` ends in `.gift`, and for Anki where it ends in `.tsv` or `.txt`."""
-    return app.quiz.export_text(topic, format_of(name))
+    return PlainTextResponse(app.quiz.export_text(topic, format_of(name)))
 
 
 @routes.post("/topics/{topic}/questions/generate")

@@ -93,6 +93,8 @@ def find_topic(conn: Connection, topic: str) -> Topic | None:
 
 def name_of(conn: Connection, key: str) -> str:
     """What the topic is called that the tables know by this key."""
+    if not _KEY.fullmatch(key):
+        return key
     return next((each.name for each in _shelves(conn).values() if each.key == key), key)
 
 

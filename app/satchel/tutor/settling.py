@@ -94,7 +94,9 @@ def _settle(store: Store, topic: str, name: str) -> Generator[None, None, dict[s
         yield
     row = {"topic": topic, "name": name, "scope": scope, "origin": origin, "chunks": len(chunks)}
     row["digest"] = digest(each for _, each in passages)
-    row["headings"] = json.dumps(list(dict.fromkeys(each.heading for _, each in passages)))
+    # A heading with nothing under it, such as an author's name, is its passage's whole text.
+    headings = (each.heading for _, each in passages if not each.heading.endswith(each.text))
+    row["headings"] = json.dumps(list(dict.fromkeys(headings)))
     _put_in_force(store, topic, name, row)
     return {id: size for id, size in others.items() if id in indexed and id not in chunks}
 

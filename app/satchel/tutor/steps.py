@@ -29,7 +29,7 @@ _APPARATUS = re.compile(
     r"(?i)[\W\d]*((table of )?contents|(section |chapter )?(summary|review)|glossary|key terms"
     r"|(section )?learning (objectives|outcomes)|(\w+ )?(exercises|problems|questions)|index"
     r"|references|bibliography|footnotes|see also|further reading|external links"
-    r"|acknowledge?ments|copyright|solution|discussion|strategy)\W*"
+    r"|abstract|acknowledge?ments|copyright|solution|discussion|strategy)\W*"
 )
 
 
@@ -74,7 +74,7 @@ class Outline:
             if step := self.find(heading):
                 return step.text
         scores: dict[int, float] = defaultdict(float)
-        for stem in sorted(_stems(f"{text} {location}")):
+        for stem in sorted(content_stems(f"{text} {location}")):
             for number in (sharing := self._numbers.get(stem, ())):
                 scores[number] += math.log(1 + len(self.steps) / len(sharing))
         return self.steps[max(sorted(scores), key=scores.__getitem__)].text if scores else None
@@ -83,7 +83,7 @@ class Outline:
     def _numbers(self) -> dict[str, list[int]]:
         numbers = defaultdict(list)
         for number, step in enumerate(self.steps):
-            for stem in _stems(step.text):
+            for stem in content_stems(step.text):
                 numbers[stem].append(number)
         return numbers
 
@@ -169,6 +169,8 @@ def _reworded(text: str, candidates: Iterable[Step]) -> Step | None:
     new, close = _words(text), []
     for step in candidates:
         old = _words(step.text)
+        if len(old.keys() - new.keys()) > 1 and len(new.keys() - old.keys()) > 1:
+            continue  # the usual case, told cheaply
         lost, gained = list(old - new), list(new - old)
         if any(word in _OPPOSING or not word.isalpha() for word in (*lost, *gained)):
             continue
@@ -185,6 +187,7 @@ def _key(text: str) -> str:
     return " ".join(text.casefold().replace("\u2019", "'").split()).rstrip(" .:;!?\u3002")
 
 
+@lru_cache(maxsize=MAX_STEPS)
 def _words(text: str) -> Counter[str]:
     return Counter(re.findall(r"[^\s,;:()]+", _key(text)))
 
@@ -193,6 +196,6 @@ def _id(key: str) -> str:
     return hashlib.sha256(ascii(key).encode()).hexdigest()[:12]
 
 
-def _stems(text: str) -> set[str]:
+def content_stems(text: str) -> set[str]:
     words = analysis.words(text)
     return set(analysis.stems(analysis.content_words(words), "english"))

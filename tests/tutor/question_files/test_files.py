@@ -25,7 +25,7 @@ from tests.tutor.question_files.reading import good, only, read, refusal
         ("a.xlsx", b"\xd0\xcf\x11\xe0....", "protected", "without a password"),
         ("a.csv", bytes(range(256)) + bytes(999), "damaged", "not text"),
         ("a.csv", b"", "empty", "no question"),
-        ("a.gift", b"// later\n$CATEGORY: top\n", "empty", "no question"),
+        ("a.gift", b"// later\n", "empty", "no question"),
         ("a.txt", b"Some notes, on forces.\n\nAnd more.", "empty", "ANSWER:"),
         ("a.gift", b" " * (MAX_FILE_BYTES + 1), "too_large", "10 MiB"),
         ("a.gift", b"x\n\n" * (MAX_FILE_QUESTIONS + 1), "too_large", "10,000 questions"),
@@ -78,7 +78,7 @@ def test_any_text_gives_questions_or_reasons(name, pieces):
         added, skipped = read(name, text)
     except UnreadableFile:
         return
-    assert added or skipped
+    assert added or skipped or any("$CATEGORY:" in piece for piece in pieces)
     assert all(1 <= each.line <= text.count("\n") + 1 for each in skipped)
 
 
@@ -95,3 +95,7 @@ def test_the_manuals_examples_are_read_whole():
         ["choice"],
         ["choice", "term", "number"],
     ]
+
+
+def test_an_empty_category_is_a_sound_file_with_no_questions():
+    assert read_questions("a.gift", b"$CATEGORY: $course$/top/Unit 1\n") == ([], [])

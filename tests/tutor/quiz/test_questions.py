@@ -10,6 +10,7 @@ from satchel.base.times import to_micros
 from satchel.tutor import attempts
 from tests.support.homes import cloud, holds, satchel
 from tests.support.pairs import settle
+from tests.support.sidecar import serving
 from tests.support.waiting import eventually
 from tests.tutor.quiz.conftest import NOTES, UNSURE, WHY, levels, open_app
 
@@ -32,6 +33,12 @@ def test_a_question_gets_its_kind_passage_and_step(app):
     assert added[0].chunk_id == app.topics.chunks("physics")[0].id
 
 
+def test_the_passage_of_a_question_is_the_one_that_holds_its_answer(app):
+    app.topics.add_sample("sample")
+    question = app.quiz.add("sample", "Why does a rolling ball stop on level ground?", WHY[1])
+    assert "friction" in app.quiz.answer(question.id, UNSURE).citations[0].text.lower()
+
+
 def test_adding_makes_the_topic_and_adding_again_changes_nothing(app):
     first = app.quiz.add("art", "Who painted Guernica?", ["Picasso"])
     assert app.quiz.add("art", "Who painted Guernica?", ["Picasso"]) == first
@@ -48,6 +55,20 @@ def test_a_corrected_file_replaces_what_it_asked_before(app, tmp_path):
     report = app.quiz.add_file("places", file)
     assert ([q.answers for q in report.added], report.unchanged) == ([["Lima"]], 1)
     assert [q.answers for q in app.quiz.list("places")] == [["N'Djamena"], ["Lima"]]
+
+
+def test_questions_go_out_and_come_back_through_the_api(app):
+    asked = {"prompt": "Pair them", "answers": {"mass": "kg", "force": "N"}}
+    with serving(app) as api:
+        question = api.post("/topics/physics/questions", json=asked).json()
+        gift = api.get("/topics/physics/question-files/all.gift").content
+        [copy] = api.put("/topics/copy/question-files/all.gift", content=gift).json()["added"]
+        assert (copy["choices"], copy["answers"]) == (question["choices"], question["answers"])
+        assert api.post("/topics/copy/questions/next").json() == copy
+        mark = api.post(f"/questions/{copy['id']}/answers", json={"answer": ["N", "kg"]}).json()
+        changed = api.patch(f"/marks/{mark['id']}", json={"verdict": "partial"}).json()
+        assert (mark["verdict"], changed["verdict"]) == ("incorrect", "partial")
+        assert api.get("/progress/copy/marks").json() == [changed]
 
 
 def test_bad_input_names_its_cause(app, tmp_path):

@@ -33,6 +33,7 @@ _DISGUISED = {
     re.compile(r"%PDF-"): ("a PDF", _AS_TEXT),
 }
 _ENDS_IN_BRACES = re.compile(r"(?m)^[^\t\n{]*\{[^{}\n]*\}\.? *$")
+_CATEGORY = re.compile(rb"\$CATEGORY:")
 _TWO_CHOICES = re.compile(r"(?im)^A[.)].*\n\s*+B[.)]")
 
 
@@ -48,7 +49,7 @@ def read_questions(
         found = list(islice(_read(path.suffix.lower(), data, encoding), MAX_FILE_QUESTIONS + 1))
         if len(found) > MAX_FILE_QUESTIONS:
             raise too_large(f"{MAX_FILE_QUESTIONS:,} questions")
-        if not found:
+        if not found and not _CATEGORY.search(data):  # Moodle exports an empty category too
             raise FileFault("empty", "the file holds no question. Check that it is the right one.")
     except FileFault as fault:
         raise UnreadableFile(path, fault.reason, str(fault)) from None

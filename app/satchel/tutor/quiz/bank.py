@@ -22,7 +22,7 @@ from satchel.tutor.quiz.ops import QUESTION
 from satchel.tutor.quiz.payloads import QuestionPayload, exercise_payload, read_exercise
 from satchel.tutor.quiz.queries import KeptQuestion
 from satchel.tutor.records import Topic, fingerprint
-from satchel.tutor.steps import outline
+from satchel.tutor.steps import content_stems, outline
 from satchel_sync import new_id
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 MAX_QUESTIONS = 20_000  # in one topic
 QUESTIONS_A_TRANSACTION = 200
 SEARCH_CHARS = 1000
+CANDIDATES = 5  # passages that are compared for holding an answer
 
 
 class Card(NamedTuple):
@@ -116,11 +117,13 @@ class QuestionBank:
         """Its own, or else the one that is most likely to hold its answer."""
         if exercise.chunk_id and (own := self.library.resolve(name, [exercise.chunk_id])):
             return own
-        return self.about(name, " ".join([exercise.prompt, *exercise.answers]), 1)
+        answer = content_stems(" ".join(exercise.answers))
+        found = self.about(name, " ".join([exercise.prompt, *exercise.answers]), CANDIDATES)
+        return sorted(found, key=lambda chunk: -len(answer & content_stems(chunk.text)))[:1]
 
     def about(self, name: str, text: str, count: int) -> list[Chunk]:
         found = self.library.search(name, text[:SEARCH_CHARS], count)
-        return [chunk for chunk, hit in found if hit.relevant]
+        return [chunk for chunk, _ in found] if any(hit.relevant for _, hit in found) else []
 
     def has_term(self, name: str, phrase: str) -> bool:
         """Whether the topic's passages, or any of its answers or choices, hold these words."""
@@ -179,7 +182,8 @@ def _cards(conn: Connection, topic: Topic, kept: Sequence[KeptQuestion]) -> list
         except InvalidInput as error:
             log.warning("Skipped the damaged question %s: %s", payload["id"], error)
             continue
-        about = " ".join([asked.prompt, *asked.answers])
+        # Where headings are the steps, a passage under none of them belongs to none.
+        about = " ".join([asked.prompt, *asked.answers]) if topic.rubric or not passage else ""
         question = Question(
             id=payload["id"],
             topic=topic.name,

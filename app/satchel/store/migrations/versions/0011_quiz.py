@@ -9,7 +9,8 @@ down_revision = "0010"
 _LIST_HEADINGS = """
 UPDATE topic_source SET headings = (
     SELECT json_group_array(heading) FROM (
-        SELECT heading FROM topic_passage p WHERE p.scope = topic_source.scope
+        SELECT heading FROM topic_passage p
+        WHERE p.scope = topic_source.scope AND substr(heading, -length(text)) != text
         GROUP BY heading ORDER BY min(part * 1000000 + position)))
 """
 _NOTE_TOPICS = """
