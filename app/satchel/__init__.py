@@ -34,8 +34,7 @@ if TYPE_CHECKING:
     from satchel.transfer import ExportReport, Finding, ImportReport, Skipped, diagnose
     from satchel.tutor.gradebook import StepProgress
     from satchel.tutor.mastery import Attempt
-    from satchel.tutor.question_files import SkippedQuestion
-    from satchel.tutor.records import AddReport, Course, RefusedFile, Source, Topic
+    from satchel.tutor.records import AddReport, Course, RefusedFile, SkippedQuestion, Source, Topic
     from satchel.tutor.steps import Step
     from satchel_models.files import ModelEntry
     from satchel_sync import OutboxEntry, SyncStatus

@@ -146,6 +146,23 @@ def test_a_reply_of_two_backends_reaches_an_old_device_whole(sign_in):
     assert (reply.content, reply.backend) == ("One, two", "local")
 
 
+def test_an_old_device_keeps_what_it_knows_of_a_quiz_and_a_long_rubric(sign_in):
+    old, new = sorted((sign_in(), sign_in(native=True)), key=lambda app: isinstance(app, Satchel))
+    rubric = [f"Objective {number}" for number in range(391)]
+    new.topics.describe("physics", rubric=rubric)
+    new.quiz.add("physics", "Unit of force?", ["newton"], step=rubric[0])
+    chat = new.session("s", topic="physics", mode="quiz")
+    chat.start().reply()
+    chat.send("newton")
+    sync(new, old)
+    assert [m.content for m in old.session("s").messages()] == [m.content for m in chat.messages()]
+    assert list(old.topics.get("physics").rubric) == rubric[:200]
+    old.progress.record("physics", rubric[0], "correct")
+    old.topics.describe("physics", rubric=[f"{rubric[0]}."])
+    sync(old, new)
+    assert new.progress.get("physics").mastery == 0.75
+
+
 def test_what_one_version_deletes_is_gone_on_the_other(sign_in):
     apps = sign_in(), sign_in(native=True)
     for writer, eraser in (apps, apps[::-1]):

@@ -3,6 +3,7 @@
 import shutil
 import socket
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -243,3 +244,11 @@ def test_a_moved_server_is_recognised_and_each_account_keeps_its_store(app, serv
     assert app.topics.learners("physics") == ["learner"]
     app.login(server.url, story.token_of("learner"))
     check("unsent", reading.unsent(app))
+
+
+def test_a_stored_topic_gets_steps_from_its_headings_and_takes_its_reviews_with_it(app):
+    assert [step.text for step in app.topics.describe("biology", rubric=[]).steps] == ["Division"]
+    some_day = datetime.now(UTC) + timedelta(days=9999)
+    assert "biology" in {step.topic for step in app.progress.due(some_day)}
+    app.topics.remove("biology")
+    assert "biology" not in {step.topic for step in app.progress.due(some_day)}

@@ -57,7 +57,7 @@ def send_message(
 @routes.post("/sessions/{id}/start", response_class=EventStream)
 def start_lesson(app: App, id: Segment, body: Options | None = None) -> Response:
     """The tutor speaks first. In a quiz, review or validation it asks a question."""
-    return _follow(existing(app, id).start(**_options(body or Options(), None)))
+    return _follow(existing(app, id).start(**(body or Options()).model_dump()))
 
 
 @routes.post("/sessions/{id}/messages/{message_id}/edit", response_class=EventStream)

@@ -182,7 +182,7 @@ class SessionEditor(SessionView):
         return self.append(question, self.leaf, asks=True)
 
     def end(self) -> Node:
-        """What a reply follows that nobody asked for. In an empty session that has no id."""
+        """What the next reply follows. In an empty session, that is a place with no id."""
         if not self.generations():
             self.set_field(CREATED, True)
         return self.leaf or Node("", self._scope, -1, -1)

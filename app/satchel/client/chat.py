@@ -92,12 +92,18 @@ class Chat:
         options = TurnOptions(max_tokens, temperature, backend, context)
         return self._follow_up(text, options, idempotency_key)
 
-    def start(self, **options: Any) -> ReplyStream:
+    def start(
+        self,
+        *,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        backend: str | None = None,
+        context: str | None = None,
+    ) -> ReplyStream:
         """Let the tutor speak first. Where the last message awaits a reply, this makes that."""
-        if any(each.role == "user" for each in self.messages(last=1)):
-            return self.regenerate(**options)
-        chosen, _ = _split(options)
-        return self._ask(SessionEditor.end, None, replace(chosen, opens=True), None)
+        opens = not any(each.role == "user" for each in self.messages(last=1))
+        options = TurnOptions(max_tokens, temperature, backend, context, opens)
+        return self._ask(SessionEditor.end, None, options, None)
 
     def edit(self, message_id: str, text: str, **options: Any) -> ReplyStream:
         """Ask `text` in place of an earlier question, on a new branch."""

@@ -14,19 +14,15 @@ from satchel.chat.study import Kind, Mark, Question
 from satchel.client.progress import check_verdict
 from satchel.client.topics import Topics
 from satchel.documents import read_bytes
-from satchel.transfer import exporter
-from satchel.tutor import question_files
 from satchel.tutor.exercises import exercise
 from satchel.tutor.lesson import check_step
 from satchel.tutor.library import names_of
-from satchel.tutor.marking import Given
 from satchel.tutor.mastery import Verdict
-from satchel.tutor.question_files import SkippedQuestion
 from satchel.tutor.quiz import marks, queries
 from satchel.tutor.quiz.bank import question_ids
 from satchel.tutor.quiz.desk import Desk
 from satchel.tutor.quiz.panel import Summons
-from satchel.tutor.records import Topic
+from satchel.tutor.records import SkippedQuestion, Topic
 from satchel.tutor.steps import outline
 
 ExportFormat = Literal["gift", "anki"]
@@ -80,6 +76,8 @@ class Quiz:
         self, topic: str, path: str | os.PathLike[str], *, encoding: str | None = None
     ) -> QuizReport:
         """Add a GIFT, Aiken, CSV or XLSX file. A bad question is skipped, and the rest go in."""
+        from satchel.tutor import question_files  # slow to load, and seldom needed
+
         file = _path(path)
         data = read_bytes(file, question_files.MAX_FILE_BYTES)
         return self.add_bytes(topic, data, CONTROL.sub("\ufffd", file.name), encoding=encoding)
@@ -88,6 +86,8 @@ class Quiz:
         self, topic: str, data: bytes, name: str, *, encoding: str | None = None
     ) -> QuizReport:
         """Like `add_file`, for a file's content. The ending of `name` is its format."""
+        from satchel.tutor import question_files
+
         check_name("topic", topic)
         check_name("file name", name)
         if not isinstance(data, bytes):
@@ -122,11 +122,15 @@ class Quiz:
 
     def export(self, topic: str, path: str | os.PathLike[str]) -> int:
         """Write a `.gift` file, or a `.tsv` or `.txt` for Anki. Returns how many it holds."""
+        from satchel.transfer import exporter
+
         file = _path(path)
         exporter.write_file(file, self._home, [self.export_text(topic, format_of(file.name))])
         return len(self.list(topic))
 
     def export_text(self, topic: str, format: ExportFormat) -> str:
+        from satchel.tutor import question_files
+
         _FORMAT("format", format)
         found = self._topics.get(topic)
         cards = self._desk().bank.cards(found)
@@ -150,11 +154,11 @@ class Quiz:
         desk.stock.note(found.name, chosen)
         return question
 
-    def answer(self, question_id: str, answer: Given) -> Mark:
+    def answer(self, question_id: str, answer: str | Sequence[str] | Mapping[str, str]) -> Mark:
         """Store and mark an answer, with no network. What cannot be marked surely is pending."""
         desk = self._desk()
         card = desk.bank.get(check_name("question id", question_id))
-        return desk.marker.answer(card, answer)
+        return desk.judge.answer(card, answer)
 
     def marks(self, topic: str) -> builtins.list[Mark]:
         """Oldest first."""

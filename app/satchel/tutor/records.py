@@ -43,6 +43,12 @@ class RefusedFile:
 
 
 @dataclass(frozen=True, slots=True)
+class SkippedQuestion:
+    line: int  # from 1, where the question starts; in a workbook, its row
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class AddReport:
     """Names of sources, by what happened to them."""
 

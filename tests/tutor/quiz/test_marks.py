@@ -98,7 +98,7 @@ def test_the_same_answer_counts_again_only_when_its_review_is_due(app, monkeypat
     assert [(m.verdict, m.counted) for m in marks] == [("correct", True), ("correct", False)]
     assert "does not count again" in marks[1].feedback
     tomorrow = to_micros(datetime.now(UTC) + timedelta(days=1))
-    monkeypatch.setattr("satchel.tutor.quiz.marker.to_micros", lambda: tomorrow)
+    monkeypatch.setattr("satchel.tutor.quiz.judge.to_micros", lambda: tomorrow)
     assert app.quiz.answer(question.id, "friction").counted
 
 

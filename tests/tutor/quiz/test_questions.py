@@ -1,6 +1,8 @@
 """Keeping, making and choosing questions."""
 
 import io
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -194,3 +196,11 @@ def test_a_course_carries_its_questions_and_has_one_gradebook(sync_server, devic
         settle(pupil)
         assert pupil.quiz.list("physics") == [kept]
         assert {each.topic for each in pupil.quiz.generate("physics")} == {"physics"}
+
+
+def test_opening_a_home_loads_no_rules_for_marking_writing_or_files(home):
+    code = "import sys, satchel; satchel.Satchel(sys.argv[1]).close(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, home], text=True).split()
+    packages = {f"satchel.tutor.{name}" for name in ("marking", "writing", "question_files")}
+    assert packages.intersection(loaded) == set()
+    assert "satchel.tutor.quiz" in loaded

@@ -12,7 +12,7 @@ from satchel.tutor.question_files.files import (
     read_questions,
 )
 from satchel.tutor.question_files.gift_export import to_gift
-from satchel.tutor.question_files.outcomes import SkippedQuestion
+from satchel.tutor.records import SkippedQuestion
 
 __all__ = [
     "MAX_FILE_BYTES",

@@ -11,7 +11,8 @@ from satchel.tutor.question_files.cells import alternatives
 from satchel.tutor.question_files.delimited import likeliest_separator, split_rows
 from satchel.tutor.question_files.gift import GAP
 from satchel.tutor.question_files.markup import from_html, from_mixed, refuse_media
-from satchel.tutor.question_files.outcomes import Outcome, SkippedQuestion, outcome
+from satchel.tutor.question_files.outcomes import Outcome, outcome
+from satchel.tutor.records import SkippedQuestion
 
 _HEADERS = re.compile(r"(?:#.*\n)*+")
 _KNOWN_HEADER = re.compile(r"(?im)^#(?:separator|html|(?:deck|notetype|guid|tags)(?: column)?):")

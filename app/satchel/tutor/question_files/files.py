@@ -9,7 +9,8 @@ from satchel.documents.formats import CourseFile
 from satchel.documents.refusals import MIB, FileFault, UnreadableFile, too_large
 from satchel.tutor.exercises import Exercise
 from satchel.tutor.question_files import aiken, anki, delimited, gift, sheets
-from satchel.tutor.question_files.outcomes import Outcome, SkippedQuestion
+from satchel.tutor.question_files.outcomes import Outcome
+from satchel.tutor.records import SkippedQuestion
 
 SUFFIXES: tuple[str, ...] = (".gift", ".txt", ".aiken", ".csv", ".tsv", ".xlsx")
 MAX_FILE_BYTES = 10 * MIB

@@ -1,19 +1,13 @@
 """What becomes of each question in a file: an exercise, or the reason why not."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import ParamSpec
 
 from satchel.base.errors import InvalidInput
 from satchel.tutor.exercises import Exercise
+from satchel.tutor.records import SkippedQuestion
 
 P = ParamSpec("P")
-
-
-@dataclass(frozen=True)
-class SkippedQuestion:
-    line: int  # from 1, where the question starts; in a workbook, its row
-    reason: str
 
 
 Outcome = Exercise | SkippedQuestion

@@ -11,8 +11,9 @@ from satchel.tutor.exercises import ARROW, Exercise, Kind, exercise, is_term, ki
 from satchel.tutor.question_files import cells, unheaded
 from satchel.tutor.question_files.columns import Columns, Role
 from satchel.tutor.question_files.keys import AnswerKey, Choices
-from satchel.tutor.question_files.outcomes import Outcome, SkippedQuestion, outcome
+from satchel.tutor.question_files.outcomes import Outcome, outcome
 from satchel.tutor.question_files.rows import Sheet, SheetRow
+from satchel.tutor.records import SkippedQuestion
 
 _OWN_LETTER = re.compile(r"\(?([A-Za-z])[.)]\s+")
 _COURSE_UNIT = re.compile(r"\d.*|[A-Z][a-z]{3}.*|.* \d+|[Uu]\d+")

@@ -2,8 +2,11 @@
 
 from collections.abc import Collection
 from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from satchel.base.prompts import Prompts
+from satchel.base.workers import Worker
 from satchel.chat.study import Mark, Question
 from satchel.tutor.gradebook import Gradebook
 from satchel.tutor.library import Library, names_of
@@ -15,6 +18,9 @@ from satchel.tutor.quiz.setter import Setter
 from satchel.tutor.quiz.stock import Stock
 from satchel.tutor.records import Topic
 from satchel_models.embedder import Embedder
+
+if TYPE_CHECKING:
+    from satchel.tutor.quiz.judge import Judge
 
 BY_RULE_AT_ONCE = 3
 STEPS_TRIED = 20  # for a passage that yields a question, before any passage will do
@@ -38,10 +44,19 @@ class Desk:
         self.store = library.store
         self.panel = panel
         self.bank = QuestionBank(library)
-        self.marker = Marker(self.bank, gradebook, panel, prompts, embedder)
+        self.marker = Marker(library, panel, prompts)
         self.setter = Setter(self.bank, panel, prompts)
         self.stock = Stock(self.bank, gradebook, self.setter, allowance if background else 0)
         self._gradebook = gradebook
+        self._embedder = embedder
+        self._asked: str | None = None
+        self._preparer = Worker("mark-loader", self._prepare)
+
+    @cached_property
+    def judge(self) -> "Judge":
+        from satchel.tutor.quiz.judge import Judge  # a plain chat is spared loading its rules
+
+        return Judge(self.bank, self._gradebook, self._embedder)
 
     def questions(self, topic: Topic, step: str | None = None) -> list[Question]:
         listed = (card.question for card in self.bank.cards(topic))
@@ -61,8 +76,9 @@ class Desk:
                 held = self.questions(topic, step)
                 best = picking.worth_asking(held, priorities, last, skip)
         chosen = best[0] if best else picking.once_more(held, last, skip)
-        if self._background and chosen and (card := self.bank.find(chosen.id)):
-            self.marker.expect(card)
+        if self._background and chosen:
+            self._asked = chosen.id
+            self._preparer.wake()
         return chosen
 
     def mark_of(self, message_id: str | None) -> Mark | None:
@@ -81,3 +97,9 @@ class Desk:
     def close(self) -> None:
         self.marker.close()
         self.stock.close()
+        self._preparer.close(timeout=1)
+
+    def _prepare(self) -> None:
+        """Load what marking the open question will need, while the learner thinks."""
+        if card := self.bank.find(self._asked):
+            self.judge.prepare(card)

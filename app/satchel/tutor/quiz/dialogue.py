@@ -13,7 +13,6 @@ from satchel.chat import sessions
 from satchel.chat.journal import Staged
 from satchel.chat.records import Message
 from satchel.chat.study import Mark, Question
-from satchel.tutor import marking
 from satchel.tutor.exercises import ARROW, LETTERS
 from satchel.tutor.lesson import Lesson
 from satchel.tutor.quiz import marks
@@ -66,7 +65,7 @@ class Dialogue:
         if not self._lesson.examines or self._said.role != "user":
             return Round(asked=self._said.content)
         card = self._open_card()
-        intent = marking.intent(self._said.content, card and card.exercise)
+        intent = self._desk.judge.intent(self._said.content, card)
         if intent == "help" or (intent == "chat" and card):
             return Round(question=card and card.question, asked=self._said.content)
         if intent != "answer" or not (self._replies or self._lesson.target):
@@ -120,12 +119,12 @@ class Dialogue:
             return marks.record(session.transaction, answer, node.scope, session.local_only)
 
     def _judged(self, text: str, card: Card | None) -> AnswerPayload:
-        marker, private = self._desk.marker, self._summons.local_only
+        judge, private = self._desk.judge, self._summons.local_only
         if card:
-            return marker.judged(card, text, local_only=private)
+            return judge.judged(card, text, local_only=private)
         prompt = self._replies[-1].content[-MAX_PROMPT_CHARS:] if self._replies else ""
         name = self._topic.name if self._topic else self._lesson.topic or ""
-        return marker.unjudged(name, self._lesson.step or GENERAL, prompt, text, local_only=private)
+        return judge.unjudged(name, self._lesson.step or GENERAL, prompt, text, local_only=private)
 
 
 def briefing(mark: Mark | None, prompts: Prompts) -> str:

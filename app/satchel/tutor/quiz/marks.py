@@ -148,7 +148,7 @@ def _count(transaction: Transaction, kept: KeptAnswer, verdict: Verdict, grader:
         at=body["at"],
         answer=kept.id,
         order=kept.counter,
-        had_topic=find_topic(transaction.conn, body["topic"]) is not None,
+        had_topic="question" in body or find_topic(transaction.conn, body["topic"]) is not None,
     )
     if "message" in body:
         payload["message"] = body["message"]

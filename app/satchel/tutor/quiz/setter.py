@@ -8,7 +8,6 @@ from itertools import chain, zip_longest
 
 from satchel.base.prompts import Prompts
 from satchel.prompt.material import Chunk
-from satchel.tutor import writing
 from satchel.tutor.exercises import Exercise
 from satchel.tutor.quiz.bank import QuestionBank
 from satchel.tutor.quiz.panel import Panel, Summons, Unheard
@@ -52,6 +51,8 @@ class Setter:
         self, topic: Topic, site: Site, count: int, summons: Summons
     ) -> tuple[list[str], int]:
         """The ids of the questions that a passage supports, and the tokens that it took."""
+        from satchel.tutor import writing  # slow to load, and seldom needed
+
         chunk, step = site
         prompt = writing.writing_prompt(chunk, count, self._prompts.questions, step)
         freely = replace(summons, temperature=None)  # so that asking again gives other questions
@@ -61,6 +62,8 @@ class Setter:
 
     def by_rule(self, topic: Topic, count: int, step: str | None = None) -> list[str]:
         """For one step, or else spread over the topic."""
+        from satchel.tutor import writing
+
         sites = self.sites(topic, step)[:RULE_PASSAGES]
         chosen = self._new(topic, writing.by_rule([chunk for chunk, _ in sites]), step)[:count]
         return self._bank.add(topic.name, chosen, "rule")
