@@ -95,7 +95,7 @@ def test_a_quiz_without_a_focus_moves_through_the_topic(library):
 
 def test_the_limit_sets_how_many_chunks_go(library):
     counts = [len(sent(library, "torque", "drills", limit=n)) for n in (0, 128, 1024, 12_500)]
-    assert counts == [0, 1, 3, 24]
+    assert counts == [0, 1, 8, 24]
 
 
 def test_ids_resolve_in_order_and_only_in_their_topic(library):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from satchel.prompt.material import Chunk, MaterialSource
+from satchel.prompt.material import Chunk, Excusing, MaterialSource
 from satchel_models.backend import PromptMessage
 
 GREETING_LEAD = "You opened the conversation with:"
@@ -55,7 +55,13 @@ class Contents:
 
 
 def with_material(contents: Contents, source: MaterialSource | None) -> Contents:
-    return _furnish(contents, source, lambda t: t.chunk_ids, lambda t, c: replace(t, chunks=c))
+    """An excuse ends the context block, which later prompts lack anyway: it costs no cache."""
+    contents = _furnish(contents, source, lambda t: t.chunk_ids, lambda t, c: replace(t, chunks=c))
+    asked = contents.question
+    if not asked or asked.chunks or not isinstance(source, Excusing):
+        return contents
+    lines = [contents.context_block, source.excuse(asked.messages[0].content)]
+    return replace(contents, context_block="\n".join(filter(None, lines)))
 
 
 def with_facts(contents: Contents, source: MaterialSource | None) -> Contents:

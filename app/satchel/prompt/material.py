@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,3 +25,11 @@ class MaterialSource(Protocol):
 
         Replies keep ids only, so a passage that is removed leaves every later prompt.
         """
+
+
+@runtime_checkable
+class Excusing(Protocol):
+    """A source that has something to say when its search finds nothing."""
+
+    def excuse(self, question: str) -> str:
+        """What to tell the model then; empty where the message needed no passage."""

@@ -20,7 +20,7 @@ from satchel.search.queries import (
     unpost,
 )
 from satchel.search.ranking import Hit
-from satchel.search.searcher import Searcher, check_query
+from satchel.search.searcher import Searcher, check_query, count_holders
 
 __all__ = [
     "SCANNED",
@@ -35,6 +35,7 @@ __all__ = [
     "append",
     "blank",
     "check_query",
+    "count_holders",
     "held_keys",
     "last_key",
     "merge_some",

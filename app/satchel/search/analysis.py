@@ -25,6 +25,8 @@ _UNSPACED = re.compile(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
     "\uf900-\ufaff\U00020000-\U0003ffff]+)"
 )
+# Stop words only as the ends of "don't" and "it's". Not so in "t-test" or "vitamin D".
+_SYMBOL = re.compile(r"(?<![^\s(\"])[dmst](?![\w'\u2019]|\.\w)", re.IGNORECASE)
 _stemming = threading.Lock()  # a Stemmer serves one thread at a time
 
 
@@ -71,6 +73,11 @@ def content_words(text_words: Sequence[str], languages: Collection[str] = STOP_W
     return [word for word in text_words if word not in stop]
 
 
+def symbols(text: str) -> list[str]:
+    """The letters that stand for something, although they are listed as stop words."""
+    return [letter.lower() for letter in _SYMBOL.findall(text)]
+
+
 def content_stems(text_stems: Sequence[str], language: str) -> set[str]:
     """The distinct ones that are not of stop words, or all if there is nothing else."""
     return set(text_stems) - _stop_stems(language) or set(text_stems)
@@ -82,14 +89,18 @@ def query_terms(query: str, languages: Sequence[str], ignoring: Set[str]) -> lis
     Stop words count only where there is nothing else, as in "to be or not to be".
     """
     found = words(query)
-    content = [w for w in content_words(found, {"english", *languages}) if w not in ignoring]
-    terms = (tuple(sorted({_stem(word, each) for each in languages})) for word in content or found)
-    return list(dict.fromkeys(terms))[:MAX_QUERY_TERMS]
+    content = [*content_words(found, {"english", *languages}), *symbols(query)]
+    wanted = [word for word in content if word not in ignoring] or found
+    return list(dict.fromkeys(variants(word, languages) for word in wanted))[:MAX_QUERY_TERMS]
+
+
+def variants(word: str, languages: Sequence[str]) -> tuple[str, ...]:
+    return tuple(sorted({_stem(word, each) for each in languages}))
 
 
 def length_in_words(terms: Iterable[Sequence[str]]) -> float:
     """A character of an unspaced script makes two terms, and counts as one word."""
-    return sum(0.5 if _UNSPACED.match(variants[0]) else 1 for variants in terms)
+    return sum(0.5 if _UNSPACED.match(term[0]) else 1 for term in terms)
 
 
 def _characters_and_pairs(run: re.Match[str]) -> str:

@@ -43,6 +43,8 @@ class Hit:
     key: str
     score: float  # from 0 to 1, relative to the best match of this query
     relevant: bool  # whether it is about the query, and not merely the nearest thing there is
+    coverage: float = 0.0  # as in `Match`
+    cosine: float | None = None  # None where vectors were not used
 
 
 def match(terms: Sequence[Sequence[Posting]], totals: Totals) -> dict[str, Match]:
@@ -86,10 +88,13 @@ def fuse(
     for key, cosine in similarities.items():
         meaning = (cosine - worst_cosine) / (best_cosine - worst_cosine)
         scores[key] = (1 - VECTOR_WEIGHT) * scores.get(key, 0) + VECTOR_WEIGHT * meaning
-    return [
-        Hit(key, scores[key], _relevant(matches.get(key), similarities.get(key), query_words))
-        for key in heapq.nsmallest(k, scores, key=lambda key: (-scores[key], key))
-    ]
+
+    def hit(key: str) -> Hit:
+        match, cosine = matches.get(key), similarities.get(key)
+        relevant = _relevant(match, cosine, query_words)
+        return Hit(key, scores[key], relevant, match.coverage if match else 0.0, cosine)
+
+    return list(map(hit, heapq.nsmallest(k, scores, key=lambda key: (-scores[key], key))))
 
 
 def _relevant(match: Match | None, cosine: float | None, query_words: float) -> bool:

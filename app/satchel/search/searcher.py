@@ -6,7 +6,7 @@ import heapq
 import logging
 import math
 import threading
-from collections.abc import Callable, Collection, Mapping, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,6 +34,18 @@ _COUNT = whole_number(1, MAX_RESULTS)
 def check_query(query: object, k: object) -> None:
     check_text("query", query)
     _COUNT("k", k)
+
+
+def count_holders(
+    conn: Connection, collection: str, words: Sequence[str]
+) -> tuple[dict[str, int], int]:
+    """How many documents hold each of these folded words, and how many there are in all."""
+    languages, entries, _ = queries.totals(conn, collection)
+    counts = {
+        word: len(queries.postings(conn, collection, analysis.variants(word, languages)))
+        for word in words[: analysis.MAX_QUERY_TERMS]
+    }
+    return counts, entries
 
 
 class Searcher:

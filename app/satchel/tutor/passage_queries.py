@@ -1,10 +1,13 @@
-"""The SQL that tells where a topic's passages stand, without reading their texts."""
+"""Where a topic's passages stand, and which words they hold, without reading their texts."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlmodel import col, select
 
+from satchel.search import count_holders
 from satchel.tutor.library import Library, look_up
+from satchel.tutor.settling import collection
 from satchel.tutor.tables import PassageRow, SourceRow
 
 
@@ -31,3 +34,9 @@ def outline_of(library: Library, topic: str) -> list[Spot]:
     with library.store.read() as conn:
         rows = conn.execute(query.where(SourceRow.topic == look_up(conn, topic).key))
         return list(map(Spot._make, rows))
+
+
+def holders_in(library: Library, topic: str, words: Sequence[str]) -> tuple[dict[str, int], int]:
+    """How many passages hold each word, and how many the topic has."""
+    with library.store.read() as conn:
+        return count_holders(conn, collection(look_up(conn, topic).key), words)

@@ -1,62 +1,37 @@
-"""Which passages ride with a question, if any. Each one costs prompt time, so few do."""
+"""Which passages ride with a question, if any. Each costs prompt time, so a sure hit goes alone."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 from satchel.base.prompts import Prompts
 from satchel.prompt.budget import material_share
 from satchel.prompt.layout import Contents
 from satchel.prompt.material import Chunk, MaterialSource
-from satchel.search import Hit, analysis
+from satchel.search import Hit
+from satchel.search.analysis import length_in_words
+from satchel.search.searcher import MAX_RESULTS
+from satchel.tutor.coverage import WITNESSES, covers
+from satchel.tutor.intent import MAX_CHARS, Intent, core_of, has_subject, intent_of
 from satchel.tutor.lesson import Lesson
 from satchel.tutor.library import Library
+from satchel.tutor.navigation import Place, locate
+from satchel.tutor.passage_queries import holders_in, outline_of
 from satchel.tutor.records import fingerprint
+from satchel.tutor.teaching import teaching_passages
 
-TOKENS_PER_CHUNK = 330  # a long one with its framing
+__all__ = ["Selection", "has_subject", "material_for", "teaching_passages"]
+
+SHORT_CHUNK, LONG_CHUNK = 128, 330  # tokens, with their framing
 MAX_CHUNKS = 24
 EXCERPT_CHARS = 600
 FOLLOW_UP_MESSAGES = 4
 
-# How near the best score a chunk must come. A review ranges wider than an answer needs to.
-_NEAR = {"review": 0.5}
-_NEAR_DEFAULT = 0.7
-# In these modes the tutor asks, so a message is mostly an answer to the one before it.
-_ASKING = ("quiz", "review", "socratic")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])")
+SURE_SHARE, SURE_WORDS = 0.6, 2.5  # of a question: its best passage is sure if it holds either
+NEAR_IF_SURE, NEAR_IF_UNSURE = 0.65, 0.25  # how near the best score another chunk must come
+NEAR_IN_REVIEW = 0.5  # a review ranges wider than an answer needs to
 
-
-# Words that steer a conversation and say nothing of its subject.
-_COURTESY = """
-    hi hello hey thanks thank bye goodbye morning evening afternoon night welcome
-    hola gracias adios bonjour salut merci revoir hallo danke tschuss ciao grazie ola obrigado
-    obrigada привет здравствуйте спасибо пока 你好 您好 谢谢 再见 こんにちは ありがとう
-"""
-_FILLER = """
-    ok okay good great cool nice fine please sorry yes yeah sure right well really lot lots got
-    makes sense see today doing going now hmm oh favor vale plait oui bitte ja 好的 请问 吗 呢 吧
-    是 了 我 你 什么 是什么 怎么
-"""
-_REQUEST = """
-    why explain tell show give describe help mean means understand know get think want like
-    need let again more example examples elaborate detail details simpler simply briefly hint
-    question questions course topic lesson one something anything come go
-    explica explicame ejemplo pourquoi explique exemple warum erklare beispiel почему объясни
-    пример 为什么 解释 例子
-"""
-_ONWARD = """
-    quiz test ask review teach another next continue start begin ready recap summarise summarize
-    preguntame siguiente otra suivante weiter nachste дальше 继续 下一题 考考我
-"""
-_POINTING = """
-    it its that this these those they them there instead eso esto cela ca 这个 那个 它
-"""
-
-COURTESY = frozenset(analysis.words(_COURTESY))
-FILLER = frozenset(analysis.words(_FILLER))
-ONWARD = frozenset(analysis.words(_ONWARD))
-POINTING = frozenset(analysis.words(_POINTING))
-CHATTER = COURTESY | FILLER | ONWARD | POINTING | frozenset(analysis.words(_REQUEST))
+_EXAMINING = ("quiz", "review")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,64 +44,100 @@ class Selection:
     earlier: Sequence[str]  # the texts of the last few messages, newest last
     focus: str | None  # the rubric step or validation target in hand
     limit: int  # in tokens
+    uncovered: str = ""  # what to tell the model where the topic has nothing
 
     def resolve(self, ids: Sequence[str]) -> list[Chunk]:
         return self.library.resolve(self.topic, ids)
 
     def search(self, question: str) -> list[Chunk]:
-        question = question[-EXCERPT_CHARS * 4 :]
-        words = analysis.words(question)
-        content = set(analysis.content_words(words))
-        if self.limit <= 0 or (content <= COURTESY | FILLER and content & COURTESY):
+        question = question[-MAX_CHARS:].strip()
+        intent = intent_of(question)
+        if self.limit <= 0 or intent.is_courtesy:
             return []
-        for query in dict.fromkeys([question.strip(), _core(question)]):
-            if has_subject(query) and (found := self._relevant(query)):
-                return found
-        if content <= CHATTER or self.mode in _ASKING:
-            return next(filter(None, self._from_context(content)), [])
-        if POINTING.intersection(words) and len(content - CHATTER) <= 2:
+        outline = cache(partial(outline_of, self.library, self.topic))
+        queries = {each: intent_of(each) for each in (question, core_of(question))}
+        for query, meant in queries.items():
+            if place := locate(query, meant, outline, in_conversation=bool(self.earlier)):
+                return self._at(place, query)
+        for query in queries:
+            if found := self._covering(query):
+                to_be_examined = self.mode in _EXAMINING and intent.moves_on
+                return (to_be_examined and self._teaching(" ".join(intent.subject))) or found
+        if not intent.subject or self._is_answer(intent):
+            return next(filter(None, self._from_context(intent)), [])
+        if intent.points_back and len(intent.subject) <= 2:
             return next(filter(None, self._from_earlier()), [])  # "Is it always so in water?"
         return []
 
-    @property
-    def _count(self) -> int:
-        return min(max(self.limit // TOKENS_PER_CHUNK, 1), MAX_CHUNKS)
+    def excuse(self, question: str) -> str:
+        intent = intent_of(question)
+        return self.uncovered if intent.subject and not self._is_answer(intent) else ""
 
-    def _from_context(self, content: set[str]) -> Iterator[list[Chunk]]:
+    def _is_answer(self, intent: Intent) -> bool:
+        """Where the tutor asks, a message is mostly an answer to the one before it."""
+        asked = self.mode in _EXAMINING or (self.mode == "socratic" and bool(self.earlier))
+        return asked and not (intent.is_open_question and not intent.points_back)
+
+    def _count(self, tokens_each: int) -> int:
+        return min(max(self.limit // tokens_each, 1), MAX_CHUNKS)
+
+    def _at(self, place: Place, question: str) -> list[Chunk]:
+        """The best match of all goes too: "Is chapter 2 in the exam?" is answered elsewhere."""
+        count, ids = self._count(SHORT_CHUNK), [spot.id for spot in place.spots]
+        if not place.subject:
+            return self.resolve(ids[:count])
+        there = set(ids)
+        found = self.library.search(self.topic, " ".join(place.subject), MAX_RESULTS)
+        matching = [chunk for chunk, _ in found if chunk.id in there] or self.resolve(ids[:count])
+        chunks = [*matching[:1], *self._covering(question)[:1], *matching]
+        return list({chunk.id: chunk for chunk in chunks}.values())[:count]
+
+    def _covering(self, query: str) -> list[Chunk]:
+        """More than may fit, so that the budget can put a short one in a long one's place."""
+        intent, count = intent_of(query), self._count(SHORT_CHUNK)
+        if not intent.subject:
+            return []
+        found = self.library.search(
+            self.topic, query, max(count, WITNESSES), ignoring=intent.chatter
+        )
+        hits = [hit for _, hit in found]
+        if not covers(hits, intent, partial(holders_in, self.library, self.topic)):
+            return []
+        least = self._nearness(hits[0], intent) * hits[0].score
+        return [chunk for chunk, hit in found[:count] if hit.score >= least]
+
+    def _nearness(self, best: Hit, intent: Intent) -> float:
+        words_held = best.coverage * length_in_words([word] for word in intent.subject)
+        if best.coverage < SURE_SHARE and words_held < SURE_WORDS:
+            return NEAR_IF_UNSURE
+        return NEAR_IN_REVIEW if self.mode == "review" else NEAR_IF_SURE
+
+    def _from_context(self, intent: Intent) -> Iterator[list[Chunk]]:
         """Where to look, in order, for a message that has no subject in the topic."""
-        examining = self.mode in ("quiz", "review")
-        moves_on = bool(content & ONWARD) and content <= CHATTER
+        examining = self.mode in _EXAMINING
+        moves_on = intent.moves_on and not intent.subject
         if not (examining and moves_on):
             yield from self._from_earlier()
-        if self.focus and (moves_on or self.mode in _ASKING):
-            yield self._near_best(self._search(self.focus))  # a rubric is on topic by nature
+        if self.focus and (moves_on or self.mode != "explain"):
+            yield self._teaching(self.focus)
         if examining or moves_on:
             yield self._next_stretch()
 
     def _from_earlier(self) -> Iterator[list[Chunk]]:
+        """No more than a few, since a reply's many words match nearly everything a little."""
         for text in reversed(self.earlier):
-            if has_subject(text[:EXCERPT_CHARS]):
-                yield self._relevant(text[:EXCERPT_CHARS])
+            yield self._covering(text[:EXCERPT_CHARS])[: self._count(LONG_CHUNK)]
 
-    def _relevant(self, query: str) -> list[Chunk]:
-        found = self._search(query)
-        return self._near_best(found) if any(hit.relevant for _, hit in found[:3]) else []
-
-    def _search(self, query: str) -> list[tuple[Chunk, Hit]]:
-        return self.library.search(self.topic, query, max(self._count, 3), ignoring=CHATTER)
-
-    def _near_best(self, found: Sequence[tuple[Chunk, Hit]]) -> list[Chunk]:
-        near = _NEAR.get(self.mode, _NEAR_DEFAULT)
-        chunks = [chunk for chunk, hit in found if hit.score >= near * found[0][1].score]
-        return chunks[: self._count]
+    def _teaching(self, step: str) -> list[Chunk]:
+        return teaching_passages(self.library, self.topic, step, self._count(LONG_CHUNK))
 
     def _next_stretch(self) -> list[Chunk]:
         """Some consecutive chunks, at a place that changes as the conversation goes on."""
-        topic = self.library.find(self.topic)
+        topic, count = self.library.find(self.topic), self._count(LONG_CHUNK)
         total = sum(source.chunks for source in topic.sources) if topic else 0
-        starts = max(total - self._count + 1, 1)
+        starts = max(total - count + 1, 1)
         start = int(fingerprint(list(self.earlier)), 16) % starts if self.earlier else 0
-        return self.library.chunks(self.topic, start=start, limit=self._count)
+        return self.library.chunks(self.topic, start=start, limit=count)
 
 
 def material_for(
@@ -143,14 +154,5 @@ def material_for(
         earlier=earlier[-FOLLOW_UP_MESSAGES:],
         focus=lesson.step,
         limit=material_share(window),
+        uncovered=prompts.uncovered,
     )
-
-
-def has_subject(text: str) -> bool:
-    return not set(analysis.content_words(analysis.words(text))) <= CHATTER
-
-
-def _core(message: str) -> str:
-    """The sentences that ask, or else the first. A "Keep it short." would drown their few words."""
-    sentences = _SENTENCE_END.split(message.strip())
-    return " ".join(each for each in sentences if each.endswith(("?", "\uff1f"))) or sentences[0]
