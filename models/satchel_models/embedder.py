@@ -6,6 +6,7 @@ import json
 import re
 import threading
 import uuid
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,18 +16,17 @@ from satchel_models.errors import ModelFileError
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+    from tokenizers import Encoding
+
+    _Encode = Callable[[str, Encoding], NDArray[np.float32]]
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 256  # what small sentence models are trained on
 
-_WEIGHTS = "onnx/model.onnx"
-_NEEDED = (
-    _WEIGHTS,
-    "config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-)
+_ONNX = "onnx/model.onnx"
+_SAFETENSORS, _GGUF = "model.safetensors", "model.gguf"  # the one is converted into the other
+_CONFIG = "config.json"
+_SETTINGS = (_CONFIG, "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
 _POOLING = "1_Pooling/config.json"
 _REPOSITORY = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 
@@ -51,8 +51,9 @@ def installed() -> bool:
 
 
 class Embedder:
-    """`model` is a hub repository or a folder, with `onnx/model.onnx` and a tokenizer.
+    """`model` is a hub repository or a folder, with a tokenizer and `onnx/model.onnx`.
 
+    A repository may have a BERT model as safetensors instead, which is converted for llama.cpp.
     Only `fetch` uses the network. The model loads on first use, and any thread may call.
     """
 
@@ -65,7 +66,8 @@ class Embedder:
         self._model: _Model | None = None
 
     def on_disk(self) -> bool:
-        return all((self._folder / path).is_file() for path in _NEEDED)
+        held = {path for path in (*_SETTINGS, _ONNX, _GGUF) if (self._folder / path).is_file()}
+        return held > set(_SETTINGS)
 
     def fetch(self) -> None:
         """Download the model unless it is on disk. Raises `Unavailable` or `ModelFileError`."""
@@ -75,18 +77,26 @@ class Embedder:
             raise self._incomplete()
         from satchel_models.files.hub import HubRepository  # slow to import
         from satchel_models.files.staging import claim, ignore
+        from satchel_models.llama.library import local_extra
 
         hub = HubRepository(self.name)
-        if not hub.files.keys() >= set(_NEEDED):
+        if not (hub.files.keys() >= set(_SETTINGS) and hub.files.keys() & {_ONNX, _SAFETENSORS}):
             raise self._incomplete()
         staging = self._folder.with_name(f".{self._folder.name}.partial")
         with claim(staging, self._folder):
             if self.on_disk():  # the process that held the lock has fetched it
                 return
-            for path in filter(hub.files.__contains__, (_POOLING, *_NEEDED)):
+            # The weights come last, since they mark the folder as complete.
+            for path in filter(hub.files.__contains__, (_POOLING, *_SETTINGS, _ONNX)):
                 place = self._folder / path
                 place.parent.mkdir(parents=True, exist_ok=True)
                 hub.download(path, staging, ignore).replace(place)
+            if _ONNX not in hub.files:
+                with local_extra():
+                    from satchel_models.files import bert
+                config = bert.read_config(self._folder / _CONFIG)  # before the large download
+                bert.convert(config, hub.download(_SAFETENSORS, staging, ignore), staging / _GGUF)
+                (staging / _GGUF).replace(self._folder / _GGUF)
 
     def knows(self, text: str) -> bool:
         """Whether a vector of this text would mean anything."""
@@ -110,43 +120,31 @@ class Embedder:
 
     def _incomplete(self) -> ModelFileError:
         return ModelFileError(
-            f"{self.name} is no embedding model: it needs {', '.join(_NEEDED)}. "
-            f"Set [retrieval] model to one that has them, such as {DEFAULT_MODEL}."
+            f"{self.name} is no embedding model: it needs {', '.join(_SETTINGS)} and {_ONNX}, or "
+            f"on the hub {_SAFETENSORS}. Set [retrieval] model to one that has them, such as "
+            f"{DEFAULT_MODEL}."
         )
 
 
 class _Model:
     def __init__(self, folder: Path) -> None:
-        from fastembed import TextEmbedding
-        from fastembed.common.model_description import ModelSource, PoolingType
         from tokenizers import Tokenizer
 
-        name = f"satchel/{uuid.uuid4().hex}"  # fastembed's registry is global and refuses repeats
-        first_token = _read_json(folder / _POOLING).get("pooling_mode_cls_token")
-        TextEmbedding.add_custom_model(
-            name,
-            pooling=PoolingType.CLS if first_token else PoolingType.MEAN,
-            normalization=True,
-            sources=ModelSource(hf=name),
-            dim=_read_json(folder / "config.json")["hidden_size"],
-        )
-        self._encoder = TextEmbedding(
-            name,
-            cache_dir=str(folder),
-            specific_model_path=str(folder),
-            local_files_only=True,
-            threads=1,
-            providers=["CPUExecutionProvider"],
-        )
+        config = _read_json(folder / _CONFIG)
+        limit = min(config.get("max_position_embeddings", MAX_TOKENS), MAX_TOKENS)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MAX_TOKENS)
+        self._tokenizer.enable_truncation(limit)
+        first_token = bool(_read_json(folder / _POOLING).get("pooling_mode_cls_token"))
+        self._encode = (
+            _onnx(folder, config["hidden_size"], first_token)
+            if (folder / _ONNX).is_file()
+            else _llama(folder, limit, first_token)
+        )
         self._multilingual = self._matches_translations()
 
     def embed(self, text: str) -> NDArray[np.float32]:
-        end = max(end for _, end in self._tokenizer.encode(text).offsets)
-        (vector,) = self._encoder.embed([text[:end]])
-        return vector.astype("float32")
+        return self._encode(text, self._tokenizer.encode(text))
 
     def knows(self, text: str) -> bool:
         """A one-language model has that language's words whole, and spells out all others."""
@@ -163,6 +161,48 @@ class _Model:
         original = self.embed(_SENTENCE)
         halfway = (1 + original @ self.embed(_UNRELATED)) / 2
         return all(original @ self.embed(each) > halfway for each in _TRANSLATIONS)
+
+
+def _onnx(folder: Path, width: int, first_token: bool) -> _Encode:
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
+    name = f"satchel/{uuid.uuid4().hex}"  # fastembed's registry is global and refuses repeats
+    TextEmbedding.add_custom_model(
+        name,
+        pooling=PoolingType.CLS if first_token else PoolingType.MEAN,
+        normalization=True,
+        sources=ModelSource(hf=name),
+        dim=width,
+    )
+    encoder = TextEmbedding(
+        name,
+        cache_dir=str(folder),
+        specific_model_path=str(folder),
+        local_files_only=True,
+        threads=1,
+        providers=["CPUExecutionProvider"],
+    )
+
+    def encode(text: str, tokens: Encoding) -> NDArray[np.float32]:
+        (vector,) = encoder.embed([text[: max(end for _, end in tokens.offsets)]])
+        return vector.astype("float32")
+
+    return encode
+
+
+def _llama(folder: Path, max_tokens: int, first_token: bool) -> _Encode:
+    import numpy as np
+
+    from satchel_models.llama.encoder import BertEncoder
+
+    encoder = BertEncoder(folder / _GGUF, max_tokens, first_token=first_token)
+
+    def encode(_text: str, tokens: Encoding) -> NDArray[np.float32]:
+        vector = np.array(encoder.encode(tokens.ids))
+        return np.asarray(vector / np.linalg.norm(vector), np.float32)
+
+    return encode
 
 
 def _read_json(path: Path) -> dict[str, Any]:

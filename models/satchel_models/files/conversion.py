@@ -169,7 +169,7 @@ def _add_weights(
                     weights = _interleave(weights, heads)
                 elif architecture == "llama" and ".attn_k." in name:
                     weights = _interleave(weights, config.get("num_key_value_heads") or heads)
-                _add_quantised(writer, name, weights)
+                add_quantised(writer, name, weights)
                 done += weights.nbytes
                 progress("Converting", done, total)
     progress("Converting", total, total)
@@ -181,7 +181,7 @@ def _interleave(weights: NDArray[Any], heads: int) -> NDArray[Any]:
     return halves.swapaxes(1, 2).reshape(weights.shape)
 
 
-def _add_quantised(writer: gguf.GGUFWriter, name: str, weights: NDArray[Any]) -> None:
+def add_quantised(writer: gguf.GGUFWriter, name: str, weights: NDArray[Any]) -> None:
     block_size, _ = gguf.GGML_QUANT_SIZES[_Q8_0]
     if weights.ndim == 2 and weights.shape[1] % block_size == 0:
         # The library widens a few rows at a time, so no float32 copy of the whole is made.

@@ -11,6 +11,7 @@ from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.metadata import version
 from importlib.util import find_spec, module_from_spec
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -52,6 +53,16 @@ def library() -> Any:
         native, callback = _load()
     native.llama_log_set(callback, None)  # again, as importing the whole package takes it over
     return native
+
+
+def load_weights(path: Path, gpu_layers: int) -> Any:
+    """llama.cpp's handle of a GGUF file, which is null if it cannot be loaded."""
+    llama = library()
+    parameters = llama.llama_model_default_params()
+    parameters.n_gpu_layers = gpu_layers
+    # As GCC 12 compiles them, the kernels for Intel's AMX kill the process at their first use.
+    parameters.use_extra_bufts = b"AMX_INT8 = 1" not in llama.llama_print_system_info()
+    return llama.llama_model_load_from_file(os.fsencode(path), parameters)
 
 
 def recent_errors() -> str:

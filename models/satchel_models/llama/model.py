@@ -1,10 +1,9 @@
 """A GGUF file, loaded: weights, vocabulary and chat template."""
 
-import os
 from pathlib import Path
 
 from satchel_models.errors import ModelFileError
-from satchel_models.llama.library import library, recent_errors
+from satchel_models.llama.library import library, load_weights, recent_errors
 from satchel_models.llama.prompts import PromptEncoder
 from satchel_models.llama.settings import RunSettings
 from satchel_models.llama.vocabulary import Vocabulary
@@ -13,12 +12,9 @@ from satchel_models.llama.vocabulary import Vocabulary
 class Model:
     def __init__(self, path: Path, settings: RunSettings) -> None:
         self._llama = llama = library()
-        parameters = llama.llama_model_default_params()
         wanted = -1 if settings.gpu_layers is None else settings.gpu_layers  # -1 is all
-        parameters.n_gpu_layers = wanted if llama.llama_supports_gpu_offload() else 0
-        # As GCC 12 compiles them, the kernels for Intel's AMX kill the process at their first use.
-        parameters.use_extra_bufts = b"AMX_INT8 = 1" not in llama.llama_print_system_info()
-        self.handle = llama.llama_model_load_from_file(os.fsencode(path), parameters)
+        gpu_layers = wanted if llama.llama_supports_gpu_offload() else 0
+        self.handle = load_weights(path, gpu_layers)
         if not self.handle:
             raise ModelFileError(
                 f"Cannot load {path} ({recent_errors()}). If it is damaged, remove it and pull "
@@ -41,7 +37,7 @@ class Model:
             raise
         trained = llama.llama_model_n_ctx_train(self.handle) or settings.context_window
         self.window: int = min(settings.context_window, trained)
-        self.on_gpu: bool = parameters.n_gpu_layers != 0
+        self.on_gpu: bool = gpu_layers != 0
         self.is_recurrent = bool(
             llama.llama_model_is_recurrent(self.handle) or llama.llama_model_is_hybrid(self.handle)
         )
