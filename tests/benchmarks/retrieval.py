@@ -17,6 +17,7 @@ from statistics import mean
 
 from satchel import Satchel
 from satchel.tutor.selection import Selection
+from satchel_models.embedder import DEFAULT_MODEL
 
 XQUAD_TARGETS = {"en": 0.935, "es": 0.91, "zh": 0.93}
 LOCOMO_TARGETS = {False: 0.75, True: 0.78}
@@ -25,9 +26,10 @@ MATERIAL_LIMIT = 1024  # the share of a 4,096-token window
 
 
 @contextmanager
-def fresh_app(vectors):
+def fresh_app(vectors, model=DEFAULT_MODEL):
     with tempfile.TemporaryDirectory() as home:
-        Path(home, "config.toml").write_text(f"[retrieval]\nvectors = {json.dumps(vectors)}\n")
+        settings = f"[retrieval]\nvectors = {json.dumps(vectors)}\nmodel = {json.dumps(model)}\n"
+        Path(home, "config.toml").write_text(settings)
         with Satchel(home, background=False) as app:
             yield app
 
@@ -39,13 +41,27 @@ def wait_indexed(app, vectors):
         )
 
 
+def paragraphs_of(articles):
+    """Each with the name that it has as a source."""
+    paragraphs = (each for article in articles for each in article["paragraphs"])
+    return [(str(number), each) for number, each in enumerate(paragraphs)]
+
+
+def questions_on(articles):
+    return [
+        (q["question"], source) for source, each in paragraphs_of(articles) for q in each["qas"]
+    ]
+
+
 def add_articles(app, articles):
     """Each paragraph as a source. Returns (question, its source) pairs."""
-    asked = []
-    for number, paragraph in enumerate(p for article in articles for p in article["paragraphs"]):
-        app.topics.add_text("xquad", paragraph["context"], source=str(number))
-        asked += [(each["question"], str(number)) for each in paragraph["qas"]]
-    return asked
+    for source, paragraph in paragraphs_of(articles):
+        app.topics.add_text("xquad", paragraph["context"], source=source)
+    return questions_on(articles)
+
+
+def material_of(app):
+    return Selection(app._current().library, "xquad", "explain", [], None, MATERIAL_LIMIT)
 
 
 def xquad_recall(articles, vectors):
@@ -63,9 +79,9 @@ def material_rates(articles, vectors):
     with fresh_app(vectors) as app:
         asked = add_articles(app, articles[::2])
         wait_indexed(app, vectors)
-        material = Selection(app._current().library, "xquad", "explain", [], None, MATERIAL_LIMIT)
+        material = material_of(app)
         sent = [([c.source for c in material.search(text)], source) for text, source in asked]
-        foreign = [q["question"] for a in articles[1::2] for p in a["paragraphs"] for q in p["qas"]]
+        foreign = [text for text, _ in questions_on(articles[1::2])]
         return (
             mean(source in sources for sources, source in sent),
             mean(len(sources) for sources, _ in sent),

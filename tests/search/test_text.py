@@ -6,7 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from satchel import InvalidInput, Satchel
-from satchel.search import Document, Searcher, add, last_key, remove
+from satchel.search import Document, Searcher, add, analysis, last_key, remove
+from satchel.search.ranking import Match, fuse
 from tests.support.homes import holds
 
 one_database = settings(
@@ -110,3 +111,19 @@ def test_a_deleted_session_leaves_the_index_and_later_messages_still_enter_it(tm
 def test_a_bad_query_or_count_is_refused(tmp_path, query, k):
     with Satchel(tmp_path, background=False) as app, pytest.raises(InvalidInput, match="must be"):
         app.sessions.search(query, k)
+
+
+def test_a_letter_that_names_something_and_a_foreign_stop_word_are_told_apart():
+    def terms(query):
+        return [stem for (stem,) in analysis.query_terms(query, ["english"], set())]
+
+    assert terms("Isn't a t-test easy?") == ["test", "easi", "t"]
+    assert terms("It's the U.S. and I'd go") == ["u", "go"]
+    assert terms("die casting") == ["die", "cast"]
+    assert terms("¿Qué es la glasnost?") == ["glasnost"]
+
+
+def test_meaning_outweighs_a_chance_word_only_in_a_foreign_query():
+    matches, cosines = {"chance": Match(1.0, 0.2)}, {"chance": 0.1, "meant": 0.6}
+    best = [fuse(matches, cosines, 1, 5, foreign=each)[0].key for each in (False, True)]
+    assert best == ["chance", "meant"]

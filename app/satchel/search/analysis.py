@@ -89,7 +89,10 @@ def query_terms(query: str, languages: Sequence[str], ignoring: Set[str]) -> lis
     Stop words count only where there is nothing else, as in "to be or not to be".
     """
     found = words(query)
-    content = [*content_words(found, {"english", *languages}), *symbols(query)]
+    spoken = language_of(found)
+    # One foreign stop word may be a word of ours, as in "die casting".
+    certain = [spoken] if len(_STOP[spoken].intersection(found)) > 1 else []
+    content = [*content_words(found, {"english", *languages, *certain}), *symbols(query)]
     wanted = [word for word in content if word not in ignoring] or found
     return list(dict.fromkeys(variants(word, languages) for word in wanted))[:MAX_QUERY_TERMS]
 

@@ -13,6 +13,7 @@ NEIGHBOURS = {-2: 0.25, -1: 0.5, 1: 0.5, 2: 0.25}
 # A conversation stays on its subject for a while, so a term also counts a little, once, this far.
 STRETCH, STRETCH_WEIGHT = 10, 0.125
 VECTOR_WEIGHT = 0.4
+VECTOR_WEIGHT_IF_FOREIGN = 0.65  # the few words of such a query that match may do so by chance
 SPREAD = 0.3  # the least range of cosines that is stretched to the full scale
 UNRELATED, RELATED = 0.25, 0.4  # cosines, between which the words decide
 MOSTLY = 2 / 3  # of the query: a passage's vector can miss a detail that its words plainly hold
@@ -75,19 +76,26 @@ def match(terms: Sequence[Sequence[Posting]], totals: Totals) -> dict[str, Match
 
 
 def fuse(
-    matches: Mapping[str, Match], similarities: Mapping[str, float], k: int, query_words: float
+    matches: Mapping[str, Match],
+    similarities: Mapping[str, float],
+    k: int,
+    query_words: float,
+    *,
+    foreign: bool = False,
 ) -> list[Hit]:
     """The best by a weighted sum of both scores, each scaled to run up to 1.
 
-    A document without a vector keeps its text score whole, so it loses nothing by that.
+    A document without a vector keeps its text score whole, so it loses nothing by that. A query
+    is `foreign` if the collection lacks most of its words.
     """
+    weight = VECTOR_WEIGHT_IF_FOREIGN if foreign else VECTOR_WEIGHT
     best_text = max((each.score for each in matches.values()), default=1.0)
     best_cosine = max(similarities.values(), default=0)
     worst_cosine = min([*similarities.values(), best_cosine - SPREAD])
     scores = {key: each.score / best_text for key, each in matches.items()}
     for key, cosine in similarities.items():
         meaning = (cosine - worst_cosine) / (best_cosine - worst_cosine)
-        scores[key] = (1 - VECTOR_WEIGHT) * scores.get(key, 0) + VECTOR_WEIGHT * meaning
+        scores[key] = (1 - weight) * scores.get(key, 0) + weight * meaning
 
     def hit(key: str) -> Hit:
         match, cosine = matches.get(key), similarities.get(key)

@@ -92,7 +92,8 @@ class Searcher:
             cosines = meaning[0].similar(meaning[1], matches, MAX_RESULTS)[0] if meaning else {}
         if only is not None:
             cosines = {key: cosine for key, cosine in cosines.items() if key in only}
-        return ranking.fuse(matches, cosines, k, analysis.length_in_words(terms))
+        foreign = 2 * sum(map(bool, postings)) < len(postings)
+        return ranking.fuse(matches, cosines, k, analysis.length_in_words(terms), foreign=foreign)
 
     def search_among(
         self,
