@@ -3,8 +3,10 @@
 import pytest
 
 from satchel.base.prompts import Prompts
-from tests.support.homes import cloud, config_text
+from satchel_models.llama import LlamaBackend
+from tests.support.homes import cloud, config_text, local
 from tests.support.server import ServerProcess
+from tests.support.waiting import eventually
 from tests.tutor.test_lessons import RUBRIC, TEXT_ONLY, add_course, open_app, prompt
 
 OFF_TOPIC = "Who won the 1998 World Cup?"
@@ -55,3 +57,22 @@ def test_the_server_excuses_as_the_device_does_with_or_without_the_topic(tmp_pat
                 app.sync.now()
     assert prompt(provider, 0) == prompt(provider, 1) == prompt(provider, 2)
     assert prompt(provider)[-1].count(UNCOVERED) == 1
+
+
+def test_a_draft_reads_the_excuse_too(tmp_path, model_file, monkeypatch):
+    read, read_ahead = [], LlamaBackend.read_ahead
+
+    def noting(self, request, stop, **options):
+        read_ahead(self, request, stop, **options)
+        read.append(request.messages[-1].content)
+
+    monkeypatch.setattr(LlamaBackend, "read_ahead", noting)
+    with open_app(tmp_path / "home", local=local(model_file)) as app:
+        add_course(app)
+        chat = app.session(topic="physics")
+        chat.draft(OFF_TOPIC, max_tokens=1)
+        eventually(lambda: read)
+        reply = chat.send(OFF_TOPIC, max_tokens=1)
+    assert UNCOVERED in read[0]
+    assert reply.context.prompt_tokens - reply.context.cached_tokens <= 1
+    assert reply.grounded is False

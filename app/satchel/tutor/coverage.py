@@ -39,10 +39,9 @@ def covers(hits: Sequence[Hit], intent: Intent, holders: Holders) -> bool:
     if any(hit.relevant for hit in best):
         return True
     partly = coverage >= LEAST_COVERAGE and len(known) >= len(counts) / 2
-    if cosine is None:
-        return (
-            (familiar or partly) if intent.is_personal else (familiar and partly and not strangers)
-        )
-    if intent.is_personal:
-        return cosine >= NEAR or coverage >= HALF or (cosine >= FAR and (familiar or partly))
-    return cosine >= NEAR and familiar and partly and not strangers
+    if not intent.is_personal:
+        near = cosine is None or cosine >= NEAR or coverage >= HALF
+        return familiar and partly and near and not strangers
+    if cosine is None or FAR <= cosine < NEAR:
+        return familiar or partly
+    return cosine >= NEAR or coverage >= HALF

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from satchel.search import analysis
+from satchel.search.wordlists import STOP_WORDS
 from satchel.tutor import small_talk
 from satchel.tutor.small_talk import CHATTER, COURTESY, ONWARD, POINTING, REQUEST, TWO_FACED
 
@@ -105,9 +106,7 @@ def _clauses(text: str) -> Iterator[str]:
 def _content(text: str, words: Sequence[str]) -> set[str]:
     """The words that can only be of the subject. "Explain war" has no German stop word."""
     english = words[:1] in (["define"], ["explain"], ["describe"])
-    content = (
-        analysis.content_words(words, ["english"]) if english else analysis.content_words(words)
-    )
+    content = analysis.content_words(words, ["english"] if english else STOP_WORDS)
     return {*content, *analysis.symbols(text)} - CHATTER - TWO_FACED - small_talk.CHARACTERS
 
 

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from satchel.search import analysis
 from satchel.tutor import numbering
 from satchel.tutor.intent import Intent
-from satchel.tutor.passage_queries import Spot
+from satchel.tutor.passage_queries import ChunkSpot
 from satchel.tutor.small_talk import FIRST_UNSPACED
 
 _OVERVIEW = re.compile(
@@ -54,16 +54,16 @@ _FRAME = _MATERIAL_STEMS | _stems(analysis.words(_ASKING_FOR))
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class NamedPlace:
     """The part of a topic that a question is about."""
 
-    spots: Sequence[Spot]  # the most telling first; none where there is no such page
+    spots: Sequence[ChunkSpot]  # the most telling first; none where there is no such page
     subject: Sequence[str]  # what else the question names, to be looked for there
 
 
 def locate(
-    question: str, intent: Intent, outline: Callable[[], list[Spot]], *, in_conversation: bool
-) -> Place | None:
+    question: str, intent: Intent, outline: Callable[[], list[ChunkSpot]], *, in_conversation: bool
+) -> NamedPlace | None:
     """None for an ordinary question, which mostly does not need the outline to be read."""
     text = question.casefold()
     words = analysis.words(text)
@@ -74,7 +74,7 @@ def locate(
     spots, rest = _in_named_file(text, outline) or (None, text)
     if mention := numbering.mention_in(rest):
         if (found := numbering.spots_at(mention, spots or outline())) is None:
-            return None if spots is None else Place(spots, intent.subject)
+            return None if spots is None else NamedPlace(spots, intent.subject)
         spots, rest = found, rest.replace(mention[0], " part ")
     left = set(analysis.words(_MANNER.sub(r"\1", rest) if overview else rest))
     subject = [word for word in intent.subject if word in left and not _frames(word)]
@@ -85,7 +85,7 @@ def locate(
         if named := named or (_in_file_called(subject, scope) if overview else []):
             spots, subject = named, []
     if spots is not None:
-        return Place(_digest(spots) if overview and not subject else spots, subject)
+        return NamedPlace(_digest(spots) if overview and not subject else spots, subject)
     if subject or not (
         overview or _THE_FILE.search(folded) or (material and _TELL_ME.search(folded))
     ):
@@ -93,7 +93,7 @@ def locate(
     if in_conversation and not material and (intent.points_back or not intent.subject):
         return None  # "Summarise that" is about what has just been said
     of_kind = [each for each in outline() if PurePosixPath(each.source).suffix[1:].lower() in words]
-    return Place(_digest(of_kind or outline()), [])
+    return NamedPlace(_digest(of_kind or outline()), [])
 
 
 def _frames(word: str) -> bool:
@@ -101,7 +101,9 @@ def _frames(word: str) -> bool:
     return _stems([word]) <= _FRAME or (word >= FIRST_UNSPACED and set(word) <= _FRAME)
 
 
-def _in_named_file(text: str, outline: Callable[[], list[Spot]]) -> tuple[list[Spot], str] | None:
+def _in_named_file(
+    text: str, outline: Callable[[], list[ChunkSpot]]
+) -> tuple[list[ChunkSpot], str] | None:
     """Its spots, and the text with the name gone. "Forces" alone does not name forces.md."""
     if not re.search(r"\w[._/-]\w", text):
         return None
@@ -118,14 +120,16 @@ def _in_named_file(text: str, outline: Callable[[], list[Spot]]) -> tuple[list[S
     return ([spot for spot in outline() if spot.source in named], text) if named else None
 
 
-def _in_file_called(subject: Sequence[str], spots: Sequence[Spot]) -> list[Spot]:
+def _in_file_called(subject: Sequence[str], spots: Sequence[ChunkSpot]) -> list[ChunkSpot]:
     """For a name that is said rather than spelt, as in "Summarise the alpine bees PDF"."""
     sources = {spot.source for spot in spots}
     named = {each for each in sources if _stems(subject) <= _stems(analysis.words(each))}
     return [spot for spot in spots if spot.source in named]
 
 
-def _under_heading(intent: Intent, subject: Sequence[str], spots: Sequence[Spot]) -> list[Spot]:
+def _under_heading(
+    intent: Intent, subject: Sequence[str], spots: Sequence[ChunkSpot]
+) -> list[ChunkSpot]:
     """Those under a heading that the question holds whole, and that is all of its subject."""
     said, needed = _stems([*intent.subject, *intent.chatter]), _stems(subject)
 
@@ -138,14 +142,14 @@ def _under_heading(intent: Intent, subject: Sequence[str], spots: Sequence[Spot]
     return [spot for spot in spots if not named.isdisjoint(spot.headings)]
 
 
-def _digest(spots: Sequence[Spot]) -> list[Spot]:
+def _digest(spots: Sequence[ChunkSpot]) -> list[ChunkSpot]:
     """In an order of which any start gives an idea of the whole. The sources take turns."""
     sources = [list(own) for _, own in groupby(spots, lambda spot: spot.source)]
     rounds = zip_longest(*(_telling_first(sources[each]) for each in _spread(len(sources))))
     return [spot for turn in rounds for spot in turn if spot]
 
 
-def _telling_first(spots: Sequence[Spot]) -> list[Spot]:
+def _telling_first(spots: Sequence[ChunkSpot]) -> list[ChunkSpot]:
     """What sums a source up, its opening, the openings of its sections, and then the rest."""
     openings = [next(section) for _, section in groupby(spots, lambda spot: spot.heading)]
     summaries = [

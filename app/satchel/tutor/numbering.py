@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from satchel.tutor.passage_queries import Spot
+from satchel.tutor.passage_queries import ChunkSpot
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _SPELT = (
@@ -15,14 +15,14 @@ _SPELT = (
 )
 _NUMBERS = {word: str(number) for row in _SPELT for number, word in enumerate(row.split(), 1)}
 _NUMBER = rf"\d{{1,4}}(?:\.\d{{1,3}}){{0,3}}|{'|'.join(_NUMBERS)}"
-_PAGE = r"pages?|pp?|pg|slides?|p[aá]ginas?|seiten?|страниц\w|页"
+_PAGE = r"pages?|pp?\.|pg|slide|p[aá]ginas?|seiten?|страниц\w|页"
 _DIVISION = (
-    r"chapters?|ch|sections?|parts?|units?|lessons?|lectures?|modules?"
+    r"chapters?|ch\b|sections?|parts?|units?|lessons?|lectures?|modules?"
     r"|cap[ií]tulo|secci[oó]n|chapitre|kapitel|глав\w|章|节"
 )
-_MENTIONS = (
+_MENTIONS = (  # "p53" and "CH4" are none, and nor is "the part I missed"
     re.compile(
-        rf"\b(?P<kind>{_PAGE}|{_DIVISION})(?:\.? +|\.?(?=\d))(?P<number>{_NUMBER})\b"
+        rf"\b(?P<kind>{_PAGE}|{_DIVISION})(?:\.? +|\.?(?=\d))(?!i \w)(?P<number>{_NUMBER})\b"
         rf"(?: ?(?P<link>[-\u2013]|to|through|and) ?(?P<end>\d{{1,4}})\b)?"
     ),
     re.compile(  # "The second part of the law" is no part of a book.
@@ -41,7 +41,7 @@ def mention_in(text: str) -> re.Match[str] | None:
     return next(filter(None, (each.search(text) for each in _MENTIONS)), None)
 
 
-def spots_at(mention: re.Match[str], spots: Sequence[Spot]) -> list[Spot] | None:
+def spots_at(mention: re.Match[str], spots: Sequence[ChunkSpot]) -> list[ChunkSpot] | None:
     """None where the material is not numbered so, as "chapter 2" in a reading list."""
     number = _NUMBERS.get(mention["number"], mention["number"])
     end = mention.groupdict().get("end")
@@ -68,7 +68,7 @@ def spots_at(mention: re.Match[str], spots: Sequence[Spot]) -> list[Spot] | None
     return [spot for spot in spots if not chosen.isdisjoint(_titles(spot))] or None
 
 
-def _titles(spot: Spot) -> list[str]:
+def _titles(spot: ChunkSpot) -> list[str]:
     return [PurePosixPath(spot.source).name, *spot.headings]
 
 

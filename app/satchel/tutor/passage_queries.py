@@ -11,7 +11,7 @@ from satchel.tutor.settling import collection
 from satchel.tutor.tables import PassageRow, SourceRow
 
 
-class Spot(NamedTuple):
+class ChunkSpot(NamedTuple):
     """Where one chunk stands."""
 
     id: str
@@ -24,7 +24,7 @@ class Spot(NamedTuple):
         return self.heading.split(" > ") if self.heading else []
 
 
-def outline_of(library: Library, topic: str) -> list[Spot]:
+def outline_of(library: Library, topic: str) -> list[ChunkSpot]:
     """In reading order, source by source."""
     query = (
         select(PassageRow.id, SourceRow.name, PassageRow.page, PassageRow.heading)
@@ -33,7 +33,7 @@ def outline_of(library: Library, topic: str) -> list[Spot]:
     )
     with library.store.read() as conn:
         rows = conn.execute(query.where(SourceRow.topic == look_up(conn, topic).key))
-        return list(map(Spot._make, rows))
+        return list(map(ChunkSpot._make, rows))
 
 
 def holders_in(library: Library, topic: str, words: Sequence[str]) -> tuple[dict[str, int], int]:

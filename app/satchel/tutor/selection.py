@@ -15,7 +15,7 @@ from satchel.tutor.coverage import WITNESSES, covers
 from satchel.tutor.intent import MAX_CHARS, Intent, core_of, has_subject, intent_of
 from satchel.tutor.lesson import Lesson
 from satchel.tutor.library import Library
-from satchel.tutor.navigation import Place, locate
+from satchel.tutor.navigation import NamedPlace, locate
 from satchel.tutor.passage_queries import holders_in, outline_of
 from satchel.tutor.records import fingerprint
 from satchel.tutor.teaching import teaching_passages
@@ -27,9 +27,8 @@ MAX_CHUNKS = 24
 EXCERPT_CHARS = 600
 FOLLOW_UP_MESSAGES = 4
 
-SURE_SHARE, SURE_WORDS = 0.6, 2.5  # of a question: its best passage is sure if it holds either
-NEAR_IF_SURE, NEAR_IF_UNSURE = 0.65, 0.25  # how near the best score another chunk must come
-NEAR_IN_REVIEW = 0.5  # a review ranges wider than an answer needs to
+SURE_WORDS, LIKELY_SHARE = 2.5, 0.6  # how much of a question its best passage holds
+NEAR_IF_SURE, NEAR_IF_LIKELY, NEAR_IF_UNSURE = 0.65, 0.5, 0.25
 
 _EXAMINING = ("quiz", "review")
 
@@ -81,15 +80,19 @@ class Selection:
     def _count(self, tokens_each: int) -> int:
         return min(max(self.limit // tokens_each, 1), MAX_CHUNKS)
 
-    def _at(self, place: Place, question: str) -> list[Chunk]:
-        """The best match of all goes too: "Is chapter 2 in the exam?" is answered elsewhere."""
+    def _at(self, place: NamedPlace, question: str) -> list[Chunk]:
+        """Matches from elsewhere go too: "Is chapter 2 in the exam?" is not answered there."""
         count, ids = self._count(SHORT_CHUNK), [spot.id for spot in place.spots]
         if not place.subject:
             return self.resolve(ids[:count])
         there = set(ids)
         found = self.library.search(self.topic, " ".join(place.subject), MAX_RESULTS)
-        matching = [chunk for chunk, _ in found if chunk.id in there] or self.resolve(ids[:count])
-        chunks = [*matching[:1], *self._covering(question)[:1], *matching]
+        matching = [chunk for chunk, _ in found if chunk.id in there]
+        chunks = [
+            *matching[:2],
+            *self._covering(question),
+            *(matching or self.resolve(ids[:count])),
+        ]
         return list({chunk.id: chunk for chunk in chunks}.values())[:count]
 
     def _covering(self, query: str) -> list[Chunk]:
@@ -104,13 +107,16 @@ class Selection:
         if not covers(hits, intent, partial(holders_in, self.library, self.topic)):
             return []
         least = self._nearness(hits[0], intent) * hits[0].score
-        return [chunk for chunk, hit in found[:count] if hit.score >= least]
+        # One that says the same in other words has no text score to come near with.
+        closest = max(hits, key=lambda hit: hit.cosine or 0)
+        return [chunk for chunk, hit in found[:count] if hit.score >= least or hit is closest]
 
     def _nearness(self, best: Hit, intent: Intent) -> float:
+        """How near the best score another chunk must come. A review ranges wider than an answer."""
         words_held = best.coverage * length_in_words([word] for word in intent.subject)
-        if best.coverage < SURE_SHARE and words_held < SURE_WORDS:
-            return NEAR_IF_UNSURE
-        return NEAR_IN_REVIEW if self.mode == "review" else NEAR_IF_SURE
+        if words_held >= SURE_WORDS and self.mode != "review":
+            return NEAR_IF_SURE
+        return NEAR_IF_LIKELY if best.coverage >= LIKELY_SHARE else NEAR_IF_UNSURE
 
     def _from_context(self, intent: Intent) -> Iterator[list[Chunk]]:
         """Where to look, in order, for a message that has no subject in the topic."""

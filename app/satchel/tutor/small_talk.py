@@ -82,7 +82,8 @@ STOCK_PHRASE = re.compile(
     | i\ (?:have|ve\ got)\ a\ (?:\w+\ )?question | step\ by\ step
     | i\ (?:still\ )?(?:don\ t|do\ not)\ (?:understand|get|know)
     | in\ (?:other|simple|simpler|plain|easy|a\ few)\ (?:words|terms|english)
-    | the\ (?:right|first|second|last|other)\ one
+    | you\ (?:just\ )?(?:say|said|saying|talking) | (?:i\ m|i\ am)\ (?:still\ )?(?:lost|stuck)$
+    | (?:don|can)\ t\ follow$ | try\ again$ | the\ (?:right|first|second|last|other)\ one
     )\b""",
     re.VERBOSE,
 )

@@ -7,7 +7,7 @@ from itertools import pairwise
 from satchel.prompt.material import Chunk
 from satchel.search import analysis
 from satchel.tutor.library import Library
-from satchel.tutor.passage_queries import Spot, outline_of
+from satchel.tutor.passage_queries import ChunkSpot, outline_of
 
 CANDIDATES = 24  # beyond those wanted, since the best matches are often lists and exercises
 NEAR = 0.5  # of the best passage's worth
@@ -39,7 +39,7 @@ def teaching_passages(library: Library, topic: str, step: str, count: int) -> li
     return (teaching or _best_matches(library, topic, step, count))[:count]
 
 
-def _under(outline: Sequence[Spot], step: str) -> list[Spot]:
+def _under(outline: Sequence[ChunkSpot], step: str) -> list[ChunkSpot]:
     wanted = analysis.words(step)
     headings = {heading for spot in outline for heading in spot.headings}
     named = {heading for heading in headings if analysis.words(heading) == wanted}
