@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import mean
 
 from satchel import Satchel
-from satchel.tutor.selection import Selection
+from satchel.tutor.passages.selection import Selection
 from satchel_models.embedder import DEFAULT_MODEL
 
 XQUAD_TARGETS = {"en": 0.935, "es": 0.91, "zh": 0.93}

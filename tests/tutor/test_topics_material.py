@@ -7,7 +7,7 @@ from satchel.search import Searcher
 from satchel.store.store import Store
 from satchel.tutor.editor import put_source
 from satchel.tutor.library import Library
-from satchel.tutor.selection import Selection
+from satchel.tutor.passages.selection import Selection
 from satchel.tutor.topic_ops import TOPICS
 
 COURSE = {

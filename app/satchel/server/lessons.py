@@ -11,7 +11,7 @@ from satchel.server.libraries import Libraries
 from satchel.server.upstreams import Emit, Final, Upstreams
 from satchel.tutor import wire
 from satchel.tutor.lesson import Lesson, teach
-from satchel.tutor.selection import material_for
+from satchel.tutor.passages.selection import material_for
 from satchel_models.backend import Backend, Request
 from satchel_models.errors import Rejected
 from satchel_models.remote import proxy_wire

@@ -20,9 +20,10 @@ from satchel.prompt.material import MaterialSource
 from satchel.tutor import gaps
 from satchel.tutor.lesson import Lesson, lesson_of, teach
 from satchel.tutor.library import Library
+from satchel.tutor.passages.intent import has_subject
+from satchel.tutor.passages.selection import material_for
 from satchel.tutor.quiz.desk import Desk
 from satchel.tutor.quiz.dialogue import Dialogue, Round, briefing
-from satchel.tutor.selection import has_subject, material_for
 from satchel.tutor.tact import VerdictFilter
 from satchel_models.backend import Delegating, Report, Watch
 from satchel_models.errors import Unavailable

@@ -9,11 +9,11 @@ from itertools import chain, zip_longest
 from satchel.base.prompts import Prompts
 from satchel.prompt.material import Chunk
 from satchel.tutor.exercises import Exercise
+from satchel.tutor.passages.teaching import teaching_passages
 from satchel.tutor.quiz.bank import QuestionBank
 from satchel.tutor.quiz.panel import Panel, Summons, Unheard
 from satchel.tutor.records import Topic
 from satchel.tutor.steps import outline
-from satchel.tutor.teaching import teaching_passages
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from itertools import groupby, zip_longest
 from pathlib import PurePosixPath
 
 from satchel.search import analysis
-from satchel.tutor import numbering
-from satchel.tutor.intent import Intent
-from satchel.tutor.passage_queries import ChunkSpot
-from satchel.tutor.small_talk import FIRST_UNSPACED
+from satchel.tutor.passages import numbering
+from satchel.tutor.passages.intent import Intent
+from satchel.tutor.passages.queries import ChunkSpot
+from satchel.tutor.passages.small_talk import FIRST_UNSPACED
 
 _OVERVIEW = re.compile(
     r"\b(?:summar(?:y|i[sz]e)|sum up|overview|outline|gist|tl ?dr|recap"

@@ -3,7 +3,7 @@
 import pytest
 
 from satchel.documents import Passage
-from satchel.tutor.selection import Selection
+from satchel.tutor.passages.selection import Selection
 from tests.support.libraries import library_of
 
 BOOK = """

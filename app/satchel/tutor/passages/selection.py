@@ -11,16 +11,14 @@ from satchel.prompt.material import Chunk, MaterialSource
 from satchel.search import Hit
 from satchel.search.analysis import length_in_words
 from satchel.search.searcher import MAX_RESULTS
-from satchel.tutor.coverage import WITNESSES, covers
-from satchel.tutor.intent import MAX_CHARS, Intent, core_of, has_subject, intent_of
 from satchel.tutor.lesson import Lesson
 from satchel.tutor.library import Library
-from satchel.tutor.navigation import NamedPlace, locate
-from satchel.tutor.passage_queries import holders_in, outline_of
+from satchel.tutor.passages.coverage import WITNESSES, covers
+from satchel.tutor.passages.intent import MAX_CHARS, Intent, core_of, intent_of
+from satchel.tutor.passages.navigation import NamedPlace, locate
+from satchel.tutor.passages.queries import holders_in, outline_of
+from satchel.tutor.passages.teaching import teaching_passages
 from satchel.tutor.records import fingerprint
-from satchel.tutor.teaching import teaching_passages
-
-__all__ = ["Selection", "has_subject", "material_for", "teaching_passages"]
 
 SHORT_CHUNK, LONG_CHUNK = 128, 330  # tokens, with their framing
 MAX_CHUNKS = 24

@@ -6,8 +6,15 @@ from dataclasses import dataclass
 
 from satchel.search import analysis
 from satchel.search.wordlists import STOP_WORDS
-from satchel.tutor import small_talk
-from satchel.tutor.small_talk import CHATTER, COURTESY, ONWARD, POINTING, REQUEST, TWO_FACED
+from satchel.tutor.passages import small_talk
+from satchel.tutor.passages.small_talk import (
+    CHATTER,
+    COURTESY,
+    ONWARD,
+    POINTING,
+    REQUEST,
+    TWO_FACED,
+)
 
 MAX_CHARS = 2400  # of a longer message, the end is read
 

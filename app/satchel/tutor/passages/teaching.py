@@ -7,7 +7,7 @@ from itertools import pairwise
 from satchel.prompt.material import Chunk
 from satchel.search import analysis
 from satchel.tutor.library import Library
-from satchel.tutor.passage_queries import ChunkSpot, outline_of
+from satchel.tutor.passages.queries import ChunkSpot, outline_of
 
 CANDIDATES = 24  # beyond those wanted, since the best matches are often lists and exercises
 NEAR = 0.5  # of the best passage's worth

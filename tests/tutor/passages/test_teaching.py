@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from satchel.documents import read_file
-from satchel.tutor.teaching import teaching_passages
+from satchel.tutor.passages.teaching import teaching_passages
 from tests.support.libraries import library_of
 
 LENSES = """

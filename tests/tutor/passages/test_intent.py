@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from satchel.tutor.intent import has_subject, intent_of
+from satchel.tutor.passages.intent import has_subject, intent_of
 
 
 @pytest.mark.parametrize(

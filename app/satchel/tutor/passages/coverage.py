@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from satchel.search import Hit
 from satchel.search.ranking import MOSTLY
-from satchel.tutor.intent import Intent
+from satchel.tutor.passages.intent import Intent
 
 WITNESSES = 3  # the best hits, of which one must be about the question
 PERVASIVE = 0.25  # of the passages: a word in that many says what the whole topic is about

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from satchel.tutor.passage_queries import ChunkSpot
+from satchel.tutor.passages.queries import ChunkSpot
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _SPELT = (
