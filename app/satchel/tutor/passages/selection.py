@@ -13,7 +13,7 @@ from satchel.search.analysis import length_in_words
 from satchel.search.searcher import MAX_RESULTS
 from satchel.tutor.lesson import Lesson
 from satchel.tutor.library import Library
-from satchel.tutor.passages.coverage import WITNESSES, covers
+from satchel.tutor.passages.coverage import CLOSE, WITNESSES, covers
 from satchel.tutor.passages.intent import MAX_CHARS, Intent, core_of, intent_of
 from satchel.tutor.passages.navigation import NamedPlace, locate
 from satchel.tutor.passages.queries import holders_in, outline_of
@@ -26,7 +26,7 @@ EXCERPT_CHARS = 600
 FOLLOW_UP_MESSAGES = 4
 
 SURE_WORDS, LIKELY_SHARE = 2.5, 0.6  # how much of a question its best passage holds
-NEAR_IF_SURE, NEAR_IF_LIKELY, NEAR_IF_UNSURE = 0.65, 0.5, 0.25
+NEAR_IF_SURE, NEAR_IF_LIKELY, NEAR_IF_UNSURE = 0.7, 0.5, 0.25  # of the best score
 
 _EXAMINING = ("quiz", "review")
 
@@ -104,17 +104,20 @@ class Selection:
         hits = [hit for _, hit in found]
         if not covers(hits, intent, partial(holders_in, self.library, self.topic)):
             return []
-        least = self._nearness(hits[0], intent) * hits[0].score
+        if self._is_sure(hits[0], intent):
+            near = (chunk for chunk, hit in found if hit.score >= NEAR_IF_SURE * hits[0].score)
+            return list(near)[: self._count(LONG_CHUNK)]
+        least = hits[0].score * (
+            NEAR_IF_LIKELY if hits[0].coverage >= LIKELY_SHARE else NEAR_IF_UNSURE
+        )
         # One that says the same in other words has no text score to come near with.
         closest = max(hits, key=lambda hit: hit.cosine or 0)
         return [chunk for chunk, hit in found[:count] if hit.score >= least or hit is closest]
 
-    def _nearness(self, best: Hit, intent: Intent) -> float:
-        """How near the best score another chunk must come. A review ranges wider than an answer."""
+    def _is_sure(self, best: Hit, intent: Intent) -> bool:
+        """Never in a review, which ranges wider than an answer."""
         words_held = best.coverage * length_in_words([word] for word in intent.subject)
-        if words_held >= SURE_WORDS and self.mode != "review":
-            return NEAR_IF_SURE
-        return NEAR_IF_LIKELY if best.coverage >= LIKELY_SHARE else NEAR_IF_UNSURE
+        return (words_held >= SURE_WORDS or (best.cosine or 0) >= CLOSE) and self.mode != "review"
 
     def _from_context(self, intent: Intent) -> Iterator[list[Chunk]]:
         """Where to look, in order, for a message that has no subject in the topic."""
