@@ -36,7 +36,8 @@ def test_a_clock_a_year_ahead_does_not_put_reviews_off():
     ("text", "verdict"),
     [
         ('```json\n{"verdict": "Partial", "feedback": "Units."}\n```', "partial"),
-        ('{"verdict": "no_answer"}', None),
+        ('{"verdict": "no_answer"}', "no_answer"),
+        ('Maybe {"verdict": "correct"}?</think>{"verdict": "incorrect"}', "incorrect"),
         ('{"verdict": ["correct"]}', None),
         ('{"verdict": "correct"} {"verdict": "incorrect"}', None),
         ("That is correct!", None),

@@ -45,6 +45,14 @@ def test_help_skipping_and_an_unclear_answer_are_not_marked(app, provider):
     assert app.quiz.marks("physics") == []
 
 
+def test_an_answer_is_never_booked_on_another_topic_than_its_questions(app):
+    app.quiz.add("physics", *WHY)
+    other = app.quiz.add("art", "Who painted Guernica?", ["Picasso"])
+    app.session("s", topic="physics", mode="quiz").start().reply()
+    reply = app.session("s", topic="art").send(UNSURE)
+    assert (reply.mark, reply.question, app.quiz.marks("art")) == (None, other, [])
+
+
 def test_an_answer_is_marked_once_however_often_it_is_replied_to(app, provider):
     app.quiz.add("physics", *WHY)
     chat = app.session(topic="physics", mode="quiz")

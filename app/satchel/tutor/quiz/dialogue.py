@@ -68,6 +68,8 @@ class Dialogue:
         intent = self._desk.judge.intent(self._said.content, card)
         if intent == "help" or (intent == "chat" and card):
             return Round(question=card and card.question, asked=self._said.content)
+        if self._replies and self._replies[-1].asked and not card:
+            return self._going_on(None)  # what was asked is removed, or is another topic's
         if intent != "answer" or not (self._replies or self._lesson.target):
             return self._going_on(None) if card or self._asks_itself() else Round()
         try:

@@ -1,6 +1,7 @@
 """Asking a backend for its verdict on an answer."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -49,18 +50,25 @@ def prompts(exam: Exam, instructions: str) -> list[list[PromptMessage]]:
 
 
 def read_verdict(text: str) -> Ruled | None:
-    """The last JSON object with a verdict, since a model may think aloud or use a code fence."""
-    for start in reversed([at for at, char in enumerate(text) if char == "{"]):
+    """None unless it gives one clear verdict. Some templates leave the thinking in the text."""
+    found = list(_rulings(text.rpartition("</think>")[2]))
+    if len({each.verdict for each in found}) != 1:
+        return None
+    verdict, note = found[-1]
+    if verdict == "no_answer":
+        return Ruled(verdict, "")
+    tactful = VerdictFilter(verdict)
+    return Ruled(verdict, (tactful.feed(note) + tactful.finish()).strip())
+
+
+def _rulings(text: str) -> Iterator[Ruled]:
+    """Each JSON object with a verdict, whatever stands around it."""
+    for start in (at for at, char in enumerate(text) if char == "{"):
         with suppress(ValueError, RecursionError, KeyError):
             found, _ = json.JSONDecoder().raw_decode(text, start)
             verdict = _VERDICTS["_".join(str(found["verdict"]).lower().split())]
             note = found.get("feedback")
-            note = note[:MAX_FEEDBACK_CHARS] if isinstance(note, str) else ""
-            if verdict == "no_answer":
-                return Ruled(verdict, "")
-            tactful = VerdictFilter(verdict)
-            return Ruled(verdict, (tactful.feed(note) + tactful.finish()).strip())
-    return None
+            yield Ruled(verdict, note[:MAX_FEEDBACK_CHARS] if isinstance(note, str) else "")
 
 
 def _prompt(exam: Exam, instructions: str) -> list[PromptMessage]:
