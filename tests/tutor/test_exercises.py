@@ -25,6 +25,7 @@ def test_digits_alone_make_no_number(answer):
     [
         ("What slows the ball?", ["friction", "air resistance"], "term"),
         ("What slows the ball?", ["Friction slows it."], "text"),
+        ("What does that tell you?", ["the fuse has blown"], "text"),
         ("Why does it stop?", ["friction"], "text"),
         ("How many legs?", ["four", "4"], "term"),
         ("什么使球变慢？", ["摩擦力"], "term"),

@@ -33,6 +33,7 @@ _NUMBER = re.compile(
     rf"[-+\u2212]?[$£€]?(?:{_DIGITS})(?:{_POWER})?(?:(?!{_NO_UNIT})\s*(?:degrees )?{_UNIT})?\.?"
 )
 _WANTS_REASONS = re.compile(r"(?i)\W*(why|explain|describe|how(?! many| much))\b")
+_STATES = re.compile(r"(?i)^(it|they) |\S (is|are|was|were|has|have|does|do|can|will) ")
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]+")
 
 
@@ -140,9 +141,10 @@ def _kind_of(prompt: str, answers: Sequence[str], choices: Sequence[str]) -> Kin
 
 
 def is_term(text: str) -> bool:
-    """Whether it is short enough to be marked by rule."""
+    """Whether it is short enough to be marked by rule, and no statement that could be reworded."""
     words = len(_WORD.findall(text))
-    return words == 1 or (words <= MAX_TERM_WORDS and not text.endswith((".", "!", "\u3002")))
+    states = text.endswith((".", "!", "\u3002")) or _STATES.search(text)
+    return words == 1 or (words <= MAX_TERM_WORDS and not states)
 
 
 def _texts(what: str, values: object) -> list[str]:
