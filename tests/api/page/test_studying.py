@@ -97,6 +97,18 @@ def test_one_choice_is_a_button_and_its_text_stays_text(page, app, asked):
     assert len(app.quiz.marks("cells")) == 1
 
 
+def test_an_answer_given_before_its_turn_has_closed_is_kept(page, app, asked):
+    openings = []
+    page.route("**/start", lambda route: openings.append((route, route.fetch())))
+    question = asked("Which stores water?", answers=["Vacuole"], choices=["Femur", "Vacuole"])
+    question.get_by_role("button", name="Vacuole").click()
+    page.evaluate("fetch('static/icon.svg').then(() => 0)")  # lets the click take effect
+    [(route, response)] = openings
+    route.fulfill(response=response)
+    expect(mark(page).locator(".verdict")).to_have_text("Correct")
+    assert len(app.quiz.marks("cells")) == 1
+
+
 def test_several_choices_are_ticked_by_keyboard_and_the_mark_is_read_first(page, app, asked):
     choices = ["Ribosome", "Femur", "Vacuole"]
     page.set_viewport_size({"width": 1100, "height": 500})

@@ -8,7 +8,7 @@ import { announce } from "./dialogs.js";
 import { fill, h, once, sends } from "./dom.js";
 import { passage } from "./mark.js";
 import { hasFormula, written } from "./markdown.js";
-import { hasModel } from "./state.js";
+import { hasModel, idle, state } from "./state.js";
 
 const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 const SKIP = "Skip this question.";
@@ -107,6 +107,10 @@ async function showWhereToLook({ id }, container) {
 export function openQuestion(question, sessionId, leadId) {
   const draftKey = `answer ${sessionId} ${question.id}`;
   const say = once(async (_event, text) => {
+    // A question shows once it is stored, which is a moment before the turn that asks it ends.
+    const last = state.messages.at(-1)?.id;
+    await idle();
+    if (state.messages.at(-1)?.id !== last) return; // it would answer something else
     await send(text);
     if (text !== HINT) localStorage.removeItem(draftKey);
   });

@@ -32,6 +32,12 @@ export function watch(keys, listener) {
   for (const key of keys) changes.addEventListener(key, () => listener());
 }
 
+/** Resolves when no reply is in progress. */
+export async function idle() {
+  while (state.live)
+    await new Promise((resume) => changes.addEventListener("live", resume, { once: true }));
+}
+
 export const currentTopic = () => (state.session ?? state.lesson).topic;
 
 export const currentMode = () =>
