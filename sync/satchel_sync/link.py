@@ -181,6 +181,8 @@ class _Connection:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
         self._client.close()
+        if self._socket:
+            self._socket.close()  # a client that was closed while it connected has lost track of it
 
     def _trace(self, event: str, details: dict[str, Any]) -> None:
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
