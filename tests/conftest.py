@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -16,6 +17,11 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 TEST_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # or each full collection would walk all that the suite has imported
 
 
 @pytest.fixture(autouse=True)
