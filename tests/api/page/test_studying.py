@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.api.page.test_page import ask, button
 from tests.support.homes import configure
+from tests.support.waiting import eventually
 
 NOTES = """\
 # Cells
@@ -102,7 +103,8 @@ def test_an_answer_given_before_its_turn_has_closed_is_kept(page, app, asked):
     page.route("**/start", lambda route: openings.append((route, route.fetch())))
     question = asked("Which stores water?", answers=["Vacuole"], choices=["Femur", "Vacuole"])
     question.get_by_role("button", name="Vacuole").click()
-    page.evaluate("fetch('static/icon.svg').then(() => 0)")  # lets the click take effect
+    # A round trip lets the click take effect, and lets the route's handler run.
+    eventually(lambda: page.evaluate("fetch('static/icon.svg').then(() => true)") and openings)
     [(route, response)] = openings
     route.fulfill(response=response)
     expect(mark(page).locator(".verdict")).to_have_text("Correct")
