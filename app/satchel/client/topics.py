@@ -25,7 +25,7 @@ from satchel.tutor.courses import Publisher
 from satchel.tutor.editor import TopicEditor, name_counts, put_file, put_source
 from satchel.tutor.library import Library
 from satchel.tutor.quiz.bank import QuestionBank
-from satchel.tutor.records import AddReport, Course, RefusedFile, Topic
+from satchel.tutor.records import AddReport, Course, FileWarning, RefusedFile, Topic
 from satchel.tutor.steps import Step, carried_over, check_rubric
 
 _SAMPLE = Path(satchel.tutor.__file__).with_name("sample_course")
@@ -64,13 +64,14 @@ class Topics:
             if progress:
                 progress(str(file), done, len(files))
             try:
-                passages = read_file(file, password=password, encoding=encoding)
+                passages, warnings = _read(file, None, password, encoding)
             except UnreadableFile as error:
                 errors.append(error)
                 report.refused.append(RefusedFile(str(file), error.reason, str(error)))
                 continue
             name, outcome = put_file(self._library().store, topic, file, passages, batch)
             getattr(report, outcome).append(name)
+            report.warnings.extend(warnings)
         if len(errors) == len(files):
             for other in errors[1:]:
                 errors[0].add_note(str(other))
@@ -99,8 +100,10 @@ class Topics:
         check_name("source", source)
         if not isinstance(data, bytes):
             raise InvalidInput(f"The data must be bytes, not {type(data).__name__}.")
-        passages = read_file(source, data=data, password=password, encoding=encoding)
-        return self._put(topic, source, passages)
+        passages, warnings = _read(source, data, password, encoding)
+        report = self._put(topic, source, passages)
+        report.warnings.extend(warnings)
+        return report
 
     def add_sample(self, topic: str) -> AddReport:
         """Add the course that ships with Satchel, with its title and rubric."""
@@ -197,3 +200,14 @@ class Topics:
         if report.replaced:
             self._bank().prune(topic)
         return report
+
+
+def _read(
+    path: str | Path, data: bytes | None, password: str | None, encoding: str | None
+) -> tuple[list[Passage], list[FileWarning]]:
+    warnings: list[FileWarning] = []
+
+    def warn(location: str, message: str) -> None:
+        warnings.append(FileWarning(str(path), location, message))
+
+    return read_file(path, data=data, password=password, encoding=encoding, warn=warn), warnings

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from satchel.documents.formats import (
     CourseFile,
     FileFormat,
     format_of,
+    unheard,
 )
 from satchel.documents.passages import Passage, pack
 from satchel.documents.readers.text import text_blocks
@@ -30,16 +31,18 @@ def read_file(
     data: bytes | None = None,
     password: str | None = None,
     encoding: str | None = None,
+    warn: Callable[[str, str], None] = unheard,
+    progress: Callable[[int, int], None] = unheard,
 ) -> list[Passage]:
     """The file's passages in reading order: at least one, or `UnreadableFile` says why not.
 
     With `data`, the path is only a name. `password` opens a locked PDF. `encoding` applies to
-    text, Markdown and HTML.
+    text, Markdown and HTML. `warn` and `progress` are those of `CourseFile`.
     """
     path = Path(path)
     try:
         kind, data = _load(path) if data is None else (_checked_format(path, len(data)), data)
-        if passages := pack(kind.read(CourseFile(data, password, encoding))):
+        if passages := pack(kind.read(CourseFile(data, password, encoding, warn, progress))):
             return passages
         raise FileFault("empty", "the file is empty of text. Check that it is the right one.")
     except FileFault as fault:

@@ -1,6 +1,6 @@
 """The formats that can be read. A new one is a row here and a module in `readers`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -12,13 +12,19 @@ from satchel.documents.refusals import MIB, FileFault
 MAX_TEXT_BYTES = 20 * MIB
 
 
+def unheard(*_: object) -> None:
+    """In place of a callback that the caller did not give."""
+
+
 @dataclass(frozen=True, slots=True)
 class CourseFile:
-    """What a reader is given: the bytes, and what the user said of them."""
+    """What a reader is given: the bytes, what the user said of them, and where to report."""
 
     data: bytes
     password: str | None = None
     encoding: str | None = None
+    warn: Callable[[str, str], None] = unheard  # a location, and what was left out there
+    progress: Callable[[int, int], None] = unheard  # pages done and pages to do, in slow work
 
     def text(self, *, markup: bool = False) -> str:
         try:

@@ -43,6 +43,15 @@ class RefusedFile:
 
 
 @dataclass(frozen=True, slots=True)
+class FileWarning:
+    """Something that was left out of a file that went in."""
+
+    path: str
+    location: str  # such as "page 3" or "slide 2"; empty if it concerns the whole file
+    message: str  # what is missing, and the fix if there is one
+
+
+@dataclass(frozen=True, slots=True)
 class SkippedQuestion:
     line: int  # from 1, where the question starts; in a workbook, its row
     reason: str
@@ -56,6 +65,7 @@ class AddReport:
     replaced: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     refused: list[RefusedFile] = field(default_factory=list)
+    warnings: list[FileWarning] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
