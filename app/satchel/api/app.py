@@ -21,7 +21,7 @@ from satchel.api import (
 )
 from satchel.api.guard import Access, Guard
 from satchel.api.page import routes as page
-from satchel.base.http import healthz
+from satchel.base.http import add_routes, healthz
 
 _GROUPS = (sessions, messages, turns, tutor, quiz, memory, device, events, data, openai, page)
 
@@ -38,8 +38,7 @@ def create_api(app: Satchel, access: Access, *more: APIRouter) -> FastAPI:
     api.state.satchel = app
     errors.install(api)
     api.get("/healthz")(healthz)
-    for routes in (*more, *(group.routes for group in _GROUPS)):
-        api.include_router(routes)
+    add_routes(api, *more, *(group.routes for group in _GROUPS))
     api.add_middleware(Guard, access=access, is_public=_is_public)
     if access.origins:
         api.add_middleware(

@@ -65,12 +65,16 @@ def migrate(engine: Engine, migrations: Path) -> None:
     Files are named `<revision>_<subject>.py`, so that Alembic, which is slow to import, is needed
     only when there is work. Each `upgrade` is handed its operations, since Alembic's own `op` is
     one global. So threads and processes may all do this at the same time.
+
+    A new SQLite database starts from `blank.sql`, if there is one: what the migrations add up to.
     """
     known = _known(migrations)
     with engine.connect().execution_options(read_only=True) as connection:
         current = _revision(connection, known)
     if engine.dialect.name == "sqlite":
         _use_wal(engine)
+        if current is None and (blank := migrations / "blank.sql").exists():
+            current = _create(engine, blank, known)
     if current == known[-1]:
         return
     from alembic.migration import MigrationContext
@@ -92,6 +96,14 @@ def check_current(connection: Connection, migrations: Path) -> bool:
     """Whether the database needs no migration. Refuses one that is too new."""
     known = _known(migrations)
     return _revision(connection, known) == known[-1]
+
+
+def _create(engine: Engine, blank: Path, known: list[str]) -> str | None:
+    with engine.begin() as connection:
+        if _revision(connection, known) is None:  # another process may have come first
+            for statement in blank.read_text(encoding="utf-8").split(";\n\n"):
+                connection.exec_driver_sql(statement)
+        return _revision(connection, known)
 
 
 def _known(migrations: Path) -> list[str]:

@@ -14,7 +14,7 @@ from types import FrameType
 from typing import TypeVar
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 from uvicorn.config import LOGGING_CONFIG
 from uvicorn.server import ServerState
 
@@ -161,6 +161,11 @@ async def relayed(
         if item is None:
             return
         yield item
+
+
+def add_routes(app: FastAPI, *routers: APIRouter) -> None:
+    """As they are. `include_router` would build each route again, and stall the first request."""
+    app.router.routes.extend(route for router in routers for route in router.routes)
 
 
 async def healthz() -> dict[str, str]:

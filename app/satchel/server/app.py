@@ -11,7 +11,7 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from sqlalchemy import exc
 
-from satchel.base.http import healthz
+from satchel.base.http import add_routes, healthz
 from satchel.routing.backends import configured_backends
 from satchel.routing.router import Router
 from satchel.server.accounts import Accounts
@@ -68,8 +68,7 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
     app.add_exception_handler(exc.OperationalError, _database_down)
     app.add_exception_handler(exc.TimeoutError, _database_down)
     app.get("/healthz")(healthz)
-    for group in groups:
-        app.include_router(group)
+    add_routes(app, *groups)
     return app
 
 
