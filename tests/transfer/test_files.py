@@ -159,7 +159,8 @@ def test_a_useless_file_does_not_stop_the_others_but_a_missing_one_stops_all(app
 
 def test_memory_does_not_grow_with_the_file(app, file_of):
     def peak(count):
-        chats = [chatgpt(f"{count}-{n}", "word " * 20_000) for n in range(count)]
+        text = ("word" + " " * 96) * 1_000  # few words, since tracing each one is slow
+        chats = [chatgpt(f"{count}-{n}", text) for n in range(count)]
         path = file_of(chats)
         tracemalloc.start()
         try:

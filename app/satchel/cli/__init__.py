@@ -1,6 +1,8 @@
 """The `satchel` command. A command imports what it needs when it runs, so that help is quick."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -69,6 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a console may lack a character of the reply
     report_warnings()
+    atexit.register(gc.freeze)  # collecting all that was imported is a fifth of a short command
     try:
         return args.run(args) or 0
     except SatchelError as error:
