@@ -140,3 +140,11 @@ def read(path: Path, content: str | bytes, **options: str) -> list[Passage]:
 
 def joined(passages: Sequence[Passage]) -> str:
     return "\n\n".join(passage.text for passage in passages)
+
+
+def heard(name, content):
+    """The text with single line ends, and each warning as "place: message"."""
+    warnings = []
+    data = content.encode() if isinstance(content, str) else content
+    passages = read_file(name, data=data, warn=lambda *told: warnings.append(": ".join(told)))
+    return joined(passages).replace("\n\n", "\n"), warnings

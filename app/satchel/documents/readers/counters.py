@@ -59,10 +59,10 @@ _ALPHABETS = {
     "circled": "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳",
 }
 _ZEROS = {
-    **{"arabic-indic": "٠", "persian": "۰", "devanagari": "०", "bengali": "০", "gurmukhi": "੦"},
-    **{"gujarati": "૦", "oriya": "୦", "tamil": "௦", "telugu": "౦", "kannada": "೦"},
-    **{"malayalam": "൦", "thai": "๐", "lao": "໐", "tibetan": "༠", "myanmar": "၀", "khmer": "០"},
-}
+    "arabic-indic": "٠", "persian": "۰", "devanagari": "०", "bengali": "০", "gurmukhi": "੦",
+    "gujarati": "૦", "oriya": "୦", "tamil": "௦", "telugu": "౦", "kannada": "೦", "malayalam": "൦",
+    "thai": "๐", "lao": "໐", "tibetan": "༠", "myanmar": "၀", "khmer": "០",
+}  # fmt: skip
 _CHINESE = "〇一二三四五六七八九"
 _NUMERALS = {
     "roman": "m1000 cm900 d500 cd400 c100 xc90 l50 xl40 x10 ix9 v5 iv4 i1",
@@ -85,8 +85,8 @@ def label(number: int, style: str) -> str:
     return _written(number, style) or str(number)
 
 
-def is_known(style: str) -> bool:
-    return _written(1, style) is not None
+def is_known(style: str, number: int = 1) -> bool:
+    return _written(number, style) is not None
 
 
 def drawing_label(number: int, scheme: str) -> str:

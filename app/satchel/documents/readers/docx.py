@@ -1,31 +1,43 @@
 """Word documents, read from their XML because the libraries for them drop equations."""
 
+import email
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
+from urllib.parse import unquote
 
 from lxml import etree
 
 from satchel.documents.blocks import MAX_SPAN, Block, Cell, table_blocks, unwrap
 from satchel.documents.formats import CourseFile
-from satchel.documents.readers import notation
-from satchel.documents.readers.archive import Archive
+from satchel.documents.readers import notation, symbols
+from satchel.documents.readers.archive import MAX_MARKUP_BYTES, Archive
+from satchel.documents.readers.office_maths import equation_text
+from satchel.documents.readers.omissions import (
+    EMBEDDED,
+    HIDDEN,
+    STRUCK,
+    Omission,
+    Omissions,
+)
+from satchel.documents.readers.text import text_blocks
 from satchel.documents.readers.trees import Element, attribute, name
-from satchel.documents.refusals import FileFault
+from satchel.documents.readers.word_drawings import WordDrawing
+from satchel.documents.readers.word_fields import field_text
+from satchel.documents.readers.word_lists import LEVELS, WordLists
+from satchel.documents.readers.word_styles import WordStyles, is_on, value_at
+from satchel.documents.refusals import MIB, FileFault, too_large
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _REMOVED = {"del", "moveFrom", "Fallback"}  # tracked deletions, and second copies for old readers
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-_SYMBOL_FONT = dict(
-    zip(
-        "abgdezhqiklmnxprstufcywDGQLPSFYW\xa3\xa5\xae\xb0\xb1\xb3\xb4\xb6\xb9\xbb\xd6\xf2",
-        "αβγδεζηθικλμνξπρστυφχψωΔΓΘΛΠΣΦΨΩ≤∞→°±≥\xd7∂≠≈√∫",
-        strict=True,
-    )
-)
-_LEVELS = 9
-_ROMAN = ((50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"))
+_DRAWINGS = {"drawing", "pict", "object", "AlternateContent"}
+_GAP = "\ufdd2"  # a non-character, where runs were left out
+_DELETION = Omission("tracked deletion", "tracked deletions", "Reject any that should stand.")
+_COMMENT = Omission("comment", "comments", "Move any that the learner needs into the text.")
+_SHIFT = 4  # half-points by which text is raised or lowered to pass for a script
 
 
 def read(file: CourseFile) -> Iterator[Block]:
@@ -34,50 +46,98 @@ def read(file: CourseFile) -> Iterator[Block]:
             "protected",
             "the file has a password or is an old .doc. Save it from Word as .docx without one.",
         )
-    return _WordDocument(Archive(file.data)).blocks()
+    omissions = Omissions()
+    yield from _WordDocument(_WordPackage(file.data), omissions).blocks()
+    omissions.report(file.warn)
+
+
+class _WordPackage(Archive):
+    """A document and those that are inserted in it share one limit on their text."""
+
+    def __init__(self, data: bytes, holder: "_WordPackage | None" = None) -> None:
+        super().__init__(data)
+        self._outermost: _WordPackage = holder._outermost if holder else self
+        self._bytes_read = 0
+
+    def read(self, name: str) -> bytes:
+        part = super().read(name)
+        self._outermost._bytes_read += len(part)
+        if self._outermost._bytes_read > MAX_MARKUP_BYTES:
+            raise too_large(f"{MAX_MARKUP_BYTES // MIB} MiB of unzipped text")
+        return part
 
 
 class _WordDocument:
-    def __init__(self, archive: Archive) -> None:
-        main = _main_part(archive)
+    def __init__(self, archive: _WordPackage, omissions: Omissions) -> None:
+        self._archive, self._omissions = archive, omissions
+        main = _links(archive, "").get("officeDocument", "word/document.xml")
+        self._body = archive.xml(main)
+        self._links = {self._body: _links(archive, main)}  # by the root of the part that has them
 
         def part(stem: str) -> Element:
-            path = posixpath.join(posixpath.dirname(main), f"{stem}.xml")
-            return archive.xml(path) if path in archive else etree.Element(stem)
+            usual = posixpath.join(posixpath.dirname(main), f"{stem}.xml")
+            path = self._links[self._body].get(stem, usual)
+            root = archive.xml(path) if path in archive else etree.Element(stem)
+            self._links[root] = _links(archive, path)
+            return root
 
-        self._body = archive.xml(main)
-        self._styles = _WordStyles(part("styles"))
-        self._numbering = _WordNumbering(part("numbering"))
+        self._styles = WordStyles(part("styles"))
+        self._lists = WordLists(part("numbering"), omissions)
         self._notes = {
             (f"{name(note)}Reference", attribute(note, "id")): note
             for note in (*part("footnotes"), *part("endnotes"))
         }
         self._notes_cited = 0
+        # Finding each run's font is slow, and most documents name no symbol font.
+        fonts = {
+            font
+            for root in self._links
+            for choice in root.iter("{*}rFonts")
+            for font in choice.values()
+        }
+        self._has_symbol_font = any(map(symbols.is_symbolic, fonts))
 
     def blocks(self, parent: Element | None = None) -> Iterator[Block]:
-        for element in _outermost(self._body if parent is None else parent, "p", "tbl"):
+        for element in _outermost(self._body if parent is None else parent, "p", "tbl", "altChunk"):
             if name(element) == "p":
                 yield from self._paragraph(element)
-            else:
+            elif name(element) == "tbl":
                 yield from table_blocks(map(self._cells, _outermost(element, "tr")))
+            else:
+                yield from self._inserted_file(element)
 
     def _cells(self, row: Element) -> list[Cell]:
-        cells: list[Cell] = [[]] * min(int(_value(row, "trPr/gridBefore") or 0), MAX_SPAN)
+        cells: list[Cell] = [[]] * min(int(value_at(row, "trPr/gridBefore") or 0), MAX_SPAN)
         own = list(_outermost(row, "tc"))
         for cell in own:
-            width = min(int(_value(cell, "tcPr/gridSpan") or 1), MAX_SPAN) if len(own) > 1 else 1
+            width = min(int(value_at(cell, "tcPr/gridSpan") or 1), MAX_SPAN) if len(own) > 1 else 1
             cells += [list(self.blocks(cell)), *[[]] * (width - 1)]
         return cells
+
+    def _inserted_file(self, chunk: Element) -> list[Block]:
+        """A whole file that Word merges in when it opens the document. Exporters write these."""
+        from satchel.documents.readers.html import html_blocks
+
+        path = self._target(chunk, attribute(chunk, "id") or "")
+        data = self._archive.read(path) if path else b""
+        if data.startswith(b"PK"):
+            return list(_WordDocument(_WordPackage(data, self._archive), self._omissions).blocks())
+        if path.endswith(".txt"):
+            return list(text_blocks(CourseFile(data).text()))
+        if (page := _web_page(path, data)) is not None:
+            return html_blocks(page.text(markup=True), self._omissions)
+        self._omissions.add(EMBEDDED, posixpath.basename(path))
+        return []
 
     def _paragraph(self, paragraph: Element) -> Iterator[Block]:
         if any(style.startswith("toc") for style in self._styles.names(paragraph)):
             return
+        if level := self._styles.heading_level(paragraph):
+            self._omissions.place = _typed(paragraph).strip() or self._omissions.place
+        marker, depth = self._marker(paragraph)
         asides: list[Block] = []
         if text := self._text(paragraph, asides):
-            listing = self._styles.setting(paragraph, "pPr/numPr/numId") or "0"
-            depth = min(int(self._styles.setting(paragraph, "pPr/numPr/ilvl") or 0), 8)
-            marker = "" if listing == "0" else self._numbering.next_marker(listing, depth)
-            if level := self._styles.heading_level(paragraph):
+            if level:
                 yield Block(unwrap(f"{marker.strip('-')} {text}"), "heading", level)
             elif marker:
                 yield Block(f"{'  ' * depth}{marker} {text}", "item")
@@ -85,199 +145,167 @@ class _WordDocument:
                 yield Block(text)
         yield from asides
 
+    def _marker(self, paragraph: Element) -> tuple[str, int]:
+        """An item keeps its number when its text is empty or struck out, but not when deleted."""
+        key = self._styles.setting(paragraph, "pPr/numPr/numId") or "0"
+        gone = value_at(paragraph, "pPr/rPr/del") is not None or is_on(paragraph, "pPr/rPr/vanish")
+        if key == "0" or (
+            gone
+            and not any(
+                self._manner(paragraph, run) != HIDDEN for run in _outermost(paragraph, "r")
+            )
+        ):
+            return "", 0
+        stated = self._styles.setting(paragraph, "pPr/numPr/ilvl")
+        depth = int(stated or self._lists.depth_of(key, value_at(paragraph, "pPr/pStyle")))
+        return self._lists.next_marker(key, depth), min(depth, LEVELS - 1)
+
     def _text(self, paragraph: Element, asides: list[Block]) -> str:
-        """Word splits runs at will, so neighbours at one height are joined before being raised."""
+        """Word splits runs at will, so neighbours alike are joined to be raised or left out."""
+        for deletion in paragraph.iterfind("{*}del"):
+            deleted = "".join(each.text or "" for each in deletion.iter("{*}delText", "{*}t"))
+            self._omissions.add(_DELETION, deleted, bool(deleted.strip()))
         text = ""
-        for height, runs in groupby(_outermost(paragraph, "r", "oMath"), self._height):
-            stretch = "".join(self._run(run, asides) for run in runs)
-            if height == "superscript":
+        runs = _outermost(paragraph, "r", "oMath", "fldSimple")
+        for manner, alike in groupby(runs, partial(self._manner, paragraph)):
+            if isinstance(manner, Omission):
+                unread = "".join(map(_typed, alike))
+                self._omissions.add(manner, unread, bool(unread.strip()))
+                text += _GAP + " " * (unread != unread.strip())
+                continue
+            stretch = "".join(self._run(run, paragraph, asides) for run in alike)
+            if manner == "superscript":
                 stretch = notation.raised_in_prose(stretch)
-            elif height == "subscript":
+            elif manner == "subscript":
                 stretch = notation.lowered(stretch)
             text += stretch
+        text = re.sub(f"(?<= ){_GAP}[ {_GAP}]*", "", text).replace(_GAP, "")
         return notation.spaced(text).strip()
 
-    def _height(self, run: Element) -> str | None:
-        cites = any(name(child).endswith("noteReference") for child in run)
-        return None if cites else self._styles.setting(run, "rPr/vertAlign")
-
-    def _run(self, run: Element, asides: list[Block]) -> str:
-        """Its text. The notes and text boxes that it anchors go to `asides`."""
+    def _manner(self, paragraph: Element, run: Element) -> Omission | str | None:
+        """Why the run is left out, or else its height."""
         if name(run) == "oMath":
-            formula = notation.formula(_equation(run))
-            displayed = next(run.iterancestors("{*}oMathPara"), None) is not None
-            return f"\n{formula}\n" if displayed else formula
-        if self._styles.setting(run, "rPr/vanish") in ("", "1", "true", "on"):
-            return ""
+            return None
+        effects = self._styles.effects(run, paragraph)
+        if "vanish" in effects:
+            return HIDDEN
+        if "strike" in effects or "dstrike" in effects:
+            return STRUCK
+        if any(name(child).endswith("noteReference") for child in run):
+            return None
+        return effects["vertAlign"] or _shifted(run)
+
+    def _run(self, run: Element, paragraph: Element, asides: list[Block]) -> str:
+        """Its text. The notes, text boxes and diagrams that it anchors go to `asides`."""
+        if name(run) == "oMath":
+            return self._equation(run, paragraph)
+        if name(run) == "fldSimple":
+            return field_text(run, self._omissions)
         text = ""
         for child in run:
             tag = name(child)
-            if tag == "t":
-                text += child.text or ""
-            elif tag == "sym":
-                text += _symbol(child)
+            if tag in ("t", "sym"):
+                text += self._characters(child, run, paragraph)
             elif tag == "ruby":
                 text += "".join(t.text or "" for t in child.iterfind("{*}rubyBase//{*}t"))
+            elif tag == "fldChar":
+                text += field_text(child, self._omissions)
+            elif tag == "commentReference":
+                self._omissions.add(_COMMENT)
             elif (note := self._notes.pop((tag, attribute(child, "id")), None)) is not None:
                 self._notes_cited += 1
                 text += (mark := f"[{self._notes_cited}]")
                 asides.append(Block(" ".join([mark, *(each.text for each in self.blocks(note))])))
+            elif tag == "AlternateContent" and child.find("{*}Fallback/{*}t") is not None:
+                text += child.findtext("{*}Fallback/{*}t") or ""  # an emoji
+            elif tag in _DRAWINGS:
+                drawing = WordDrawing(child, partial(self._linked, child), self._omissions)
+                words = (each for each in _outermost(paragraph, "r") if each.findtext("{*}t"))
+                text += drawing.text(among_words=any(_typed(each).strip() for each in words))
+                asides += (*drawing.blocks(), *self.blocks(child))
             else:
                 text += _CHARACTERS.get(tag, "")
-                asides += self.blocks(child)
         return text
 
+    def _characters(self, element: Element, run: Element, paragraph: Element) -> str:
+        legible = self._omissions.legible
+        if name(element) == "sym":
+            code = int(attribute(element, "char") or "20", 16)
+            return legible(chr(code), attribute(element, "font") or "")
+        text = element.text or ""
+        if not self._has_symbol_font:
+            return text if text.isascii() else legible(text)
+        plain, other = (self._styles.font(run, paragraph, slot) for slot in ("ascii", "hAnsi"))
+        if symbols.PRIVATE_CODE.search(text) and not symbols.is_symbolic(other):
+            other = plain
+        stretches = groupby(text, str.isascii)
+        return "".join(legible("".join(part), plain if low else other) for low, part in stretches)
 
-def _main_part(archive: Archive) -> str:
-    for link in archive.xml("_rels/.rels") if "_rels/.rels" in archive else ():
-        if link.get("Type", "").endswith("/officeDocument"):
-            return link.get("Target", "").lstrip("/")
-    return "word/document.xml"
+    def _equation(self, equation: Element, paragraph: Element) -> str:
+        for manner, alike in groupby(list(equation.iter("{*}r")), partial(self._manner, paragraph)):
+            runs = list(alike)
+            if isinstance(manner, Omission):
+                self._omissions.add(manner, "".join(map(_typed, runs)))
+            for run in runs:
+                typed = (child for child in run if name(child) in ("t", "sym"))
+                text = "".join(self._characters(child, run, paragraph) for child in typed)
+                run.clear()
+                etree.SubElement(run, "t").text = "" if isinstance(manner, Omission) else text
+        formula = equation_text(equation)
+        displayed = next(equation.iterancestors("{*}oMathPara"), None) is not None
+        return f"\n{formula}\n" if displayed else formula
+
+    def _target(self, element: Element, key: str) -> str:
+        path = self._links[element.getroottree().getroot()].get(key, "")
+        return path if path in self._archive else ""
+
+    def _linked(self, element: Element, key: str) -> Element | None:
+        return self._archive.xml(path) if (path := self._target(element, key)) else None
+
+
+def _links(archive: Archive, part: str) -> dict[str, str]:
+    """The parts that `part` refers to, by each link's id and by the last word of its type."""
+    folder, own = posixpath.split(part)
+    listing = posixpath.join(folder, "_rels", f"{own}.rels")
+    links = {}
+    for link in archive.xml(listing) if listing in archive else ():
+        path = posixpath.normpath(posixpath.join(folder, unquote(link.get("Target", ""))))
+        links[link.get("Id", "")] = links[link.get("Type", "").rpartition("/")[2]] = path.lstrip(
+            "/"
+        ).lower()
+    return links
+
+
+def _web_page(path: str, data: bytes) -> CourseFile | None:
+    if path.endswith((".mht", ".mhtml")):
+        for part in email.message_from_bytes(data.lstrip()).walk():
+            content = part.get_payload(decode=True)
+            if part.get_content_type() == "text/html" and isinstance(content, bytes):
+                return CourseFile(content, encoding=part.get_content_charset())
+    elif re.search(r"\.x?ht(?:ml?)?$", path) or re.match(rb"(?i)\W*(?:doctype )?html", data):
+        return CourseFile(data)
+    return None
 
 
 def _outermost(parent: Element, *tags: str) -> Iterator[Element]:
     """Looks through the links, content controls and revisions that wrap content."""
     for child in parent:
-        if name(child) in tags:
+        if name(child) in tags and not (name(child) == "fldSimple" and len(child)):
             yield child
         elif name(child) not in _REMOVED:
             yield from _outermost(child, *tags)
 
 
-def _symbol(symbol: Element) -> str:
-    character = chr(int(attribute(symbol, "char") or "20", 16) & 0xFF)
-    if attribute(symbol, "font") != "Symbol":
-        return " "  # a dingbat
-    return _SYMBOL_FONT.get(character, " " if character.isalpha() else character)
+def _shifted(run: Element) -> str:
+    """Digits moved off the line by hand are a script. Converters shift whole words for layout."""
+    shift, before = value_at(run, "rPr/position"), run.getprevious()
+    if not shift or before is None or value_at(before, "rPr/position") not in (None, "0"):
+        return ""
+    attached = re.fullmatch(r"[\w)]\|[-+\u2212]?\d{1,3}", f"{_typed(before)[-1:]}|{_typed(run)}")
+    if not attached or not re.fullmatch(r"-?\d+", shift) or abs(int(shift)) < _SHIFT:
+        return ""
+    return "superscript" if int(shift) > 0 else "subscript"
 
 
-def _value(element: Element | None, path: str) -> str | None:
-    """The `val` at a path such as "pPr/pStyle": "" if it has none, None if nothing is there."""
-    found = None if element is None else element.find("{*}" + path.replace("/", "/{*}"))
-    return None if found is None else attribute(found, "val") or ""
-
-
-class _WordStyles:
-    def __init__(self, styles: Element) -> None:
-        self._by_id = {attribute(style, "styleId"): style for style in styles.iter("{*}style")}
-
-    def setting(self, element: Element, path: str) -> str | None:
-        """The element's own value, or the one that it inherits."""
-        values = (_value(source, path) for source in (element, *self._ancestry(element)))
-        return next((found for found in values if found is not None), None)
-
-    def names(self, paragraph: Element) -> list[str]:
-        """Its style and those that it is based on. Built-in names are English in every locale."""
-        names = [_value(style, "name") for style in self._ancestry(paragraph)]
-        return [each.lower() for each in names or [_value(paragraph, "pPr/pStyle")] if each]
-
-    def heading_level(self, paragraph: Element) -> int:
-        """1 for the title, 2 for Heading 1 and so on; 0 for body text."""
-        if (outline := self.setting(paragraph, "pPr/outlineLvl")) is not None:
-            return int(outline) + 2 if re.fullmatch("[0-8]", outline) else 0
-        for style in self.names(paragraph):
-            if heading := re.fullmatch(r"title|heading ?([1-9])", style):
-                return int(heading[1] or 0) + 1
-        return 0
-
-    def _ancestry(self, element: Element) -> Iterator[Element]:
-        key = _value(element, "pPr/pStyle") or _value(element, "rPr/rStyle")
-        seen = set()
-        while key and key in self._by_id and key not in seen:
-            seen.add(key)
-            yield self._by_id[key]
-            key = _value(self._by_id[key], "basedOn")
-
-
-class _WordNumbering:
-    """Counts list items as Word does, since the file does not store their numbers."""
-
-    def __init__(self, numbering: Element) -> None:
-        schemes = {
-            attribute(scheme, "abstractNumId"): scheme.findall("{*}lvl")
-            for scheme in numbering.iter("{*}abstractNum")
-        }
-        self._levels = {
-            attribute(listing, "numId"): schemes.get(_value(listing, "abstractNumId"), [])
-            for listing in numbering.iter("{*}num")
-        }
-        self._counts: dict[str, list[int]] = {}
-
-    def next_marker(self, listing: str, depth: int) -> str:
-        levels = self._levels.get(listing, [])[:_LEVELS]
-        if not 0 <= depth < len(levels) or _value(levels[depth], "numFmt") == "bullet":
-            return "-"
-        counts = self._counts.setdefault(listing, [0] * _LEVELS)
-        counts[depth:] = [counts[depth] + 1] + [0] * (_LEVELS - depth - 1)
-        marker = _value(levels[depth], "lvlText") or f"%{depth + 1}."
-        for index, level in enumerate(levels[: depth + 1]):
-            number = int(_value(level, "start") or 1) + max(counts[index], 1) - 1
-            marker = marker.replace(f"%{index + 1}", _spell(number, _value(level, "numFmt") or ""))
-        return marker
-
-
-def _spell(number: int, style: str) -> str:
-    text = str(number)
-    if style.endswith("Letter") and 0 < number <= 26:
-        text = chr(ord("a") + number - 1)
-    elif style.endswith("Roman") and 0 < number < 90:
-        text = ""
-        for amount, numeral in _ROMAN:
-            times, number = divmod(number, amount)
-            text += numeral * times
-    return text.upper() if style.startswith("upper") else text
-
-
-def _equation(element: Element) -> str:
-    """Office Math Markup on one line."""
-
-    def parts(wanted: str) -> list[str]:
-        return [_equation(child) for child in element.iterfind(f"{{*}}{wanted}")]
-
-    def part(wanted: str) -> str:
-        return "".join(parts(wanted))
-
-    def setting(wanted: str, default: str = "") -> str:
-        value = attribute(element.find(f"{{*}}{name(element)}Pr/{{*}}{wanted}"), "val")
-        return default if value is None else value
-
-    match name(element):
-        case "t":
-            return element.text or ""
-        case "del":
-            return ""
-        case "sSup" | "sSub" | "sSubSup":
-            return notation.scripted(part("e"), part("sub"), part("sup"))
-        case "sPre":
-            return notation.raised(part("sup")) + notation.lowered(part("sub")) + part("e")
-        case "f" if setting("type") == "noBar":
-            return notation.matrix([[part("num")], [part("den")]])
-        case "f":
-            return notation.fraction(part("num"), part("den"))
-        case "rad":
-            return notation.root(part("e"), part("deg"))
-        case "d":
-            inside = setting("sepChr", "|").join(parts("e"))
-            return setting("begChr", "(") + inside + setting("endChr", ")")
-        case "nary":
-            return f"{notation.scripted(setting('chr', '∫'), part('sub'), part('sup'))} {part('e')}"
-        case "func":
-            argument = part("e")
-            if "/" in argument:
-                argument = f"({argument})"
-            return f" {part('fName')}{'' if argument.startswith('(') else ' '}{argument}"
-        case "limLow":
-            return notation.scripted(part("e"), part("lim"))
-        case "limUpp":
-            return notation.accented(part("e"), part("lim"))
-        case "acc":
-            return notation.accented(part("e"), setting("chr", "^"))
-        case "bar":
-            return notation.accented(part("e"), "¯" if setting("pos") == "top" else "\u0332")
-        case "m":
-            return notation.matrix([row] for row in parts("mr"))
-        case "mr":
-            return notation.matrix([parts("e")])
-        case "eqArr":
-            return notation.matrix([row.replace("&", "")] for row in parts("e"))
-    return "".join(map(_equation, element))
+def _typed(element: Element) -> str:
+    return "".join(each.text or "" for each in element.iter("{*}t"))

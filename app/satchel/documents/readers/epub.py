@@ -2,16 +2,21 @@
 
 import posixpath
 from collections.abc import Iterator
+from functools import cache
 from urllib.parse import unquote
 
 from satchel.documents.blocks import Block
 from satchel.documents.formats import CourseFile
 from satchel.documents.readers.archive import Archive
-from satchel.documents.readers.html import html_blocks
-from satchel.documents.readers.trees import Element
+from satchel.documents.readers.html import page_blocks
+from satchel.documents.readers.omissions import Omission, Omissions
+from satchel.documents.readers.trees import Element, parse_html
 from satchel.documents.refusals import FileFault, damaged
 
 _ENCRYPTION = "META-INF/encryption.xml"
+_PICTURE_PAGE = Omission(
+    "page that is not text", "pages that are not text", "Add any that matters as a file of its own."
+)
 
 
 def read(file: CourseFile) -> Iterator[Block]:
@@ -21,26 +26,42 @@ def read(file: CourseFile) -> Iterator[Block]:
         raise damaged("it names no package")
     package_path = rootfile.get("full-path", "")
     package = book.xml(package_path)
-    chapters = list(_chapters(package, package_path))
+    chapters = dict(_chapters(package, package_path))
     if not _encrypted(book).isdisjoint(chapters):
         raise FileFault("protected", "the book is locked by DRM. Use a copy without it.")
     titles = _titles(book, package, package_path)
-    for chapter in chapters:
-        blocks = html_blocks(CourseFile(book.read(chapter)).text(markup=True))
+    omissions = Omissions()
+
+    @cache
+    def sheet(path: str) -> str:
+        return book.read(path).decode(errors="replace") if path in book else ""
+
+    for chapter, media_type in chapters.items():
+        omissions.place = titles.get(chapter) or posixpath.basename(chapter)
+        if "html" not in media_type and "svg" not in media_type:
+            omissions.add(_PICTURE_PAGE)
+            continue
+        page = parse_html(CourseFile(book.read(chapter)).text(markup=True))
+        links = page.xpath("//link[@rel='stylesheet']/@href")
+        blocks = page_blocks(page, omissions, sheets=[sheet(_resolve(chapter, a)) for a in links])
         if blocks and chapter in titles and not any(block.level for block in blocks):
             if blocks[0].text.casefold() == titles[chapter].casefold():
                 titles[chapter] = blocks.pop(0).text
             yield Block(titles[chapter], "heading", 1)
         yield from blocks
+    omissions.report(file.warn)
 
 
-def _chapters(package: Element, package_path: str) -> Iterator[str]:
+def _chapters(package: Element, package_path: str) -> Iterator[tuple[str, str]]:
+    """The path and media type of each."""
     items = {item.get("id"): item for item in package.iterfind("{*}manifest/{*}item")}
     for key in dict.fromkeys(ref.get("idref") for ref in package.iterfind("{*}spine/{*}itemref")):
         if (item := items.get(key)) is None:
             raise damaged("its spine names a chapter that is missing")
-        if "html" in item.get("media-type", "html") and not _is_contents(item):
-            yield _resolve(package_path, item.get("href", ""))
+        if "html" not in item.get("media-type", "html"):
+            item = items.get(item.get("fallback", ""), item)
+        if not _is_contents(item):
+            yield _resolve(package_path, item.get("href", "")), item.get("media-type", "html")
 
 
 def _titles(book: Archive, package: Element, package_path: str) -> dict[str, str]:

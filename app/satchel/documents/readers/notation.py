@@ -7,6 +7,8 @@ from collections.abc import Iterable
 _SCRIPTABLE = "0123456789+-\u2212"
 _RAISED = str.maketrans(_SCRIPTABLE, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 _LOWERED = str.maketrans(_SCRIPTABLE, "₀₁₂₃₄₅₆₇₈₉₊₋₋")
+_NUMBER_SETS = str.maketrans("CNQRZ", "\u2102\u2115\u211a\u211d\u2124")
+_BRACKET_TOPS = dict(zip("⎛⎞⎡⎤⎧⎫", "()[]{}", strict=True))
 _ALREADY_RAISED = re.compile(r"[\u2032\u2033'°*†‡®™]+")
 _ONE_TERM = re.compile(r"(?:[\d.]+|[^\W\d][\u0300-\u036f\u20d7]?)[⁰¹²³⁴-⁹₀-₉]*|\([^()]*\)|.?")
 _ACCENTS = {
@@ -15,7 +17,10 @@ _ACCENTS = {
     "~": "\u0303",
     "\u02dc": "\u0303",
     "¯": "\u0304",
+    "\u02c9": "\u0304",
     "‾": "\u0304",
+    "―": "\u0304",
+    "\u2013": "\u0304",
     "˙": "\u0307",
     "¨": "\u0308",
     "→": "\u20d7",
@@ -71,7 +76,25 @@ def root(radicand: str, degree: str = "") -> str:
 
 
 def matrix(rows: Iterable[Iterable[str]]) -> str:
-    return "; ".join(", ".join(filter(None, map(str.strip, row))) for row in rows)
+    lines = (", ".join(filter(None, map(str.strip, row))) for row in rows)
+    return re.sub(r", (?=[=≈≠≤≥≡<>])", " ", "; ".join(lines))  # aligned at its relation
+
+
+def double_struck(letters: str) -> str:
+    """The names of the number sets."""
+    return letters.translate(_NUMBER_SETS)
+
+
+def braced(text: str, *, above: bool) -> str:
+    """The brace stays, so that its label does not read as a power."""
+    return f"({text}){'⏞' if above else '⏟'}"
+
+
+def bracket(pieces: str) -> str:
+    """The one sign that a tall bracket's stacked pieces make up."""
+    if whole := next((sign for top, sign in _BRACKET_TOPS.items() if top in pieces), None):
+        return whole
+    return pieces[0] if len(set(pieces)) == 1 and pieces[0] in "|\u2223‖∥¯" else pieces
 
 
 def spaced(text: str) -> str:

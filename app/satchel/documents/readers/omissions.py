@@ -59,7 +59,16 @@ NUMBERING = Omission(
     "If the text refers to these labels, use letters or Roman numerals.",
     "written in digits, since the style is not known",
 )
-FORMULA_MARK = "[formula]"  # so that the sentence does not read as if it were whole
+HIDDEN = Omission(
+    "piece of hidden text", "pieces of hidden text", "Show any that the learner needs."
+)
+MEDIA = Omission(
+    "recording or embedded page",
+    "recordings or embedded pages",
+    "Add the text of each as a file of its own.",
+)
+# These keep a sentence from reading as if it were whole.
+FORMULA_MARK, PICTURE_MARK = "[formula]", "[picture]"
 
 
 class Omissions:

@@ -5,12 +5,16 @@ from collections.abc import Iterator
 
 from satchel.documents.blocks import Block
 from satchel.documents.formats import CourseFile
+from satchel.documents.readers.omissions import Omissions
 
 _UNDERLINED = re.compile(r"([^\n]+)\n(={3,}|-{3,})(?:\n|\Z)")
 
 
 def read(file: CourseFile) -> Iterator[Block]:
-    return text_blocks(file.text())
+    omissions = Omissions()
+    text = omissions.legible(file.text())
+    omissions.report(file.warn)
+    return text_blocks(text)
 
 
 def text_blocks(text: str) -> Iterator[Block]:
