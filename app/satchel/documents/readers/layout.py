@@ -15,8 +15,11 @@ _PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d{1,4}|[ivx]{1,6})(?: ?(?:of|/) ?\d
 _REPEATS = 3
 _LONGEST_HEADING = 3  # lines
 _ITEM = re.compile(r"[•◦▪●■\uf0b7]|(?:[-*\u2013]|\(?\d{1,2}[.)]|\(?[a-z]\)) ")
-_FINISHED = re.compile(r"[.!?:。\uff01\uff1f][\"”\u2019)]?$")
+_FINISHED = re.compile(r"[.!?:。\uff01\uff1f؟\u06d4।॥][\"”\u2019»)]?$")
 _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)*")
+# Thai, Lao, Myanmar and Khmer put no space between words, so a wrapped line must not gain one.
+_UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"
+_UNSPACED_WRAP = re.compile(f"(?<={_UNSPACED})\n(?={_UNSPACED})")
 _BROKEN_WORD = re.compile(r"\b([^\W\d]+)[-\xad\u2010]\n([^\W\d]+)")
 
 
@@ -31,6 +34,7 @@ class Line:
     in_margin: bool = False
     tabular: bool = False
     level: int = 0  # of a heading
+    right_to_left: bool = False
 
 
 class Bookmark(NamedTuple):
@@ -166,6 +170,7 @@ def _paragraphs(lines: list[Line]) -> Iterator[Block]:
             yield Block(first.text, "row", page=first.page)
             continue
         for page, text in _by_page(group):
+            text = _UNSPACED_WRAP.sub("", text)
             text = unwrap(_BROKEN_WORD.sub(lambda word: _mend(word[1], word[2], vocabulary), text))
             yield Block(text, "item" if _ITEM.match(text) else "paragraph", page=page)
 
@@ -174,11 +179,22 @@ def _groups(lines: list[Line]) -> list[list[Line]]:
     drops = [(a.baseline - b.baseline) / b.size for a, b in pairwise(lines) if b.size]
     leading = median_low([drop for drop in drops if 0.8 < drop < 3] or [1.2])
     groups = [[line] for line in lines[:1]]
+    stops = _unpunctuated_stops(lines)
     for last, line in pairwise(lines):
-        if _starts_paragraph(last, line, leading):
+        if (stops and last in stops) or _starts_paragraph(last, line, leading):
             groups.append([])
         groups[-1].append(line)
     return groups
+
+
+def _unpunctuated_stops(lines: list[Line]) -> set[Line]:
+    """Thai has no full stop, so a paragraph ends where a line falls short of its column."""
+    unspaced = [line for line in lines if re.match(_UNSPACED, line.text[-1:])]
+    edges: defaultdict[int, float] = defaultdict(float)
+    for line in unspaced:
+        column = round(line.left / 100)
+        edges[column] = max(edges[column], line.right)
+    return {line for line in unspaced if line.right < edges[round(line.left / 100)] - 6 * line.size}
 
 
 def _starts_paragraph(last: Line, line: Line, leading: float) -> bool:
@@ -190,10 +206,13 @@ def _starts_paragraph(last: Line, line: Line, leading: float) -> bool:
     drop = last.baseline - line.baseline
     if line.page != last.page or drop < 0:  # a new page or column
         return finished or line.text[:1].isupper() or bool(_ITEM.match(line.text))
-    ends_short = last.right < line.right - 3 * line.size
+    indent, overhang = line.left - last.left, line.right - last.right
+    if last.right_to_left:
+        indent, overhang = -overhang, -indent
+    ends_short = overhang > 3 * line.size
     if _ITEM.match(line.text) and (finished or ends_short or _ITEM.match(last.text)):
         return True
-    indented = line.left > last.left + 0.7 * line.size
+    indented = indent > 0.7 * line.size
     return drop > 1.25 * leading * line.size or (finished and (indented or ends_short))
 
 

@@ -10,6 +10,7 @@ from pypdfium2 import raw
 from satchel.documents.blocks import Block
 from satchel.documents.formats import MAX_TEXT_BYTES, CourseFile
 from satchel.documents.readers.layout import Bookmark, Line, page_blocks
+from satchel.documents.readers.omissions import Omissions
 from satchel.documents.readers.pdf_text import page_lines
 from satchel.documents.refusals import FileFault, damaged, too_large
 
@@ -23,8 +24,9 @@ def read(file: CourseFile) -> Iterator[Block]:
     with _PDFIUM, closing(_open(file.data, file.password)) as document:
         if len(document) > MAX_PAGES:
             raise too_large(f"{MAX_PAGES:,} pages")
-        pages = _pages(document)
+        pages = _pages(document, omissions := Omissions())
         outline = list(_outline(document))
+    omissions.report(file.warn)
     return page_blocks(pages, outline)
 
 
@@ -48,14 +50,14 @@ def _open(data: bytes, password: str | None) -> pdfium.PdfDocument:
         ) from None
 
 
-def _pages(document: pdfium.PdfDocument) -> list[list[Line]]:
+def _pages(document: pdfium.PdfDocument, omissions: Omissions) -> list[list[Line]]:
     pages, characters, readable = [], 0, False
     for index in range(len(document)):
         with closing(document[index]) as page, closing(page.get_textpage()) as text:
             characters += text.count_chars()
             if characters > MAX_TEXT_BYTES:
                 raise too_large(f"{MAX_TEXT_BYTES:,} characters")
-            pages.append(lines := page_lines(text, index + 1, page.get_bbox()))
+            pages.append(lines := page_lines(text, index + 1, omissions))
             length = sum(len(line.text) for line in lines)
             readable = readable or length > _STAMP or (length > 0 and not _is_picture(page))
     if not readable:
