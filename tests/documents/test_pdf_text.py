@@ -171,6 +171,12 @@ def test_arabic_shapes_become_plain_letters(glyphs):
     assert Page().draw(glyphs).read() == ("سلام", [])
 
 
+def test_only_between_arabic_letters_is_an_unnamed_glyph_of_libreoffice_a_kashida():
+    page = Page(producer="LibreOffice 7.4").draw(["م", "لا", 4, "س"])
+    assert page.read() == ("سلام", [])
+    assert page.draw(["क", 5, "ख"], y=588).read()[0].endswith("क\ufffdख")
+
+
 @pytest.mark.parametrize("points_first", [True, False])
 def test_hebrew_points_stay_with_their_letters(points_first):
     page = Page()

@@ -12,7 +12,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import groupby
+from itertools import accumulate, groupby
 
 import playa
 import pypdfium2 as pdfium
@@ -33,11 +33,15 @@ _CONTROL = re.compile("[\0-\x08\x0e-\x1f\u061c\u200b\u200e\u200f\u202a-\u202e\u2
 def page_clusters(page: pdfium.PdfPage, index: int) -> list[Glyph]:
     with playa.parse(_alone(page, index), space="default") as document:
         clusters = list(_clusters(document.pages[0].glyphs))
-    if "LibreOffice" in page.pdf.get_metadata_value("Producer"):  # it names every glyph but this
-        return [
-            each._replace(text=each.text.replace(symbols.UNKNOWN, KASHIDA)) for each in clusters
-        ]
+    if "LibreOffice" in page.pdf.get_metadata_value("Producer"):
+        return list(accumulate(clusters, _named_kashida))
     return clusters
+
+
+def _named_kashida(last: Glyph, glyph: Glyph) -> Glyph:
+    """LibreOffice gives no character for the kashidas with which it justifies Arabic."""
+    stretches = glyph.text == symbols.UNKNOWN and "\u0620" <= last.text < "\u0700"
+    return glyph._replace(text=KASHIDA) if stretches else glyph
 
 
 def _alone(page: pdfium.PdfPage, index: int) -> bytes:

@@ -117,7 +117,8 @@ def _misfit(carriers: list[list[Glyph]]) -> float:
 
 
 def _is_mark(glyph: Glyph) -> bool:
-    return all(unicodedata.category(each) == "Mn" for each in glyph.text)
+    kinds = ("Mn",) if glyph.right > glyph.x else ("Mn", "Mc")
+    return all(unicodedata.category(each) in kinds for each in glyph.text)
 
 
 def _unmirrored(row: list[Glyph]) -> list[Glyph]:
