@@ -2,6 +2,7 @@ import pytest
 
 from satchel import ConfigError
 from satchel.base.settings import load_config
+from satchel.server.settings import load_server_config
 
 TEXT = '[backends.cloud]\nkind = "openai"\nmodel = "modèle"\n'
 
@@ -51,3 +52,14 @@ def test_a_key_pasted_into_the_file_is_not_repeated(tmp_path):
     with pytest.raises(ConfigError, match="api_key_env") as caught:
         load(tmp_path, TEXT + 'api_key = "sk-secret"')
     assert "sk-secret" not in str(caught.value)
+
+
+def test_a_choice_of_words_is_taken_in_any_letter_case(tmp_path):
+    text = '[chat]\non_break = "Restart"\n[backends.own]\nkind = "LLAMA"\nstandby = "Never"\n'
+    config = load(tmp_path, text + TEXT.replace("openai", "OpenAI"))
+    assert config == load(tmp_path, text.lower() + TEXT)
+
+    jwt = '[jwt]\naudience = "A"\njwks_url = "https://a.example"\nalgorithms = ["rs256", "EDDSA"]'
+    (tmp_path / "server.toml").write_text(text + jwt)
+    server = load_server_config(tmp_path / "server.toml")
+    assert (server.backends["own"].kind, server.jwt.algorithms) == ("llama", ["RS256", "EdDSA"])

@@ -22,9 +22,17 @@ PROXY = "proxy"
 Window = Annotated[int, Field(ge=128, le=16_000_000)]
 
 
+def any_case(*words: str) -> BeforeValidator:
+    """Takes each word of a choice in any letter case. Without `words`, they are in lower case."""
+    spelling = {word.lower(): word for word in words}
+    return BeforeValidator(
+        lambda given: spelling.get(given.lower(), given.lower()) if type(given) is str else given
+    )
+
+
 class ChatSettings(Table):
     backends: Annotated[list[str], Field(min_length=1)] | None = None
-    on_break: Literal["continue", "restart"] = "continue"
+    on_break: Annotated[Literal["continue", "restart"], any_case()] = "continue"
 
 
 class ProviderSettings(Table):
@@ -46,7 +54,7 @@ class LlamaSettings(Table):
     flash_attention: bool | None = None
     thinking: bool = False
     cache_megabytes: Annotated[int, Field(ge=0)] = 2048
-    standby: Literal["auto", "always", "never"] = "auto"
+    standby: Annotated[Literal["auto", "always", "never"], any_case()] = "auto"
     first_token_seconds: Annotated[float, Field(ge=0, le=3600)] = 3
     marks: bool = False
 
@@ -78,11 +86,13 @@ class ProxySettings(Table):
 def _check_kind(table: object) -> object:
     """Without a right `kind`, neither kind of table gets to name the mistake."""
     kinds = [*PROVIDER_KINDS, "llama"]
-    if isinstance(table, dict) and table.get("kind") not in kinds:
+    if not isinstance(table, dict):
+        return table
+    if (kind := str(table.get("kind", "")).lower()) not in kinds:
         refuse_unknown(table, list(ProviderSettings.model_fields | LlamaSettings.model_fields))
-        guess = suggestion(str(table.get("kind", "")), kinds)
+        guess = suggestion(kind, kinds)
         raise ValueError("; ".join(filter(None, [f"set kind to one of {', '.join(kinds)}", guess])))
-    return table
+    return table | {"kind": kind}
 
 
 BackendSettings = Annotated[

@@ -1,19 +1,20 @@
 """The server's `--config` file: the device's backend tables, and its own."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from satchel.base.errors import ConfigError
 from satchel.base.schema import Table
-from satchel.base.settings import PROXY, Config, ProxySettings, load_config
+from satchel.base.settings import PROXY, Config, ProxySettings, any_case, load_config
 
 Positive = Annotated[int, Field(ge=1)]
 Name = Annotated[str, Field(min_length=1)]
-Algorithm = Literal[
+_Algorithm = Literal[
     "HS256", "HS384", "HS512", "RS256", "RS384", "RS512", "PS256", "ES256", "ES384", "EdDSA"
 ]
+Algorithm = Annotated[_Algorithm, any_case(*get_args(_Algorithm))]
 # Keys fetched over plain HTTP could be anyone's.
 _TRUSTED_URL = r"^(https://\S+|http://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?/\S*)$"
 
