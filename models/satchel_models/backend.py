@@ -68,6 +68,16 @@ class Reasoning:
 
 
 @dataclass(frozen=True, slots=True)
+class Retraction:
+    """Takes back the stream so far, which mistook reasoning for answer or the reverse.
+
+    The pieces that follow say it all again, as what it is.
+    """
+
+    text: str = ""  # for a reader that cannot take text back, to set the answer apart
+
+
+@dataclass(frozen=True, slots=True)
 class Finish:
     """The end of a whole answer. Counts are None where the backend reports none."""
 
@@ -85,7 +95,7 @@ class Report:
     fields: Mapping[str, Any]
 
 
-Piece = Text | Reasoning | Finish
+Piece = Text | Reasoning | Retraction | Finish
 Counter = Callable[[Sequence[PromptMessage]], int]
 
 
@@ -110,7 +120,7 @@ class Backend(Protocol):
         """
 
     def stream(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
-        """Yield text and reasoning, then one `Finish`; or raise.
+        """Yield text and reasoning, with at most one `Retraction`, then one `Finish`; or raise.
 
         Once `stop` is set it ends promptly, without a `Finish`, even while waiting for a token.
         After a `ContextOverflow`, `window` and `count` reflect what the refusal taught.

@@ -1,19 +1,19 @@
 """Keeps a model's reasoning apart from its answer."""
 
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import Literal
 
 from satchel_models.backend import Finish, Piece, Reasoning, Text
 
 # What opens a block of reasoning, and what closes it.
-_BLOCKS = {
+THINKING_TAGS = {
     "<think>": "</think>",
     "[THINK]": "[/THINK]",  # Mistral
     "<seed:think>": "</seed:think>",
     "<mm:think>": "</mm:think>",  # MiniMax
-    "<|channel>thought": "<channel|>",  # Gemma 4
 }
+_BLOCKS = THINKING_TAGS | {"<|channel>thought": "<channel|>"}  # Gemma 4
 
 # gpt-oss writes messages instead: a header that names a channel, the text, and an end.
 _HEADER_STARTS = ("<|start|>", "<|channel|>")
@@ -35,6 +35,13 @@ def missing_close(prompt: str) -> str:
     """The tag that closes the block which the prompt opens at its very end, if it does."""
     end = prompt.rstrip()
     return next((close for opening, close in _BLOCKS.items() if end.endswith(opening)), "")
+
+
+def begun_tag(text: str, tags: Iterable[str]) -> str:
+    """The end of the text that may yet become one of the tags."""
+    return max(
+        (tag[:n] for tag in tags for n in range(len(tag)) if text.endswith(tag[:n])), key=len
+    )
 
 
 def split_reasoning(
@@ -126,8 +133,7 @@ class _Splitter:
             thought, self._held = text[: closing.start()], text[closing.end() :]
             self._place = "between"
         else:
-            begun = (c[:n] for c in self._closings for n in range(len(c)) if text.endswith(c[:n]))
-            self._held = max(begun, key=len)
+            self._held = begun_tag(text, self._closings)
             thought = text.removesuffix(self._held)
         if thought:
             yield Reasoning(thought)

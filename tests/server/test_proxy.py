@@ -48,6 +48,12 @@ def test_a_call_is_answered_with_the_servers_key_and_audited_without_its_text(
     assert "private" not in repr(call) + server.log
 
 
+def test_reasoning_with_only_a_closing_tag_reaches_the_device_as_reasoning(server, upstream, user):
+    upstream.reply = "A sum.\n</think>\n\nFive."
+    reply = ask(user.proxy(server))
+    assert (reply.reasoning, reply.text) == ("A sum.\n", "Five.")
+
+
 def test_a_spent_budget_is_explained_and_spares_other_sessions_and_accounts(
     server, engine, upstream, user
 ):

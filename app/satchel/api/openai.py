@@ -112,10 +112,14 @@ def _deltas(
 ) -> Iterator[tuple[str | None, dict[str, str]]]:
     """This format cannot take text back, so after a restart it goes on only if the words agree."""
     sent = text = ""
+    thought_sent = False
     for event in events:
         if event.type == "restart":
             text = ""
-        elif event.type == "reasoning" and not sent:
+            if event.cause == "reasoning" and sent:  # clients know this tag from such models
+                yield event.backend, {"content": "</think>\n\n"}
+                sent, thought_sent = "", True
+        elif event.type == "reasoning" and not (sent or thought_sent):
             yield event.backend, {"reasoning_content": event.text}
         elif event.type == "token":
             text += event.text

@@ -148,4 +148,6 @@ def _frame(event: Event) -> str:
     known = {"backend": event.backend, "reply": event.reply, "error": event.error, "code": code}
     if event.type in ("token", "reasoning"):
         known = {"text": event.text}
+    elif event.type == "restart":
+        known["cause"] = event.cause
     return sse.named({"type": event.type, **{k: v for k, v in known.items() if v is not None}})

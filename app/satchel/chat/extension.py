@@ -73,6 +73,9 @@ class TurnExtension:
     def filter_reasoning(self, text: str, *, last: bool) -> str:
         return text
 
+    def restart(self) -> None:
+        """Forget what the filters have seen, since the backend took it back."""
+
     def at_commit(self, session: SessionEditor, reply: Reply) -> Reply:
         """Write in the transaction that stores the reply, and add to what is returned."""
         return reply

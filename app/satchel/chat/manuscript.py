@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from os.path import commonprefix
+from typing import Literal
 
 from satchel.chat.extension import TurnExtension
 from satchel.chat.reply import Event, LiveReply
@@ -79,9 +80,20 @@ class Manuscript:
             self.discard()
             self._live.backend = None
 
-    def discard(self) -> None:
+    def retract(self) -> None:
+        """The backend that is writing starts again, having told its reasoning from its answer."""
+        self.accept()
+        part, shown = self.parts[-1], self._is_begun
+        for extension in self.extensions:
+            extension.restart()
+        self.discard("reasoning")
+        self.parts.append(part)
+        if shown:
+            self._live.emit(Event("backend", backend=part.backend))
+
+    def discard(self, cause: Literal["break", "reasoning"] = "break") -> None:
         if self._is_begun:
-            self._live.emit(Event("restart", backend=self._live.backend))
+            self._live.emit(Event("restart", backend=self._live.backend, cause=cause))
             self._on_text()
         self.raw, self._space, self.parts, self.breaks = "", "", [], []
 

@@ -55,6 +55,8 @@ class Event:
     backend: str | None = None
     reply: Reply | None = None
     exception: SatchelError | None = None
+    # Of a restart: the backend broke off, or its reasoning and answer had been mistaken.
+    cause: Literal["break", "reasoning"] | None = None
 
     @property
     def error(self) -> str | None:

@@ -24,7 +24,7 @@ from satchel.prompt.budget import Context, Fitted
 from satchel.routing.backends import backend_error
 from satchel.routing.router import Router
 from satchel.store import Store
-from satchel_models.backend import Backend, Caching, Finish, Reasoning, Text
+from satchel_models.backend import Backend, Caching, Finish, Reasoning, Retraction, Text
 from satchel_models.errors import ContextOverflow, ModelError, Rejected
 
 log = logging.getLogger(__name__)
@@ -211,6 +211,8 @@ class LiveTurn:
                             self._understudy.follow(len(manuscript.raw))
                     case Reasoning(text):
                         manuscript.think(text)
+                    case Retraction():
+                        manuscript.retract()
                     case Finish(completion_tokens=tokens):
                         manuscript.accept()
                         self._router.succeeded(brief.name)

@@ -87,8 +87,11 @@ def print_live(stream: ReplyStream) -> Reply:
         elif event.type == "backend" and event.backend and printed:
             say(mark(event.backend), end="")
         elif event.type == "restart":
+            if event.cause == "break":
+                say(f"\n[{event.backend} broke off; starting again]")
+            elif printed:
+                say("\n[That was reasoning; the answer follows]")
             printed = False
-            say(f"\n[{event.backend} broke off; starting again]")
     if printed:
         print(flush=True)
     return stream.reply()

@@ -164,7 +164,8 @@ class Terminal:
                     taken_over.append((len(text), event.backend))
                 elif event.type == "restart":
                     text, taken_over = "", []
-                    self.note(f"{event.backend} broke off; starting again")
+                    if event.cause == "break":
+                        self.note(f"{event.backend} broke off; starting again")
         reply = stream.reply()
         if reply.text:
             self._console.print(render_reply(reply.text, reply))

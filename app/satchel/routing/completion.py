@@ -5,7 +5,7 @@ from dataclasses import replace
 from threading import Event
 from typing import NamedTuple
 
-from satchel_models.backend import Backend, Finish, Request, Text
+from satchel_models.backend import Backend, Finish, Request, Retraction, Text
 
 
 class Completion(NamedTuple):
@@ -24,6 +24,8 @@ def complete(backend: Backend, request: Request, stop: Event) -> Completion | No
         for piece in pieces:
             if isinstance(piece, Text):
                 text += piece.text
+            elif isinstance(piece, Retraction):
+                text = ""
             elif isinstance(piece, Finish):
                 tokens = (piece.prompt_tokens or 0) + (piece.completion_tokens or 0)
                 return Completion(text.strip(), piece.model, tokens)

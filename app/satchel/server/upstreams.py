@@ -13,7 +13,7 @@ from satchel.routing.router import Router
 from satchel.server import metrics
 from satchel.server.ledger import Tab, Usage
 from satchel.server.settings import Budgets
-from satchel_models.backend import Backend, Finish, PromptMessage, Request
+from satchel_models.backend import Backend, Finish, PromptMessage, Request, Retraction
 from satchel_models.errors import (
     BudgetSpent,
     ContextOverflow,
@@ -164,9 +164,11 @@ class _Call:
                 for piece in pieces:
                     if isinstance(piece, Finish):
                         finish = piece
-                    else:
-                        self.said.append(piece.text)
-                        self._emit(wire.Delta.of(piece))
+                        continue
+                    if isinstance(piece, Retraction):
+                        self.said.clear()  # it is said again, and must be charged once
+                    self.said.append(piece.text)
+                    self._emit(wire.Delta.of(piece))
         except ContextOverflow as overflow:
             overflow.window = backend.window()
             raise Final(overflow) from None

@@ -92,6 +92,10 @@ class TutorExtension(TurnExtension):
         shown = self._gaps_in_reasoning.feed(text)
         return shown + self._gaps_in_reasoning.finish(whole=True) if last else shown
 
+    def restart(self) -> None:
+        self._gaps, self._gaps_in_reasoning = gaps.GapFilter(), gaps.GapFilter()
+        self._tact = self._tact and VerdictFilter(self._tact.verdict)
+
     def at_commit(self, session: SessionEditor, reply: Reply) -> Reply:
         gaps.remember(session, self._gaps.concepts)
         return replace(reply, prerequisite_gaps=self._gaps.concepts)

@@ -24,7 +24,7 @@ class VerdictFilter:
     """Drops each sentence that passes another verdict on the answer, or any on a pending one."""
 
     def __init__(self, verdict: str) -> None:
-        self._verdict = verdict
+        self.verdict = verdict
         self._held = ""
         self._shown = Elision()
         self._has_asked = False
@@ -53,7 +53,7 @@ class VerdictFilter:
     def _judge(self, sentence: str) -> str:
         """Bold that spans a dropped sentence and a kept one still opens and closes."""
         plain = _plain(sentence)
-        fits = all(self._verdict in each for each in _passed(plain, self._has_asked))
+        fits = all(self.verdict in each for each in _passed(plain, self._has_asked))
         reopen = self._bold_written and not self._bold_shown
         self._bold_written ^= sentence.count(_BOLD) % 2 == 1
         self._has_asked |= bool(_QUESTION.search(plain))

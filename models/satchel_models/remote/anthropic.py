@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence, Set
 
 from satchel_models.backend import Finish, Piece, PromptMessage, Reasoning, Request, Text, ToolCall
-from satchel_models.remote.dialect import Json, reported_count, well_formed
+from satchel_models.remote.dialect import Json, content_pieces, reported_count, well_formed
 
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "refusal")
 _PROMPT_PARTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
@@ -41,10 +41,8 @@ class AnthropicDialect:
                 if (count := reported_count(value)) is not None:
                     usage[name] = count
             delta = event.get("delta") or {}
-            if thought := delta.get("thinking"):
-                yield Reasoning(str(thought))
-            if text := delta.get("text"):
-                yield Text(str(text))
+            yield from content_pieces(delta.get("thinking"), Reasoning)
+            yield from content_pieces(delta.get("text"), Text)
             reason = delta.get("stop_reason") or reason
         if reason:
             yield Finish(

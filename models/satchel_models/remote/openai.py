@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence, Set
 
 from satchel_models.backend import Finish, Piece, PromptMessage, Reasoning, Request, Text
-from satchel_models.remote.dialect import Json, reported_count, well_formed
+from satchel_models.remote.dialect import Json, content_pieces, reported_count, well_formed
 
 _BROKEN_OFF = ("error", "abort")
 
@@ -38,10 +38,9 @@ class OpenAIDialect:
             usage = event.get("usage") or usage  # Gemini repeats it; the last one counts
             for choice in event.get("choices") or ():
                 delta = choice.get("delta") or {}
-                if thought := delta.get("reasoning_content") or delta.get("reasoning"):
-                    yield Reasoning(str(thought))
-                if text := delta.get("content") or delta.get("refusal"):
-                    yield Text(str(text))
+                thought = delta.get("reasoning_content") or delta.get("reasoning")
+                yield from content_pieces(thought, Reasoning)
+                yield from content_pieces([delta.get("content"), delta.get("refusal") or ""], Text)
                 reason = choice.get("finish_reason") or reason
         if reason and reason not in _BROKEN_OFF:
             details = usage.get("prompt_tokens_details") or {}

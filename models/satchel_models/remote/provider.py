@@ -27,6 +27,7 @@ from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Stopped
 from satchel_models.remote.gauge import Gauge
 from satchel_models.remote.presets import Provider, provider_of
 from satchel_models.remote.refusals import honouring_retry_after, refusal
+from satchel_models.remote.unopened import UnopenedReasoning
 from satchel_models.remote.vigil import Patience
 
 _NO_LISTING = (403, 404, 405, 501)  # a restricted key, or a server that only chats
@@ -76,6 +77,7 @@ class ProviderBackend:
         self._configured_window = window
         self._gauge = Gauge(learned_dir, f"{provider.base_url} {model}")
         self._refused: frozenset[str] = frozenset()
+        self._unopened = UnopenedReasoning()
         self._served: _Served | None = None
         if model and window and not provider.truncates:
             self._served = _Served(model, window)
@@ -143,8 +145,9 @@ class ProviderBackend:
         if "html" in answer.headers.get("content-type", ""):
             raise self._not_the_api()
         pieces = self._dialect.pieces(self._events(answer))
+        pieces = split_reasoning(only_new(pieces, request, echoes=self._provider.echoes))
         try:
-            for piece in split_reasoning(only_new(pieces, request, echoes=self._provider.echoes)):
+            for piece in pieces if request.continues else self._unopened.split(pieces):
                 answer.note(piece)
                 if isinstance(piece, Finish):
                     self._learn(served, request, piece, stop)

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from satchel_models.backend import Piece, Reasoning, Text
+from satchel_models.backend import Piece, Reasoning, Retraction, Text
 from satchel_models.errors import (
     BudgetSpent,
     ContextOverflow,
@@ -94,12 +94,17 @@ class Window(BaseModel):
 class Delta(BaseModel):
     type: Literal["text", "reasoning"]
     text: str
+    retracts: bool | None = None  # not a type of its own, so that an older device shows `text`
 
     @classmethod
-    def of(cls, piece: Text | Reasoning) -> Self:
+    def of(cls, piece: Text | Reasoning | Retraction) -> Self:
+        if isinstance(piece, Retraction):
+            return cls(type="text", text=piece.text, retracts=True)
         return cls(type="text" if isinstance(piece, Text) else "reasoning", text=piece.text)
 
     def piece(self) -> Piece:
+        if self.retracts:
+            return Retraction(self.text)
         return Text(self.text) if self.type == "text" else Reasoning(self.text)
 
 

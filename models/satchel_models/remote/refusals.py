@@ -53,7 +53,7 @@ def refusal(
 ) -> ModelError:
     """The error for an answer that is not a reply. An error inside a stream has status 200."""
     fields = _error_fields(body)
-    message = str(fields.get("message") or "")
+    message = _wording(fields.get("message") or "")
     evidence = f"{fields.get('code')} {fields.get('type')} {message}"
     quoted = " ".join((message.replace(key, "[key]") if key else message).split())[:MAX_QUOTED]
     said = f"{who} answered {status}" if status != 200 else f"{who} failed in mid-reply"
@@ -133,3 +133,12 @@ def _figure(field: object, pattern: re.Pattern[str], message: str) -> int | None
     if match := pattern.search(message):
         return int(next(filter(None, match.groups())).replace(",", "")) or None
     return None
+
+
+def _wording(message: object) -> str:
+    """Some servers give a list of messages, or an object that describes each wrong field."""
+    if isinstance(message, dict):
+        return ": ".join(filter(None, map(_wording, message.values())))
+    if isinstance(message, list):
+        return " ".join(filter(None, map(_wording, message)))
+    return "" if message is None else str(message)
