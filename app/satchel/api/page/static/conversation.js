@@ -181,7 +181,8 @@ function hear(live, event) {
   }
   if (event.type === "token") live.content += event.text;
   if (event.type === "reasoning") live.reasoning += event.text;
-  if (event.type === "restart") Object.assign(live, unwritten(), { restarted: true });
+  if (event.type === "restart") Object.assign(live, unwritten());
+  if (event.cause === "break") live.restarted = true;
   if (event.type === "error") alertOf(event.error, "turn");
   if (event.code === "not_stored") update({ unstored: live });
   if (event.type === "done") live.reply = event.reply;
