@@ -58,6 +58,11 @@ def _import(args: Namespace) -> int:
             f"{report.unchanged:,} unchanged, {len(report.skipped):,} skipped. "
             f"New: {_contents(report)}."
         )
+        if report.left_out:
+            counts = (f"{kind.replace('_', ' ')} ({n:,})" for kind, n in report.left_out.items())
+            print(f"Left out: {', '.join(counts)}.")
+        if "formulas" in report.left_out:
+            say("An earlier import lost those formulas. Delete their sessions, and import again.")
     return 1 if report.unread else 0
 
 

@@ -19,6 +19,7 @@ class Entry:
     status: MessageStatus = "complete"
     reply: ReplyDetails | None = None
     device: str | None = None
+    former: dict[str, Any] | None = None  # what release 0.1.0 made of it, if that was less
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -14,7 +14,7 @@ from satchel.transfer import files, merger, native
 from satchel.transfer.conversation import Conversation
 from satchel.transfer.formats import chatgpt, claude, openai, values
 from satchel.transfer.queries import Recency
-from satchel.transfer.reports import ImportReport, Skipped
+from satchel.transfer.reports import ImportReport, Omissions, Skipped
 
 MAX_SKIPPED = 10_000  # in one file, so that the report cannot outgrow memory
 
@@ -29,6 +29,7 @@ _NO_CHATS = (
 )
 
 Load = Callable[[Mapping[str, Any]], None]
+Read = Callable[[Mapping[str, Any], Omissions], Conversation]
 
 
 class Importer:
@@ -36,6 +37,7 @@ class Importer:
         self._store = store
         self._progress = progress or (lambda name, done, total: None)
         self._report = ImportReport()
+        self._left_out = Omissions()
         self._recency = Recency()
         self._recognised = 0  # files
 
@@ -49,6 +51,7 @@ class Importer:
         if not self._recognised:
             causes = (f"Cannot import {name}: {why}" for name, why in self._report.unread.items())
             raise InvalidInput("\n".join(causes))
+        self._report.left_out = dict(sorted((+self._left_out).items()))
         return self._report
 
     def _read_path(self, path: Path) -> None:
@@ -88,17 +91,19 @@ class Importer:
         if len(skipped) == MAX_SKIPPED and has_chats:
             raise InvalidInput(f"Reading stopped at {MAX_SKIPPED:,} bad records. Take them out.")
         own.check_complete()
+        self._left_out["other_files"] += not has_chats
 
     def _loader_of(self, value: Mapping[str, Any], own: native.Loader) -> Load | None:
         if own.claims(value):
             return own.load
         if read := _reader_of(value):
-            return lambda value: self._add(read(value))
+            return lambda value: self._add(read(value, self._left_out))
         return None
 
     def _add(self, conversation: Conversation) -> None:
         merged = merger.merge(self._store, conversation)
         self._report.messages += merged.messages
+        self._left_out["formulas"] += merged.incomplete
         if merged.changed_at is None:
             self._report.unchanged += 1
             return
@@ -118,7 +123,7 @@ def _unwrapped(records: Iterable[JsonRecord]) -> Iterator[JsonRecord]:
             yield replace(record, place=f"{record.place}, item {number}", value=value)
 
 
-def _reader_of(value: Mapping[str, Any]) -> Callable[[Mapping[str, Any]], Conversation] | None:
+def _reader_of(value: Mapping[str, Any]) -> Read | None:
     return next((read for matches, read in _FORMATS if matches(value)), None)
 
 

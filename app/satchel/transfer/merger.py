@@ -3,14 +3,18 @@
 A message is known by its thread: its own content and that of all before it. That needs no record
 of earlier imports, so it holds on every device, and for sources without ids. Each message carries a
 digest of its thread, so that two devices which import one file while apart show it once.
+
+An earlier release kept less of some messages. Those are known by their `former` wording too, so
+that the rest of their thread is not added a second time.
 """
 
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import product
 from typing import Any
 
 from satchel.base.limits import check_json, check_message, check_name
@@ -18,7 +22,7 @@ from satchel.chat import sessions
 from satchel.chat.records import Message, Node
 from satchel.chat.sessions import CHECKPOINT, SUMMARY, SessionEditor
 from satchel.store import Store
-from satchel.transfer.conversation import Conversation
+from satchel.transfer.conversation import Conversation, Entry
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,11 +30,12 @@ class Merged:
     created: bool
     messages: int
     changed_at: datetime | None  # by the source's clock; None if nothing changed
+    incomplete: int  # messages that stay as an earlier release imported them
 
 
 def merge(store: Store, conversation: Conversation) -> Merged:
     """In one transaction. What the session already has stays as it is."""
-    threads = _checked_threads(conversation)
+    _check(conversation)
     times = [conversation.started_at, *(entry.created_at for entry in conversation.entries)]
     now = datetime.now(UTC)
     first = min(filter(None, times), default=now)
@@ -39,37 +44,55 @@ def merge(store: Store, conversation: Conversation) -> Merged:
         created = session.generation is None
         if created:
             session.touch(first)
-        nodes, added = _add_messages(session, conversation, threads, first)
+        nodes, added, incomplete = _add_messages(session, conversation, first)
         held = session.fields(removed_too=True)
         fields = {key: value for key, value in conversation.fields.items() if key not in held}
         for key, value in fields.items():
             session.set_field(key, _relinked(key, value, nodes), at=first)
-    return Merged(created, added, last if created or added or fields else None)
+    return Merged(created, added, last if created or added or fields else None, incomplete)
 
 
-def _checked_threads(conversation: Conversation) -> dict[str | None, bytes]:
+def _check(conversation: Conversation) -> None:
     check_name("session id", conversation.id)
     for key, value in conversation.fields.items():
         check_json(check_name("field name", key), value)
-    threads: dict[str | None, bytes] = {None: b""}
     for entry in conversation.entries:
-        plain = check_message(f"message {entry.key:.40}", entry.plain)
-        threads[entry.key] = _thread(threads[entry.parent], plain)
-    return threads
+        check_message(f"message {entry.key:.40}", entry.plain)
+
+
+def _threads(
+    entries: Iterable[Entry], held: Mapping[bytes, list[Message]]
+) -> tuple[dict[str | None, bytes], int]:
+    """Each entry's thread as the session has it or will, and how many it has in former words."""
+    threads: dict[str | None, bytes] = {None: b""}
+    before: dict[str | None, bytes] = {None: b""}  # without messages that were formerly left out
+    incomplete = 0
+    for entry in entries:
+        thread = _thread(threads[entry.parent], entry.plain)
+        if thread not in held:
+            for base, plain in product(
+                (threads[entry.parent], before[entry.parent]),
+                filter(None, [entry.plain, entry.former]) if held else (),
+            ):
+                former = _thread(base, plain)
+                if any(entry.created_at in (m.created_at, None) for m in held.get(former, ())):
+                    thread, incomplete = former, incomplete + (plain is entry.former)
+                    break
+        threads[entry.key] = thread
+        before[entry.key] = before[entry.parent] if entry.former == {} else thread
+    return threads, incomplete
 
 
 def _add_messages(
-    session: SessionEditor,
-    conversation: Conversation,
-    threads: Mapping[str | None, bytes],
-    first: datetime,
-) -> tuple[dict[str | None, Node | None], int]:
-    """Returns where each entry now is, and how many are new."""
+    session: SessionEditor, conversation: Conversation, first: datetime
+) -> tuple[dict[str | None, Node | None], int, int]:
+    """Returns where each entry now is, how many are new, and how many stay incomplete."""
     held: dict[str | None, bytes] = {}
     unclaimed: dict[bytes, list[Message]] = defaultdict(list)
     for message, plain in session.stored_tree():
         held[message.id] = _thread(held.get(message.parent_id, b""), plain)
         unclaimed[held[message.id]].append(message)
+    threads, incomplete = _threads(conversation.entries, unclaimed)
     # Whoever has gone on with the conversation here keeps their place.
     follows = held.get(session.leaf_id, b"") in threads.values()
     nodes: dict[str | None, Node | None] = {None: None}
@@ -92,7 +115,7 @@ def _add_messages(
             device=entry.device,
         )
         added += 1
-    return nodes, added
+    return nodes, added, incomplete
 
 
 def _thread(before: bytes, plain: Mapping[str, Any]) -> bytes:

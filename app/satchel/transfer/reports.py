@@ -1,9 +1,28 @@
 """What importing, exporting and diagnosing hand out."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
 Check = Literal["config", "store", "models", "backends", "server"]
+Omission = Literal[
+    "pictures",
+    "recordings",
+    "files",
+    "tool_calls",
+    "tool_results",
+    "tool_definitions",
+    "reasoning",
+    "instructions",
+    "citations",
+    "widgets",
+    "canvas_edits",
+    "artifacts",
+    "formulas",
+    "unknown_content",
+    "other_files",
+]
+Omissions = Counter[Omission]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,6 +44,7 @@ class ImportReport:
     facts: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     unread: dict[str, str] = field(default_factory=dict)  # why a file was not read to its end
+    left_out: dict[Omission, int] = field(default_factory=dict)  # of all that was read
 
 
 @dataclass(slots=True, kw_only=True)

@@ -10,6 +10,7 @@ from satchel.base.json_records import JsonRecord
 from satchel.transfer.conversation import Conversation, Entry
 from satchel.transfer.formats import values
 from satchel.transfer.formats.values import as_dict, as_list, as_text, as_time
+from satchel.transfer.reports import Omissions
 
 MAX_LOOSE_MESSAGES = 1_000_000
 
@@ -21,7 +22,7 @@ def matches(record: Mapping[str, Any]) -> bool:
     return any(map(_is_message, as_list(record.get("messages"))))
 
 
-def read(record: Mapping[str, Any]) -> Conversation:
+def read(record: Mapping[str, Any], left_out: Omissions) -> Conversation:
     listed = record["messages"]
     created_at = started_at = _time_of(record)
     entries: list[Entry] = []
@@ -32,6 +33,8 @@ def read(record: Mapping[str, Any]) -> Conversation:
         role = _ROLES.get(as_text(message["role"]).strip().lower(), message["role"])
         parent = entries[-1].key if entries else None
         entries.append(Entry(str(number), parent, message | {"role": role}, created_at))
+    left_out["tool_definitions"] += len(as_list(record.get("tools") or record.get("functions")))
+    left_out["instructions"] += bool(record.get("system") or record.get("instructions"))
     return Conversation(
         id=values.id_of(record) or values.id_from_content("imported", listed),
         entries=entries,

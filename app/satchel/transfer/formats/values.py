@@ -27,6 +27,13 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def as_object(value: object) -> dict[str, Any]:
+    """One that may be given as JSON text."""
+    with suppress(ValueError, RecursionError):
+        return as_dict(json.loads(value, strict=False) if isinstance(value, str) else value)
+    return {}
+
+
 def as_time(value: object) -> datetime | None:
     """From Unix time, in seconds or smaller units, or from ISO 8601, which is UTC by default."""
     with suppress(ValueError, OverflowError, OSError):
