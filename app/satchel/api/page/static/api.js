@@ -7,9 +7,10 @@ export const UNREACHABLE = "Satchel does not answer. Check that it is still runn
 export const pause = () => new Promise((resume) => setTimeout(resume, RECONNECT_MS));
 
 export class ApiError extends Error {
-  constructor({ code, message }) {
+  constructor({ code, message, reason }) {
     super(message);
     this.code = code;
+    this.reason = reason; // why a file was refused
   }
 }
 
