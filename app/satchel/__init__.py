@@ -34,7 +34,15 @@ if TYPE_CHECKING:
     from satchel.transfer import ExportReport, Finding, ImportReport, Skipped, diagnose
     from satchel.tutor.gradebook import StepProgress
     from satchel.tutor.mastery import Attempt
-    from satchel.tutor.records import AddReport, Course, RefusedFile, SkippedQuestion, Source, Topic
+    from satchel.tutor.records import (
+        AddReport,
+        Course,
+        FileWarning,
+        RefusedFile,
+        SkippedQuestion,
+        Source,
+        Topic,
+    )
     from satchel.tutor.steps import Step
     from satchel_models.files import ModelEntry
     from satchel_sync import OutboxEntry, SyncStatus
@@ -56,6 +64,7 @@ __all__ = [
     "Event",
     "ExportReport",
     "Fact",
+    "FileWarning",
     "Finding",
     "Grade",
     "ImportReport",
@@ -108,6 +117,7 @@ _HOMES = (
     "client.sync",
     "client.topics",
     "chat.reply",
+    "documents",
     "memory",
     "transfer",
     "tutor.records",

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from satchel import BackendError, InvalidInput, NotFound, NotPermitted, SatchelError, SignInError
 from satchel.base.errors import ReplyNotStored
 from satchel.base.json_text import as_json
+from satchel.documents import UnreadableFile
 
 _KINDS: dict[type[SatchelError], tuple[int, str]] = {
     InvalidInput: (400, "invalid_input"),
@@ -29,9 +30,14 @@ class Problem:
     param: str | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FileProblem(Problem):
+    reason: str  # as in `UnreadableFile`
+
+
 @dataclass(frozen=True, slots=True)
 class Failure:
-    error: Problem
+    error: Problem | FileProblem
 
 
 class HttpRefusal(Exception):
@@ -44,7 +50,10 @@ class HttpRefusal(Exception):
         if isinstance(error, BackendError):
             return cls(_BACKEND_STATUSES.get(error.code, 503), error.code, str(error))
         status, code = next(found for kind, found in _KINDS.items() if isinstance(error, kind))
-        return cls(status, code, str(error))
+        refusal = cls(status, code, str(error))
+        if isinstance(error, UnreadableFile):
+            refusal.failure = Failure(FileProblem(code, str(error), reason=error.reason))
+        return refusal
 
     def response(self) -> Response:
         # Satchel has already retried, and has kept the question. OpenAI's clients heed this header.

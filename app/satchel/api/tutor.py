@@ -1,8 +1,11 @@
 """Topics, their publishing, and progress."""
 
+from collections.abc import Callable
+from dataclasses import asdict
 from typing import Annotated
 
-from fastapi import Depends, Header, Request
+from fastapi import Depends, Header, Request, Response
+from fastapi.responses import StreamingResponse
 from pydantic import AwareDatetime
 
 from satchel import (
@@ -11,13 +14,19 @@ from satchel import (
     Chunk,
     Course,
     NotFound,
+    SatchelError,
     Step,
     StepProgress,
     Topic,
     TopicProgress,
 )
+from satchel.api import sse
+from satchel.api.errors import HttpRefusal
 from satchel.api.routes import FILE_BODY, App, Body, Name, Segment, Text, group
+from satchel.base.http import relayed
 from satchel.documents import MAX_FILE_BYTES
+from satchel.tutor.editor import IfExists
+from satchel.tutor.intake import FileProgress
 from satchel.tutor.mastery import Verdict
 from satchel_sync.server.bodies import read_body
 
@@ -72,17 +81,55 @@ def remove_topic(app: App, topic: Segment) -> None:
     app.topics.remove(app.topics.get(topic).name)
 
 
-@routes.put("/topics/{topic}/sources/{source}", openapi_extra=FILE_BODY)
+@routes.put(
+    "/topics/{topic}/sources/{source}",
+    openapi_extra=FILE_BODY,
+    response_model=AddReport,
+    responses={200: {"content": {sse.EventStream.media_type: {}}}},
+)
 def add_file(
     app: App,
     topic: Segment,
     source: Segment,
     data: Annotated[bytes, Depends(_upload)],
     encoding: str | None = None,
+    if_exists: IfExists = "replace",
+    stream: bool = False,
     x_password: Annotated[Segment | None, Header(description="Of a PDF, percent-encoded.")] = None,
-) -> AddReport:
-    """The body is the file, and the ending of `source` its format."""
-    return app.topics.add_bytes(topic, data, source, password=x_password, encoding=encoding)
+) -> AddReport | Response:
+    """The body is the file, and the ending of `source` its format.
+
+    With `stream`, events give the `progress` of slow pages, and then `done` or `error`.
+    """
+
+    def add(page_progress: FileProgress | None = None) -> AddReport:
+        return app.topics.add_bytes(
+            topic,
+            data,
+            source,
+            password=x_password,
+            encoding=encoding,
+            page_progress=page_progress,
+            if_exists=if_exists,
+        )
+
+    return _with_progress(add) if stream else add()
+
+
+def _with_progress(add: Callable[[FileProgress], AddReport]) -> Response:
+    """The file goes in even if the client hangs up."""
+
+    def work(put: Callable[[str], None]) -> None:
+        def tell(_: str, done: int, total: int) -> None:
+            put(sse.named({"type": "progress", "done": done, "total": total}))
+
+        try:
+            put(sse.named({"type": "done", "report": add(tell)}))
+        except SatchelError as error:
+            put(sse.named({"type": "error", **asdict(HttpRefusal.of(error).failure.error)}))
+
+    frames = relayed("satchel-events", work, ":\n\n", sse.HEARTBEAT_SECONDS, daemon=True)
+    return StreamingResponse(frames, media_type=sse.EventStream.media_type)
 
 
 @routes.delete("/topics/{topic}/sources/{source}", status_code=204)

@@ -36,9 +36,11 @@ class Bars:
             self._say_news()
 
     def close(self) -> None:
+        """A later `show` begins new bars."""
         if self._bars:
             self._bars.stop()
         self._say_news()
+        self._bars, self._tasks, self._lines, self._said = None, {}, {}, {}
 
     def _say_news(self) -> None:
         for label, line in self._lines.items():

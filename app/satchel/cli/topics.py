@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from satchel import InvalidInput, NotFound
 from satchel.cli.arguments import Commands, command, group, open_app
+from satchel.cli.bars import Bars
 from satchel.cli.output import (
     counted,
     one_line,
@@ -30,6 +32,7 @@ def register(commands: Commands) -> None:
     add.add_argument("topic")
     add.add_argument("paths", nargs="*", metavar="FILE")
     add.add_argument("--sample", action="store_true", help="add the sample course instead")
+    add.add_argument("--mirror", action="store_true", help="remove sources that the folders lack")
     add.add_argument("--password", help="the password of locked PDFs")
     add.add_argument("--encoding", help="the encoding of text files, such as cp1252")
     add.add_argument("--no-wait", action="store_true", help="leave embedding to a later run")
@@ -54,14 +57,18 @@ def register(commands: Commands) -> None:
 def _add(args: Namespace) -> int:
     if bool(args.paths) == args.sample:
         raise InvalidInput("Name the files or folders to add, or else use --sample.")
+    if args.mirror and args.sample:
+        raise InvalidInput("--mirror needs a folder, and not --sample.")
     with open_app(args) as app:
         report = app.topics.add_sample(args.topic) if args.sample else _read(app, args)
         for refused in report.refused:
             say(f"Refused {refused.message}")
+        for each in report.warnings:
+            say(f"Warning: {', '.join(filter(None, [each.path, each.location]))}: {each.message}")
         if args.json:
             print_json(report)
         else:
-            outcomes = ("added", "replaced", "unchanged")
+            outcomes = ("added", "replaced", "unchanged", "removed")
             print_table((what, name) for what in outcomes for name in getattr(report, what))
         if not args.no_wait and (report.added or report.replaced):
             app.wait_indexed(progress=lambda left: say(f"Embedding: {left:,} to go"))
@@ -71,14 +78,21 @@ def _add(args: Namespace) -> int:
 def _read(app: Satchel, args: Namespace) -> AddReport:
     from satchel import UnreadableFile
 
+    def begin(path: str, done: int, total: int) -> None:
+        bars.close()
+        say(f"[{done + 1}/{total}] {path}")
+
     try:
-        return app.topics.add(
-            args.topic,
-            *args.paths,
-            password=args.password,
-            encoding=args.encoding,
-            progress=lambda path, done, total: say(f"[{done + 1}/{total}] {path}"),
-        )
+        with closing(Bars()) as bars:
+            return app.topics.add(
+                args.topic,
+                *args.paths,
+                password=args.password,
+                encoding=args.encoding,
+                progress=begin,
+                page_progress=lambda _, done, total: bars.show("Reading pages", done, total),
+                mirror=args.mirror,
+            )
     except UnreadableFile as error:
         raise InvalidInput("\n".join([str(error), *getattr(error, "__notes__", ())])) from None
 

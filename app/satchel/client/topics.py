@@ -6,26 +6,22 @@ import os
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
+from typing import get_args
 
 import satchel.tutor
 from satchel.base.errors import InvalidInput, NotFound
 from satchel.base.limits import check_name, check_text
-from satchel.documents import (
-    FORMAT_NAMES,
-    Passage,
-    UnreadableFile,
-    find_files,
-    read_file,
-    split_text,
-)
+from satchel.documents import split_text
 from satchel.prompt.material import Chunk
 from satchel.search import check_query
 from satchel.tutor.courses import Publisher
-from satchel.tutor.editor import TopicEditor, name_counts, put_file, put_source
+from satchel.tutor.editor import IfExists, TopicEditor, put_upload
+from satchel.tutor.intake import Extract, Extractor, FileProgress, add_files
 from satchel.tutor.library import Library
 from satchel.tutor.quiz.bank import QuestionBank
-from satchel.tutor.records import AddReport, Course, FileWarning, RefusedFile, Topic
+from satchel.tutor.records import AddReport, Course, RefusedFile, Topic
 from satchel.tutor.steps import Step, carried_over, check_rubric
 
 _SAMPLE = Path(satchel.tutor.__file__).with_name("sample_course")
@@ -41,6 +37,8 @@ class Topics:
         self._bank = bank
         self._library = library
         self._publisher = publisher
+        # An upload that was refused for its name, so that a scan is not read a second time.
+        self._undecided: dict[bytes, Extract] = {}
 
     def add(
         self,
@@ -48,34 +46,21 @@ class Topics:
         *paths: str | os.PathLike[str],
         password: str | None = None,
         encoding: str | None = None,
-        progress: Callable[[str, int, int], None] | None = None,
+        progress: FileProgress | None = None,
+        page_progress: FileProgress | None = None,
+        mirror: bool = False,
     ) -> AddReport:
         """Add files and folders. Raises `UnreadableFile` only if no file at all could be read.
 
         Before each file, `progress` gets its path, the number of files done and the total.
+        `page_progress` gets the same of a file's pages, where reading them is slow.
+        `mirror` also removes each source that is not a file in these folders.
         """
         check_name("topic", topic)
         if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
             raise InvalidInput("Give the paths of files or folders, each as its own argument.")
-        if not (files := find_files(paths)):
-            raise InvalidInput(f"{', '.join(map(str, paths))} holds no {FORMAT_NAMES}.")
-        report, errors, batch = AddReport(), [], name_counts(files)
-        for done, file in enumerate(files):
-            if progress:
-                progress(str(file), done, len(files))
-            try:
-                passages, warnings = _read(file, None, password, encoding)
-            except UnreadableFile as error:
-                errors.append(error)
-                report.refused.append(RefusedFile(str(file), error.reason, str(error)))
-                continue
-            name, outcome = put_file(self._library().store, topic, file, passages, batch)
-            getattr(report, outcome).append(name)
-            report.warnings.extend(warnings)
-        if len(errors) == len(files):
-            for other in errors[1:]:
-                errors[0].add_note(str(other))
-            raise errors[0]
+        store, extractor = self._library().store, Extractor(password, encoding, page_progress)
+        report = add_files(store, topic, paths, extractor, progress, mirror=mirror)
         return self._pruned(topic, report)
 
     def add_text(self, topic: str, text: str, source: str = "text") -> AddReport:
@@ -84,7 +69,7 @@ class Topics:
         check_name("source", source)
         if not (passages := split_text(check_text("text", text))):
             raise InvalidInput("The text is blank. To take a source out, use remove.")
-        return self._put(topic, source, passages)
+        return self._put(topic, source, Extract(passages, []), "replace")
 
     def add_bytes(
         self,
@@ -94,15 +79,26 @@ class Topics:
         *,
         password: str | None = None,
         encoding: str | None = None,
+        page_progress: FileProgress | None = None,
+        if_exists: IfExists = "replace",
     ) -> AddReport:
-        """Add a file's content, in place of any source of that name. Its ending is the format."""
+        """Add a file's content. The ending of `source` is its format.
+
+        `if_exists` says what to do where a source of that name has other text.
+        """
         check_name("topic", topic)
         check_name("source", source)
         if not isinstance(data, bytes):
             raise InvalidInput(f"The data must be bytes, not {type(data).__name__}.")
-        passages, warnings = _read(source, data, password, encoding)
-        report = self._put(topic, source, passages)
-        report.warnings.extend(warnings)
+        if if_exists not in get_args(IfExists):
+            raise InvalidInput(f"if_exists must be one of {', '.join(get_args(IfExists))}.")
+        upload = sha256(
+            repr((source, password, encoding)).encode() + sha256(data).digest()
+        ).digest()
+        extractor = Extractor(password, encoding, page_progress)
+        extract = self._undecided.get(upload) or extractor.read(source, data)
+        report = self._put(topic, source, extract, if_exists)
+        self._undecided = {upload: extract} if report.refused else {}
         return report
 
     def add_sample(self, topic: str) -> AddReport:
@@ -190,24 +186,17 @@ class Topics:
         with self._library().store.transaction() as transaction:
             yield TopicEditor(transaction, topic)
 
-    def _put(self, topic: str, source: str, passages: Sequence[Passage]) -> AddReport:
-        report = AddReport()
-        outcome = put_source(self._library().store, topic, source, None, passages)
-        getattr(report, outcome).append(source)
+    def _put(self, topic: str, source: str, extract: Extract, if_exists: IfExists) -> AddReport:
+        store = self._library().store
+        name, outcome = put_upload(store, topic, source, extract.passages, if_exists)
+        if outcome is None:
+            cause = "the topic has a source of that name with other text. Replace it, or keep both."
+            return AddReport(refused=[RefusedFile(source, "exists", f"{source}: {cause}")])
+        report = AddReport(warnings=extract.warnings)
+        getattr(report, outcome).append(name)
         return self._pruned(topic, report)
 
     def _pruned(self, topic: str, report: AddReport) -> AddReport:
-        if report.replaced:
+        if report.replaced or report.removed:
             self._bank().prune(topic)
         return report
-
-
-def _read(
-    path: str | Path, data: bytes | None, password: str | None, encoding: str | None
-) -> tuple[list[Passage], list[FileWarning]]:
-    warnings: list[FileWarning] = []
-
-    def warn(location: str, message: str) -> None:
-        warnings.append(FileWarning(str(path), location, message))
-
-    return read_file(path, data=data, password=password, encoding=encoding, warn=warn), warnings

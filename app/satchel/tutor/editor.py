@@ -2,9 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
+from itertools import count, takewhile
+from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from sqlalchemy import Connection
@@ -17,7 +18,7 @@ from satchel.tutor.library import check_own
 from satchel.tutor.quiz import queries as quiz_queries
 from satchel.tutor.records import digest, fingerprint
 from satchel.tutor.steps import Step
-from satchel.tutor.tables import DraftRow
+from satchel.tutor.tables import DraftRow, SourceRow
 from satchel.tutor.topic_ops import (
     RUBRIC_KEY,
     SOURCE,
@@ -30,6 +31,7 @@ from satchel.tutor.topic_ops import (
 from satchel_sync import new_id
 
 Outcome = Literal["added", "replaced", "unchanged"]
+IfExists = Literal["replace", "keep_both", "refuse"]
 
 
 def put_source(
@@ -40,21 +42,53 @@ def put_source(
         return _put(store, topic, source, origin, passages)
 
 
-def put_file(
-    store: Store, topic: str, file: Path, passages: Sequence[Passage], batch: Counter[str]
-) -> tuple[str, Outcome]:
-    """Under the name that it or a copy of it has, or else the shortest that is its alone."""
-    origin, content, names = _origin(file), digest(passages), _names(file)
+def put_upload(
+    store: Store, topic: str, source: str, passages: Sequence[Passage], if_exists: IfExists
+) -> tuple[str, Outcome | None]:
+    """Gives the name that it has. There is no outcome if it is refused."""
+    content = digest(passages)
     with store.job():
-        with store.read() as conn:
-            candidates = [*names, f"{names[0][-200:]} ({origin})"]
-            held = {name: queries.source(conn, topic, name) for name in candidates}
+        if if_exists != "replace":
+            with store.read() as conn:
+                check_own(conn, topic)
+                held = {each.name: each.digest for each in queries.sources(conn, topic)}
+            taken = list(takewhile(held.__contains__, _numbered(source)))
+            if same := next((name for name in taken if held[name] == content), None):
+                return same, "unchanged"
+            if taken and if_exists == "refuse":
+                return source, None
+            source = next(name for name in _numbered(source) if name not in held)
+        return source, _put(store, topic, source, None, passages)
+
+
+def put_file(
+    store: Store,
+    topic: str,
+    file: Path,
+    passages: Sequence[Passage],
+    batch: Counter[str],
+    *,
+    mirror: bool = False,
+) -> tuple[str, Outcome]:
+    """Under the name that it or a copy of it has, or else the shortest that is its alone.
+
+    In a mirror, a name is free unless another file of the batch could have it.
+    """
+    origin, content = _origin(file), digest(passages)
+    with store.job():
+        held = _namesakes(store, topic, file)
         alone = [name for name in held if batch[name] <= 1]
         known = [name for name, each in held.items() if each and each.origin == origin]
         copied = [name for name in alone if (each := held[name]) and each.digest == content]
-        free = [name for name in alone if held[name] is None]
+        free = [name for name in alone if mirror or held[name] is None]
         chosen = [*known, *copied, *free, *reversed(held)][0]
         return chosen, _put(store, topic, chosen, origin, passages)
+
+
+def sources_of(store: Store, topic: str, file: Path) -> list[str]:
+    """Those that a file which cannot be read may have been added as."""
+    held = {name: each for name, each in _namesakes(store, topic, file).items() if each}
+    return [name for name in held if held[name].origin == _origin(file)] or list(held)
 
 
 def record_version(
@@ -132,6 +166,23 @@ def _put(
         scope = new_id()
         if record_version(store, [NewOp(SOURCE, scope, each) for each in payloads], versions):
             return "replaced" if held else "added"
+
+
+def _namesakes(store: Store, topic: str, file: Path) -> dict[str, SourceRow | None]:
+    """Each name that the file could have, with the source that has it."""
+    names = _names(file)
+    with store.read() as conn:
+        candidates = [*names, f"{names[0][-200:]} ({_origin(file)})"]
+        return {name: queries.source(conn, topic, name) for name in candidates}
+
+
+def _numbered(source: str) -> Iterator[str]:
+    """`notes.md`, `notes (2).md` and so on."""
+    yield source
+    suffix = PurePosixPath(source).suffix
+    for number in count(2):
+        ending = f" ({number}){suffix}"
+        yield source.removesuffix(suffix)[: MAX_NAME_CHARS - len(ending)] + ending
 
 
 def _origin(file: Path) -> str:

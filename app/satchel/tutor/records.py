@@ -38,7 +38,7 @@ class Topic:
 @dataclass(frozen=True, slots=True)
 class RefusedFile:
     path: str
-    reason: str  # one word, as in `UnreadableFile`
+    reason: str  # one word, as in `UnreadableFile`, or "exists"
     message: str  # the cause and the fix
 
 
@@ -66,6 +66,7 @@ class AddReport:
     unchanged: list[str] = field(default_factory=list)
     refused: list[RefusedFile] = field(default_factory=list)
     warnings: list[FileWarning] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)  # by mirroring
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
