@@ -1,31 +1,22 @@
-// The list of sessions, search, and the open session's heading.
+// The list of sessions, and the open session's heading.
 
-import { api, path } from "./api.js";
-import { change, erase, goTo, open } from "./conversation.js";
+import { api } from "./api.js";
+import { change, erase, open } from "./conversation.js";
 import { askFor, confirmed } from "./dialogs.js";
 import { $, coalesced, day, fill, h } from "./dom.js";
 import { closeDrawers } from "./frame.js";
+import { hitRows } from "./search.js";
 import { state, update, watch } from "./state.js";
-import { reveal } from "./thread.js";
 
 const PAGE_OF_SESSIONS = 200;
-const HITS = 30;
-const SNIPPET_CHARS = 140;
 
 let limit = PAGE_OF_SESSIONS;
 
 export const reloadSessions = coalesced(async () => {
-  const query = $("search").value.trim();
-  const [sessions, hits] = await Promise.all([
-    api.get("sessions"),
-    query && api.get(path`search?q=${query}&k=${HITS}`),
-  ]);
+  const [sessions, hits] = await Promise.all([api.get("sessions"), hitRows(row, show)]);
   const rescued = sessions.filter((each) => each.rescued_from).map(({ id }) => id);
   if (String(rescued) !== String(state.rescued)) update({ rescued });
-  const titles = new Map(sessions.map(({ id, title }) => [id, title]));
-  const rows = hits
-    ? hits.map((hit) => hitRow(hit, titles, query))
-    : sessions.slice(0, limit).map(sessionRow);
+  const rows = hits ?? sessions.slice(0, limit).map(sessionRow);
   const more = !hits && sessions.length > limit && row("more", showMore, false, "Show more");
   fill(
     $("sessions"),
@@ -48,18 +39,6 @@ function sessionRow({ id, title, topic, updated_at, rescued_from }) {
   const subject = state.topics.find(({ name }) => name === topic)?.title ?? topic;
   const detail = [day(updated_at), subject, rescued_from && "rescued"].filter(Boolean).join(" · ");
   return row(`session ${id}`, () => show(id), id === state.id, title, detail);
-}
-
-function hitRow(hit, titles, query) {
-  const { id, session_id, content } = hit;
-  const at = Math.max(0, content.toLowerCase().indexOf(query.toLowerCase().split(/\s/)[0]) - 30);
-  const snippet = (at ? "…" : "") + content.slice(at, at + SNIPPET_CHARS);
-  const go = async () => {
-    await show(session_id);
-    await goTo(hit);
-    await reveal(id);
-  };
-  return row(`message ${id}`, go, false, titles.get(session_id), snippet);
 }
 
 function showMore() {
