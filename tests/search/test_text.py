@@ -115,7 +115,7 @@ def test_a_bad_query_or_count_is_refused(tmp_path, query, k):
 
 def test_a_letter_that_names_something_and_a_foreign_stop_word_are_told_apart():
     def terms(query):
-        return [stem for (stem,) in analysis.query_terms(query, ["english"], set())]
+        return analysis.stems(analysis.query_words(query, ["english"], set()), "english")
 
     assert terms("Isn't a t-test easy?") == ["test", "easi", "t"]
     assert terms("It's the U.S. and I'd go") == ["u", "go"]

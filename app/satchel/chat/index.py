@@ -31,12 +31,13 @@ class MessageIndex:
         self._store = store
         self._searcher = searcher
         self._kept_up_to = 1 - BACKLOG  # so that even a process that writes only once looks once
+        self._is_renewed = False
 
-    def find(self, query: str, k: int) -> list[Message]:
+    def find(self, query: str, k: int, *, unfinished: bool = False) -> list[Message]:
         with suppress(StoreError):  # on a full disk, what is indexed can still be searched
             self.catch_up()
         with self._store.read() as conn:
-            hits = self._searcher.search(conn, search.SCANNED, query, k)
+            hits = self._searcher.search(conn, search.SCANNED, query, k, unfinished=unfinished)
             found = queries.numbered(conn, (int(hit.key) for hit in hits))
         ranked = (found[int(hit.key)] for hit in hits if int(hit.key) in found)
         return list({message.id: message for message in ranked}.values())
@@ -56,7 +57,9 @@ class MessageIndex:
 
     def add_some(self) -> bool:
         """Index the next messages, and say whether there may be more."""
-        return self._add(at_least=1) > 0
+        if not self._is_renewed:
+            self._is_renewed = not search.renew_some(self._store.db, search.SCANNED, _originals)
+        return self._add(at_least=1) > 0 or not self._is_renewed
 
     def texts(self, conn: Connection, keys: Sequence[str]) -> dict[str, str]:
         found = queries.numbered(conn, map(int, keys))
@@ -81,7 +84,14 @@ def remove(conn: Connection, numbers: Iterable[int]) -> None:
 
 def _unindexed(conn: Connection, limit: int) -> list[search.Document]:
     last = int(search.last_key(conn, search.SCANNED) or 0)
-    rows = queries.messages_after(conn, last, limit, BATCH_CHARS)
+    return _documents(queries.messages_after(conn, last, limit, BATCH_CHARS))
+
+
+def _originals(conn: Connection, keys: Sequence[str]) -> dict[str, search.Document]:
+    return {each.key: each for each in _documents(queries.messages_at(conn, map(int, keys)))}
+
+
+def _documents(rows: Iterable[queries.Indexable]) -> list[search.Document]:
     return [
         search.Document(str(number), text, _date(created_at), session, depth)
         for number, session, depth, created_at, text in rows

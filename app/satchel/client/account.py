@@ -1,10 +1,11 @@
 """Everything that runs on one account's store, wired together."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
+from satchel.base.errors import StoreError
 from satchel.base.events import Events
 from satchel.base.places import device_name
 from satchel.base.prompts import Prompts
@@ -20,10 +21,11 @@ from satchel.chat.records import Change
 from satchel.memory import extension as memory_extension
 from satchel.memory.bank import Bank
 from satchel.memory.ops import MEMORY
+from satchel.memory.queries import indexed_facts
 from satchel.prompt.material import MaterialSource
 from satchel.routing.backends import configured_backends, erase_cache, proxy_backend
 from satchel.routing.router import BackendsChanged, LinkLost, Router
-from satchel.search import Indexer, Searcher
+from satchel.search import Indexer, Searcher, renew_posted
 from satchel.store import Erasure, Lull, OutboxGrew, RowsChanged, Store
 from satchel.tutor import extension as tutor_extension
 from satchel.tutor.attempts import ATTEMPTS
@@ -34,6 +36,7 @@ from satchel.tutor.quiz.desk import Desk
 from satchel.tutor.quiz.ops import ANSWERS, QUESTIONS, AnswerWaits
 from satchel.tutor.quiz.panel import Panel
 from satchel.tutor.records import StudyChanged
+from satchel.tutor.settling import indexed_chunks
 from satchel.tutor.topic_ops import TOPICS
 from satchel_models.backend import Backend
 from satchel_sync import Remote, Syncer
@@ -112,6 +115,8 @@ class Account:
 
             store.events.subscribe(Erasure, self._erase_cache)
             store.erasures.resume()
+            with suppress(StoreError):  # on a full disk, the former terms still find most
+                renew_posted(store.db, indexed_chunks, indexed_facts)
             store.replica.apply_deferred()
             self.engine.journal.recover()
             self.close = stack.pop_all().close

@@ -179,6 +179,13 @@ def documents(conn: Connection, db: str) -> list[Document]:
     return [document(*row) for row in conn.execute(query.order_by(col(FactRow.number)))]
 
 
+def indexed_facts(conn: Connection, uids: Sequence[str]) -> dict[str, Document]:
+    """A damaged text is read as far as it can be, since the store must still open."""
+    query = select(FactRow.uid, FactRow.entity, cast(FactRow.text, LargeBinary))
+    rows = conn.execute(query.where(col(FactRow.uid).in_(each(uids))))
+    return {uid: document(uid, entity, raw.decode(errors="replace")) for uid, entity, raw in rows}
+
+
 def handles(conn: Connection, uids: Iterable[str]) -> dict[str, int]:
     """In the order in which the facts were added."""
     query = f"SELECT uid, number FROM memory_fact WHERE uid IN {EACH} ORDER BY number"

@@ -20,6 +20,7 @@ from satchel.search.queries import (
     unpost,
 )
 from satchel.search.ranking import Hit
+from satchel.search.renewal import renew_posted, renew_some
 from satchel.search.searcher import Searcher, check_query, count_holders
 
 __all__ = [
@@ -41,6 +42,8 @@ __all__ = [
     "merge_some",
     "post",
     "remove",
+    "renew_posted",
+    "renew_some",
     "tallied",
     "unpost",
 ]

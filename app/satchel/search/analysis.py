@@ -8,12 +8,20 @@ from functools import lru_cache
 
 import Stemmer
 
+from satchel.search.folding import fold
 from satchel.search.wordlists import BASE_FORMS, STOP_WORDS
 
 MAX_WORD_CHARS = 64
 MAX_QUERY_TERMS = 128
+LONG_STEM_CHARS = 12  # few English stems are as long
+
+# A text with too few stop words to tell, and with a word long enough to be a compound.
+UNSURE = "unsure"
+COMPOUNDING = ("german", "dutch", "swedish", "danish", "norwegian", UNSURE)
 
 _STOP = {language: frozenset(listed.split()) for language, listed in STOP_WORDS.items()}
+_ANY_STOP = frozenset[str]().union(*_STOP.values())
+_STOP[UNSURE] = _STOP["english"]
 _SCRIPT_STEMMERS = {
     "CYRILLIC": "russian",
     "GREEK": "greek",
@@ -21,46 +29,43 @@ _SCRIPT_STEMMERS = {
     "DEVANAGARI": "hindi",
 }
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not mark their words.
-_UNSPACED = re.compile(
-    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-    "\uf900-\ufaff\U00020000-\U0003ffff]+)"
+UNSPACED_CHARS = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\uf900-\ufaff\U00020000-\U0003ffff"
 )
-# Stop words only as the ends of "don't" and "it's". Not so in "t-test" or "vitamin D".
-_SYMBOL = re.compile(r"(?<![^\s(\"])[dmst](?![\w'\u2019]|\.\w)", re.IGNORECASE)
+UNSPACED = re.compile(f"[{UNSPACED_CHARS}]+")
+# Stop words only as the parts of "don't" and "c'est". Not so in "t-test" or "vitamin D".
+_SYMBOL = re.compile(r"(?<![^\s(\"])[cdmst](?![\w'\u2019]|\.\w|[+#♯♭])", re.IGNORECASE)
+# With "and", "so", "with", "as" or "to" before it. Snowball stems a word differently behind it.
+_ARABIC_ARTICLE = re.compile("^[وف]?(?:[بك]?ال|لل)(?=...)")
+# Folded or plural. Snowball knows it only as a teh marbuta.
+_ARABIC_FEMININE = re.compile("(?:\u0647|(?<=...)\u0627\u062a)$")
 _stemming = threading.Lock()  # a Stemmer serves one thread at a time
-
-
-class _Folding(dict[int, str]):
-    """For `str.translate`: letters, digits and vowel signs stay, accents go, the rest separates."""
-
-    def __missing__(self, code: int) -> str:
-        char = chr(code)
-        category = unicodedata.category(char)
-        if "\u0300" <= char <= "\u036f" or "\ufe00" <= char <= "\ufe0f" or char in "\xad\u200d":
-            self[code] = ""
-        elif category[0] not in "LNM":
-            self[code] = " "
-        elif code < 0x400 or char == "ё":  # Latin and Greek, which are often typed unaccented
-            self[code] = unicodedata.normalize("NFD", char)[0]
-        else:
-            self[code] = char
-        return self[code]
-
-
-_FOLDING = _Folding()
 
 
 def words(text: str) -> list[str]:
     """Folded words, with each character and each pair of an unspaced script as a word."""
-    folded = unicodedata.normalize("NFKC", text).casefold().translate(_FOLDING)
-    spaced = folded if folded.isascii() else _UNSPACED.sub(_characters_and_pairs, folded)
+    folded = fold(text)
+    spaced = folded if folded.isascii() else UNSPACED.sub(_characters_and_pairs, folded)
     return [word[:MAX_WORD_CHARS] for word in spaced.split()]
 
 
 def language_of(text_words: Sequence[str], among: Iterable[str] = STOP_WORDS) -> str:
     """The language with most of its stop words in the text."""
-    distinct = set(text_words)
+    distinct = _ANY_STOP.intersection(text_words)
     return max(among, key=lambda language: len(_STOP[language] & distinct))
+
+
+def language_of_document(text_words: Sequence[str]) -> str:
+    """Like `language_of`, but a heading or a note is not simply taken for English."""
+    stop_words = [*_ANY_STOP.intersection(text_words)]
+    language = language_of(stop_words)
+    if language != "english" or len(_STOP[language].intersection(stop_words)) > 1:
+        return language
+    long = (word for word in text_words if len(word) >= LONG_STEM_CHARS and word.isalpha())
+    return (
+        UNSURE if any(len(_stem(word, language)) >= LONG_STEM_CHARS for word in long) else language
+    )
 
 
 def stems(text_words: Iterable[str], language: str) -> list[str]:
@@ -83,8 +88,8 @@ def content_stems(text_stems: Sequence[str], language: str) -> set[str]:
     return set(text_stems) - _stop_stems(language) or set(text_stems)
 
 
-def query_terms(query: str, languages: Sequence[str], ignoring: Set[str]) -> list[tuple[str, ...]]:
-    """Each word's stems in all these languages, since a query is too short to tell its own.
+def query_words(query: str, languages: Sequence[str], ignoring: Set[str]) -> list[str]:
+    """One word for each term that a query has in a collection with these languages.
 
     Stop words count only where there is nothing else, as in "to be or not to be".
     """
@@ -94,7 +99,10 @@ def query_terms(query: str, languages: Sequence[str], ignoring: Set[str]) -> lis
     certain = [spoken] if len(_STOP[spoken].intersection(found)) > 1 else []
     content = [*content_words(found, {"english", *languages, *certain}), *symbols(query)]
     wanted = [word for word in content if word not in ignoring] or found
-    return list(dict.fromkeys(variants(word, languages) for word in wanted))[:MAX_QUERY_TERMS]
+    distinct: dict[tuple[str, ...], str] = {}
+    for word in wanted:
+        distinct.setdefault(variants(word, languages), word)
+    return list(distinct.values())[:MAX_QUERY_TERMS]
 
 
 def variants(word: str, languages: Sequence[str]) -> tuple[str, ...]:
@@ -103,7 +111,7 @@ def variants(word: str, languages: Sequence[str]) -> tuple[str, ...]:
 
 def length_in_words(terms: Iterable[Sequence[str]]) -> float:
     """A character of an unspaced script makes two terms, and counts as one word."""
-    return sum(0.5 if _UNSPACED.match(term[0]) else 1 for term in terms)
+    return sum(0.5 if UNSPACED.match(term[0]) else 1 for term in terms)
 
 
 def _characters_and_pairs(run: re.Match[str]) -> str:
@@ -115,11 +123,13 @@ def _characters_and_pairs(run: re.Match[str]) -> str:
 def _stem(word: str, language: str) -> str:
     script = unicodedata.name(word[0], "").partition(" ")[0]
     if script == "LATIN":
-        language = "english" if language == "russian" else language
+        language = "english" if language in ("russian", UNSURE) else language
     elif not (language := _SCRIPT_STEMMERS.get(script, "")):
         return word
     if language == "english":
         word = BASE_FORMS.get(word, word)
+    elif language == "arabic":
+        word = _ARABIC_FEMININE.sub("\u0629", _ARABIC_ARTICLE.sub("", word))
     with _stemming:
         return _stemmer(language).stemWord(word) or word
 

@@ -26,7 +26,7 @@ class Analysed(NamedTuple):
 
 def analyse(document: Document) -> Analysed:
     words = analysis.words(document.text)
-    language = analysis.language_of(words)
+    language = analysis.language_of_document(words)
     terms = " ".join(analysis.stems(words, language))
     context = " ".join(analysis.stems(analysis.words(document.context), language))
     return Analysed(document, language, len(words), terms, context)

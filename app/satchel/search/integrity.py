@@ -13,10 +13,11 @@ def problems(conn: Connection, collection: str, documents: Sequence[Document]) -
     due = {each.key: analysis.words(each.text) for each in documents}
     posted = queries.posted_counts(conn, collection)
     keys = {row[0]: row[1] for row in queries.entries_from(conn, collection, 0, with_terms=False)}
+    is_current = queries.is_current(conn, collection)
     sound = sum(
         (words := due.get(keys[number])) is not None
-        and terms.split() == analysis.stems(words, language)
-        and posted.get(number, 0) == len(words)
+        and (terms.split() == analysis.stems(words, language) or not is_current)
+        and posted.get(number, 0) == len(terms.split())
         for number, terms, language in queries.entries(conn, keys)
     )
     if wrong := max(len(due), len(keys)) - sound:

@@ -11,7 +11,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from satchel.search import analysis, queries
+from satchel.search.compounds import Compounds
 from satchel.search.ranking import K1, B, Match, rarity_of
+from satchel.search.terms import KIN_WEIGHT, term_of
 
 MAX_CACHED_POSTINGS = 2_000_000  # about 120 MB
 _ROUNDING = 1e-9  # a ceiling adds the same numbers as a score, in another order
@@ -19,10 +21,10 @@ _RARE_TERMS, _NEWEST_HOLDERS = 4, 32  # where to look for near-duplicates
 
 
 class Term(NamedTuple):
-    counts: dict[int, int]  # how often each entry holds it, the oldest entry first
-    shortest: dict[int, int]  # for each such count, a length that no entry with it is below
+    counts: dict[int, float]  # how often each entry holds it, the oldest entry first
+    shortest: dict[float, int]  # for each such count, a length that no entry with it is below
 
-    def add(self, entry: int, length: int, times: int = 1) -> None:
+    def add(self, entry: int, length: int, times: float = 1) -> None:
         count = self.counts[entry] = self.counts.get(entry, 0) + times
         self.shortest[count] = min(length, self.shortest.get(count, length))
 
@@ -47,6 +49,7 @@ class Postings:
         self._sizes: dict[int, int] = {}  # in distinct content words, once needed
         self._terms: dict[str, Term] = {}
         self._cached = 0
+        self._compounds = Compounds(collection)
 
     def refresh(self, conn: Connection) -> None:
         self._languages, entries, length = queries.totals(conn, self._collection)
@@ -63,8 +66,10 @@ class Postings:
         """The top `n` by BM25, best first."""
         if not self._keys:
             return {}
-        asked = analysis.query_terms(query, self._languages, frozenset())
-        terms = [self._any_of(conn, stems) for stems in asked]
+        words = analysis.query_words(query, self._languages, frozenset())
+        asked = [term_of(word, self._languages) for word in words]
+        kin = self._compounds.kin_of(conn, asked)
+        terms = [self._any_of(conn, own.stems, akin) for own, akin in zip(asked, kin, strict=True)]
         weighed = [(term, rarity_of(len(term.counts), len(self._keys))) for term in terms]
         whole = sum(rarity for _, rarity in weighed)
         return {
@@ -119,7 +124,7 @@ class Postings:
     def _term(self, conn: Connection, stem: str) -> Term:
         if stem not in self._terms:
             holders = queries.holders(conn, self._collection, stem)
-            counts = dict.fromkeys(holders, 1)
+            counts: dict[int, float] = dict.fromkeys(holders, 1)
             # Looking up each holder's length would cost more than the tighter ceiling saves.
             term = self._terms[stem] = Term(counts, {1: 1})
             if len(counts) < len(holders):
@@ -128,18 +133,21 @@ class Postings:
             self._cached += len(counts) + 1
         return self._terms[stem]
 
-    def _any_of(self, conn: Connection, stems: Sequence[str]) -> Term:
-        """One word's stems in several languages, as one term."""
+    def _any_of(self, conn: Connection, stems: Sequence[str], kin: Sequence[str]) -> Term:
+        """One word's stems in several languages, and their kin, as one term."""
         terms = (self._term(conn, stem) for stem in stems)
         *others, merged = sorted(terms, key=lambda term: len(term.counts))
-        if extra := [pair for term in others for pair in term.counts.items()]:
+        extra = [pair for term in others for pair in term.counts.items()]
+        for stem in kin:
+            extra += [(entry, KIN_WEIGHT * n) for entry, n in self._term(conn, stem).counts.items()]
+        if extra:
             merged = Term(merged.counts.copy(), merged.shortest.copy())
             for entry, count in extra:
                 merged.add(entry, self._lengths[entry], count)
         return merged
 
 
-def _shares(entries: set[int], terms: Sequence[dict[int, int]], enough: int) -> dict[int, int]:
+def _shares(entries: set[int], terms: Sequence[dict[int, float]], enough: int) -> dict[int, int]:
     """How many of the terms each entry holds, where that is enough. The rarest term comes first.
 
     Most entries hold one rare term by chance, and are dropped before the common ones are read.
@@ -203,7 +211,7 @@ class _Search:
         if ceiling >= self._needed:
             self._score(entries, [self._terms[place] for place in held])
 
-    def _score(self, entries: set[int], terms: Sequence[tuple[dict[int, int], float]]) -> None:
+    def _score(self, entries: set[int], terms: Sequence[tuple[dict[int, float], float]]) -> None:
         for entry in entries:
             damping = self._fixed + self._per_word * self._lengths[entry]
             score = 0.0

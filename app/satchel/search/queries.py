@@ -6,15 +6,17 @@ the ranking of another. Adding and searching are benchmarked, and so use the dri
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, delete, func, insert, literal
+from sqlalchemy import Connection, Row, Select, delete, func, insert, literal, update
 from sqlmodel import col, select
 
+from satchel.search.analysis import COMPOUNDING
 from satchel.search.documents import Analysed, Document, analyse, occurrences
 from satchel.search.ranking import Posting, Totals
-from satchel.search.tables import EntryRow, TotalsRow, VectorRow
+from satchel.search.tables import EntryRow, OutdatedRow, TotalsRow, VectorRow
+from satchel.search.terms import KIN_WEIGHT, QueryTerm
 from satchel.store.database import note_rebuild
 from satchel.store.queries import EACH, each, listed, rows_changed, run, run_many
 
@@ -22,7 +24,10 @@ SCANNED = "m"  # the collection of messages. It is its own tag, which each entry
 GIST_CHARS = 2000  # more than an embedder reads
 MERGE_PAGES = 100  # written in one step, of 4 kB each
 SIEVED_STEMS = 24  # with more, most rows would pass the sieve anyway
-TABLES = ("search_entry", "search_totals", "search_vector", "search_fts", "search_fts_postings")
+TABLES = (
+    *("search_entry", "search_totals", "search_outdated", "search_vector"),
+    *("search_fts", "search_fts_postings"),
+)
 
 _LAST_NUMBER = "SELECT seq FROM sqlite_sequence WHERE name = 'search_entry'"
 _ADD_ENTRY = """
@@ -38,11 +43,17 @@ SET thread = NULL, position = 0, language = '', length = 0, terms = '', context 
 WHERE number IN {EACH}
 """
 _BLANK_VECTORS = f"UPDATE search_vector SET vector = NULL WHERE entry IN {EACH}"
+_REVISE = (
+    "UPDATE search_entry SET language = ?, length = ?, terms = ?, context = ? WHERE number = ?"
+)
+_IS_COMPOUNDING = f"language IN {COMPOUNDING}"
+_COMPOUNDING = f"""
+SELECT terms FROM search_entry WHERE collection = ? AND number > ? AND {_IS_COMPOUNDING}
+"""
 _SCAN = """
-SELECT key, thread, position, length, terms, context FROM search_entry
+SELECT key, thread, position, length, terms, context, language FROM search_entry
 WHERE collection = ? AND ({})
 """
-_SIEVE = "terms GLOB ?{0} OR context GLOB ?{0}"
 _COUNT = """
 INSERT INTO search_totals (collection, language, entries, length) VALUES (?, ?, ?, ?)
 ON CONFLICT (collection, language)
@@ -89,9 +100,7 @@ def add(conn: Connection, collection: str, documents: Iterable[Document]) -> Non
 def post(conn: Connection, collection: str, analysed: Sequence[Analysed]) -> None:
     """The part of `add` that needs the write lock."""
     mark = tag(collection)
-    numbered = enumerate(analysed, _enter(conn, mark, analysed))
-    rows = ((None, n, _tagged(mark, a.terms), _tagged(mark, a.context)) for n, a in numbered)
-    run_many(conn, _POST, rows)
+    _post(conn, mark, enumerate(analysed, _enter(conn, mark, analysed)))
 
 
 def append(conn: Connection, tallied: Sequence[Analysed]) -> None:
@@ -150,6 +159,49 @@ def clear(conn: Connection, collection: str) -> None:
     run_many(conn, _POST, (_posting(None, row) for row in others))
 
 
+def outdated(conn: Connection) -> dict[str, int]:
+    """By tag, the last entry that may have an earlier version's terms."""
+    return dict(run(conn, "SELECT collection, up_to FROM search_outdated"))
+
+
+def is_current(conn: Connection, collection: str) -> bool:
+    """Whether all its terms are this version's. In a copy made by an earlier one, none are."""
+    has_table = run(conn, "SELECT 1 FROM sqlite_master WHERE name = 'search_outdated'").fetchone()
+    return bool(has_table) and tag(collection) not in outdated(conn)
+
+
+def note_outdated(conn: Connection, mark: str, up_to: int) -> None:
+    """It only ever falls, since another process may be further on."""
+    further = col(OutdatedRow.up_to) > up_to
+    conn.execute(update(OutdatedRow).filter_by(collection=mark).where(further).values(up_to=up_to))
+    conn.execute(delete(OutdatedRow).filter_by(up_to=0))
+
+
+def entries_up_to(
+    conn: Connection, mark: str, number: int, limit: int
+) -> Sequence[Row[*tuple[Any, ...]]]:
+    """Whole rows, the newest first."""
+    query = select(EntryRow).filter_by(collection=mark).where(col(EntryRow.number) <= number)
+    return conn.execute(query.order_by(col(EntryRow.number).desc()).limit(limit)).all()
+
+
+def revise(conn: Connection, mark: str, analysed: Mapping[int, Analysed]) -> None:
+    """Give these entries other terms, unless they have been erased meanwhile."""
+    alive = select(EntryRow).where(
+        col(EntryRow.number).in_(each(analysed)), EntryRow.language != ""
+    )
+    if not (rows := conn.execute(alive.order_by(col(EntryRow.number))).all()):
+        return
+    fresh = {row.number: analysed[row.number] for row in rows}
+    if mark != SCANNED:
+        run_many(conn, _POST, (_posting("delete", row) for row in rows))
+        _post(conn, mark, fresh.items())
+    run_many(conn, _REVISE, ((*new[1:], number) for number, new in fresh.items()))
+    run_many(conn, _COUNT, ((mark, new.language, 1, new.length) for new in fresh.values()))
+    _discount(conn, mark, [(row.language, row.length) for row in rows])
+    note_rebuild(conn)
+
+
 def last_key(conn: Connection, collection: str) -> str | None:
     """The key of the document that was added last."""
     query = select(EntryRow.key).filter_by(collection=tag(collection))
@@ -178,34 +230,59 @@ def totals(conn: Connection, collection: str, only: Set[str] | None = None) -> T
     )
 
 
-def postings(conn: Connection, collection: str, stems: Sequence[str]) -> list[Posting]:
-    """The documents that hold any of these stems."""
+def postings(
+    conn: Connection, collection: str, stems: Sequence[str], kin: Sequence[str] = ()
+) -> list[Posting]:
+    """The documents that hold any of these stems, or of their kin."""
     terms = [tag(collection) + stem for stem in stems]
-    return list(map(Posting._make, run(conn, _POSTINGS.format(",".join("?" * len(terms))), terms)))
+    own = list(map(Posting._make, run(conn, _POSTINGS.format(",".join("?" * len(terms))), terms)))
+    if not kin:
+        return own
+    found = {posting.key: posting for posting in own}
+    for akin in postings(conn, collection, kin):
+        if akin.in_text:
+            held = found.get(akin.key) or akin._replace(in_text=0, in_context=0)
+            found[akin.key] = held._replace(in_text=held.in_text + KIN_WEIGHT * akin.in_text)
+    return list(found.values())
 
 
-def scan(conn: Connection, terms: Sequence[Sequence[str]]) -> list[list[Posting]]:
+def scan(conn: Connection, terms: Sequence[QueryTerm]) -> list[list[Posting]]:
     """The `postings` of each term, from one pass over the scanned collection."""
-    # With no space in front, GLOB skips ahead to a stem's first letter, which is much quicker.
-    patterns = sorted({f"*{stem} *" for stems in terms for stem in stems})
-    if not patterns:
+    if not terms:
         return []
-    if len(patterns) > SIEVED_STEMS:
-        patterns = ["* *"]
-    sieve = " OR ".join(_SIEVE.format(number + 2) for number in range(len(patterns)))
+    sieve, patterns = _sieve(terms)
     found: list[list[Posting]] = [[] for _ in terms]
-    padded = [[f" {stem} " for stem in stems] for stems in terms]
-    for *entry, text, context in run(conn, _SCAN.format(sieve), [SCANNED, *patterns]):
-        for stems, postings in zip(padded, found, strict=True):
-            in_text = in_context = 0
+    sought = {
+        compounds: [
+            (term, [f" {stem} " for stem in term.stems], term.pieces(compounds=compounds), postings)
+            for term, postings in zip(terms, found, strict=True)
+        ]
+        for compounds in (False, True)
+    }
+    for *entry, text, context, language in run(conn, _SCAN.format(sieve), [SCANNED, *patterns]):
+        compounds = language in COMPOUNDING
+        for term, stems, pieces, postings in sought[compounds]:
+            in_text, in_context = 0.0, 0
             for stem in stems:
                 if stem in text:
                     in_text += occurrences(text, stem)
                 if stem in context:
                     in_context += occurrences(context, stem)
+            if pieces and any(map(text.__contains__, pieces)):
+                for stem in term.kin_in(text, compounds=compounds):
+                    in_text += KIN_WEIGHT * occurrences(text, f" {stem} ")
             if in_text or in_context:
                 postings.append(Posting._make((*entry, in_text, in_context)))
     return found
+
+
+def compounding_stems(conn: Connection, collection: str, after: int) -> tuple[int, set[str]]:
+    """The last entry's number, and the stems of later ones in languages that make compounds."""
+    stems: set[str] = set()
+    for (terms,) in run(conn, _COMPOUNDING, [tag(collection), after]):
+        stems.update(terms.split())
+    (last,) = run(conn, _LAST_NUMBER).fetchone() or (0,)
+    return last, stems
 
 
 def holders(conn: Connection, collection: str, stem: str) -> list[int]:
@@ -316,6 +393,30 @@ def _enter(conn: Connection, mark: str, analysed: Sequence[Analysed]) -> int:
     run_many(conn, _ADD_ENTRY, entries)
     run_many(conn, _COUNT, ((mark, each.language, 1, each.length) for each in analysed))
     return int(last) + 1
+
+
+def _post(conn: Connection, mark: str, numbered: Iterable[tuple[int, Analysed]]) -> None:
+    rows = ((None, n, _tagged(mark, a.terms), _tagged(mark, a.context)) for n, a in numbered)
+    run_many(conn, _POST, rows)
+
+
+def _sieve(terms: Sequence[QueryTerm]) -> tuple[str, list[str]]:
+    """A condition that every row with one of these terms meets, and its patterns."""
+    # With no space in front, GLOB skips ahead to a stem's first letter, which is much quicker.
+    stems = {f"*{stem} *" for term in terms for stem in term.stems}
+    if len(stems) > SIEVED_STEMS:
+        return "terms != '' OR context != ''", []
+    kin = {f"*{piece}*" for term in terms for piece in _shortest(term.pieces(compounds=False))}
+    parts = {f"*{piece}*" for term in terms for piece in _shortest(term.parts + term.ends)}
+    tests = ["terms GLOB ?"] * len(stems | kin) + ["context GLOB ?"] * len(stems)
+    if parts:
+        tests.append(f"({_IS_COMPOUNDING} AND ({' OR '.join(['terms GLOB ?'] * len(parts))}))")
+    return " OR ".join(tests), [*(stems | kin), *stems, *parts]
+
+
+def _shortest(pieces: Sequence[str]) -> list[str]:
+    """Whatever holds one of the pieces holds one of these."""
+    return [one for one in pieces if not any(other in one and other != one for other in pieces)]
 
 
 def _discount(conn: Connection, mark: str, gone: Iterable[Sequence[Any]]) -> None:

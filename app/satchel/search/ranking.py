@@ -24,7 +24,7 @@ class Posting(NamedTuple):
     thread: str | None
     position: int
     length: int
-    in_text: int
+    in_text: float  # a word that is only akin counts as part of one
     in_context: int
 
 

@@ -14,8 +14,10 @@ from sqlalchemy import Connection
 
 from satchel.base.limits import check_text, whole_number
 from satchel.search import analysis, queries, ranking
+from satchel.search.compounds import Compounds
 from satchel.search.postings import Postings, WordOverlap
-from satchel.search.ranking import Hit, Match
+from satchel.search.ranking import Hit, Match, Posting
+from satchel.search.terms import QueryTerm, term_of
 from satchel_models.embedder import Embedder
 from satchel_models.errors import ModelError
 
@@ -41,9 +43,11 @@ def count_holders(
 ) -> tuple[dict[str, int], int]:
     """How many documents hold each of these folded words, and how many there are in all."""
     languages, entries, _ = queries.totals(conn, collection)
+    terms = {word: term_of(word, languages) for word in words[: analysis.MAX_QUERY_TERMS]}
+    kin = Compounds(collection).kin_of(conn, list(terms.values()))
     counts = {
-        word: len(queries.postings(conn, collection, analysis.variants(word, languages)))
-        for word in words[: analysis.MAX_QUERY_TERMS]
+        word: len(queries.postings(conn, collection, term.stems, akin))
+        for (word, term), akin in zip(terms.items(), kin, strict=True)
     }
     return counts, entries
 
@@ -58,6 +62,7 @@ class Searcher:
         self.embedder = embedder
         self.graphs = graphs
         self._postings: dict[str, Postings] = {}
+        self._compounds: dict[str, Compounds] = {}
         self._vectors: dict[str, Vectors] = {}
         self._lock = threading.Lock()
 
@@ -70,20 +75,20 @@ class Searcher:
         *,
         ignoring: Set[str] = frozenset(),
         only: Set[str] | None = None,
+        unfinished: bool = False,
     ) -> list[Hit]:
         """The best first, having scored every match. `ignoring` adds to the stop words.
 
-        With `only`, the ranking is that of a collection which holds no other keys.
+        With `only`, the ranking is that of a collection which holds no other keys. With
+        `unfinished`, a word also finds the scanned documents with a word that starts with it.
         """
         query = query[:MAX_QUERY_CHARS]
         totals = queries.totals(conn, collection, only)
         if not totals.entries:
             return []
-        terms = analysis.query_terms(query, totals.languages, ignoring)
-        if collection == queries.SCANNED:
-            postings = queries.scan(conn, terms)
-        else:
-            postings = [queries.postings(conn, collection, stems) for stems in terms]
+        words = analysis.query_words(query, totals.languages, ignoring)
+        terms = [term_of(word, totals.languages, unfinished=unfinished) for word in words]
+        postings = self._look_up(conn, collection, terms)
         if only is not None:
             postings = [[each for each in found if each.key in only] for found in postings]
         matches = ranking.match(postings, totals)
@@ -93,7 +98,8 @@ class Searcher:
         if only is not None:
             cosines = {key: cosine for key, cosine in cosines.items() if key in only}
         foreign = 2 * sum(map(bool, postings)) < len(postings)
-        return ranking.fuse(matches, cosines, k, analysis.length_in_words(terms), foreign=foreign)
+        length = analysis.length_in_words(term.stems for term in terms)
+        return ranking.fuse(matches, cosines, k, length, foreign=foreign)
 
     def search_among(
         self,
@@ -146,6 +152,16 @@ class Searcher:
         vectors = Vectors(collection, self.embedder.name, self.graphs and self.graphs / name)
         vectors.refresh(conn)
         return vectors
+
+    def _look_up(
+        self, conn: Connection, collection: str, terms: Sequence[QueryTerm]
+    ) -> list[list[Posting]]:
+        if collection == queries.SCANNED:
+            return queries.scan(conn, terms)
+        with self._lock:
+            kin = self._compounds.setdefault(collection, Compounds(collection)).kin_of(conn, terms)
+        pairs = zip(terms, kin, strict=True)
+        return [queries.postings(conn, collection, term.stems, akin) for term, akin in pairs]
 
     def _fresh_postings(self, conn: Connection, collection: str) -> Postings:
         if collection not in self._postings:

@@ -10,10 +10,10 @@ from satchel.store.tables import Base
 
 
 class EntryRow(Base, table=True):
-    """One that is scanned is never deleted and never grows: it is blanked where it lies.
+    """One that is scanned is never deleted: it is blanked where it lies.
 
-    SQLite then moves no row, and so leaves no stale copy. Whatever does delete from this table or
-    from `search_vector` must make a rebuild due.
+    SQLite then moves no row, and so leaves no stale copy. Whatever lets a row grow, or deletes from
+    this table or from `search_vector`, must make a rebuild due.
     """
 
     __tablename__ = "search_entry"
@@ -43,6 +43,15 @@ class TotalsRow(Base, table=True):
     language: str = Field(primary_key=True)
     entries: int
     length: int
+
+
+class OutdatedRow(Base, table=True):
+    """A collection's entries up to this number have the terms that an earlier version gave them."""
+
+    __tablename__ = "search_outdated"
+
+    collection: str = Field(primary_key=True)
+    up_to: int
 
 
 class VectorRow(Base, table=True):

@@ -48,12 +48,47 @@ STOP_WORDS = {
         naar niet of om ook op te tot uit van voor waar waarom wanneer was wat welke werd wie wordt
         ze zich zijn
     """,
+    "swedish": """
+        alla ar att av blev blir da de dem den denna det detta du efter eller en ett for fran han
+        har hon hur i inte jag kan med mellan mycket nar och ocksa om pa sig ska som vad varfor vem
+        vi vid vilka vilken vilket
+    """,
+    "danish": """
+        af alle at blev bliver da de dem den denne der det dette du efter eller en er et for fra han
+        har hun hvad hvem hvilke hvilken hvor hvordan hvorfor i ikke jeg kan med meget mellem nar og
+        ogsa om pa sig skal som til ved vi
+    """,
+    "norwegian": """
+        alle at av ble blir da de dem den denne der det dette du eller en er et etter for fra han
+        har hun hva hvem hvilke hvilken hvor hvordan hvorfor i ikke jeg kan med mellom mye nar og
+        ogsa om pa seg skal som til ved vi
+    """,
     "russian": """
         а без бы был была были было в во вы где да для до его ее если же за и из или их к как какая
         какие какой когда кто ли мы на не нет но о об он она они от по почему при с сколько со так
         такое то ты у что это я
     """,  # noqa: RUF001
 }
+
+# The longer endings that each stemmer takes off, by which a word that is half typed is finished.
+ENDINGS = {
+    "english": """
+        able ably ally ance ant ate ated ating ation ative ator ed ement ence ent fully ible ical
+        ies ing ion ism ities ity ive ivity ization ize ized izing ly ment ness ous ously
+    """,
+    "spanish": "able acion aciones ado amente amiento ando ante ar encia idad ido iendo ismo ista",
+    "french": "able aient ance ant ateur ation ement ence er euse ique isme iste ite ive",
+    "german": "en end er heit ig isch keit lich lichkeit ung ungen",
+    "italian": "abile amente amento ando are ato azione azioni endo enza ere ire ismo ista ita",
+    "portuguese": "ado amente amento ando ante ar avel endo er idade ido ismo ista",
+    "dutch": "baar en end heden heid ig ing ingen lijk",
+    "swedish": "ande are arna else en ende erna heten lig orna",
+    "danish": "else en ende ene erne et hed heden lig",
+    "norwegian": "else en ende ene er et het heten lig",
+    "russian": "ами ание ать ение ения ить ный ого ому ость ости ться ыми",  # noqa: RUF001
+}
+# "The", "and", "in", "to", "from", "that" and "as", alone and together.
+HEBREW_PREFIXES = ("ה", "ו", "ב", "ל", "מ", "ש", "כ", "וה", "וב", "ול", "מה", "שה")  # noqa: RUF001
 
 # English forms that no suffix rule reaches: "What did she buy?" must find "I bought a kite".
 # Each group is a base form and then its others. Forms that are common words of their own, such as

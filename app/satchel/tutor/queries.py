@@ -112,6 +112,11 @@ def passages(conn: Connection, scope: str | None) -> list[tuple[str, Passage]]:
     return [(row.id, Passage(row.text, row.page, row.heading)) for row in rows]
 
 
+def passages_by_id(conn: Connection, ids: Sequence[str]) -> dict[str, Passage]:
+    rows = conn.execute(select(PassageRow).where(col(PassageRow.id).in_(each(ids))))
+    return {row.id: Passage(row.text, row.page, row.heading) for row in rows}
+
+
 def chunk_ids_only_in(conn: Connection, scopes: Sequence[str]) -> set[str]:
     inside = col(PassageRow.scope).in_(each(scopes))
     ids = set(conn.scalars(select(PassageRow.id).where(inside)))

@@ -8,6 +8,8 @@ import json
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import TypeVar
 
+from sqlalchemy import Connection
+
 from satchel import search
 from satchel.chat.ops import withdraw
 from satchel.documents import Passage
@@ -29,6 +31,10 @@ class _OvertakenError(Exception):
 
 def collection(topic: str) -> str:
     return f"topic:{topic}"
+
+
+def indexed_chunks(conn: Connection, ids: Sequence[str]) -> dict[str, search.Document]:
+    return {id: _document(id, each) for id, each in queries.passages_by_id(conn, ids).items()}
 
 
 def _steps(store: Store) -> Iterator[None]:

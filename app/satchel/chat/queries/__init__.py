@@ -5,10 +5,12 @@ benchmarks need. The rest goes through the tables' models.
 """
 
 from satchel.chat.queries.across import (
+    Indexable,
     find_message,
     header,
     headers,
     messages_after,
+    messages_at,
     numbered,
     scopes_citing,
     sessions_with,
@@ -18,12 +20,14 @@ from satchel.chat.queries.view import TITLE, SessionPreview, SessionView
 
 __all__ = [
     "TITLE",
+    "Indexable",
     "SessionPreview",
     "SessionView",
     "find_message",
     "header",
     "headers",
     "messages_after",
+    "messages_at",
     "numbered",
     "scopes_citing",
     "sessions_with",

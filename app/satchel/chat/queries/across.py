@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func
 from sqlmodel import col, select
@@ -39,15 +40,25 @@ SELECT scope FROM turn UNION SELECT scope FROM session WHERE id IN (
         json_each(iif(instr(o.payload, ?) AND json_valid(o.payload), o.payload, '{{}}'), ?) cited
     WHERE m.answers AND cited.value IN {EACH})
 """
-_AFTER = f"""
+_INDEXABLE = f"""
 SELECT m.number, m.session_id, CAST(m.depth AS INTEGER), CAST(o.payload AS BLOB)
-FROM message m {WITH_OP} WHERE m.number > ? ORDER BY m.number LIMIT ?
+FROM message m {WITH_OP}
 """
+_AFTER = f"{_INDEXABLE} WHERE m.number > ? ORDER BY m.number LIMIT ?"
+_AT = f"{_INDEXABLE} WHERE m.number IN {EACH}"
 _NUMBERED = f"""
 {COLUMNS}, asked.number FROM message asked
 JOIN message m ON m.number = iif(asked.weft = {Weft.TWIN}, asked.parent, asked.number) {WITH_OP}
 WHERE asked.number IN {EACH}
 """
+
+
+class Indexable(NamedTuple):
+    number: int
+    session_id: str
+    depth: int
+    at: int
+    text: str
 
 
 def headers(conn: Connection, session_id: str | None = None) -> list[SessionHeader]:
@@ -107,26 +118,20 @@ def numbered(conn: Connection, numbers: Iterable[int]) -> dict[int, Message]:
     return {row[-1]: stored.message for row in rows for stored in decode([row[:-1]])}
 
 
-def messages_after(
-    conn: Connection, number: int, limit: int, max_chars: int
-) -> list[tuple[int, str, int, int, str]]:
-    """The number, session, depth, time and text of those stored after a message.
-
-    The one that reaches `max_chars` is the last.
-    """
+def messages_after(conn: Connection, number: int, limit: int, max_chars: int) -> list[Indexable]:
+    """Those stored after a message. The one that reaches `max_chars` is the last."""
     found = []
     rows = run(conn, _AFTER, [number, limit])
-    for stored, session_id, depth, payload in rows:
-        at, text = 0, ""
-        with suppress(*DAMAGE):  # a damaged one must not stop the index
-            body = json.loads(payload)
-            content = body.get("content", body.get("extra", {}).get("content"))
-            at, text = int(body["at"]), text_of(content)
-        found.append((stored, session_id, depth, at, text))
-        if (max_chars := max_chars - len(text)) <= 0:
+    for row in rows:
+        found.append(_indexable(*row))
+        if (max_chars := max_chars - len(found[-1].text)) <= 0:
             break
     rows.close()
     return found
+
+
+def messages_at(conn: Connection, numbers: Iterable[int]) -> list[Indexable]:
+    return [_indexable(*row) for row in run(conn, _AT, [listed(numbers)])]
 
 
 def thread_ends(conn: Connection, role: str, text: str, depth: int) -> list[tuple[str, str]]:
@@ -138,3 +143,12 @@ def thread_ends(conn: Connection, role: str, text: str, depth: int) -> list[tupl
 def scopes_citing(conn: Connection, detail: str, ids: Iterable[str]) -> list[str]:
     """Where a reply lists one of `ids` under `detail`, or one that is still owed might."""
     return [scope for (scope,) in run(conn, _CITING, [detail, f"$.reply.{detail}", listed(ids)])]
+
+
+def _indexable(number: int, session_id: str, depth: int, payload: bytes) -> Indexable:
+    at, text = 0, ""
+    with suppress(*DAMAGE):  # a damaged one must not stop the index
+        body = json.loads(payload)
+        content = body.get("content", body.get("extra", {}).get("content"))
+        at, text = int(body["at"]), text_of(content)
+    return Indexable(number, session_id, depth, at, text)
