@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from satchel.client.models import Download
     from satchel.client.progress import TopicProgress
     from satchel.client.quiz import QuizReport
-    from satchel.client.sessions import SessionInfo
+    from satchel.client.sessions import SessionHit, SessionInfo
     from satchel.documents import UnreadableFile
     from satchel.memory import Edge, Fact, Memory, Recalled, Remembered
     from satchel.prompt.budget import Context
@@ -87,6 +87,7 @@ __all__ = [
     "ReplyStream",
     "Satchel",
     "SatchelError",
+    "SessionHit",
     "SessionInfo",
     "SignInError",
     "Skipped",

@@ -7,10 +7,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from satchel import Chat, ContextReport, Message, NotFound, Satchel, SessionInfo
+from satchel import Chat, ContextReport, Message, NotFound, Satchel, SessionHit, SessionInfo
 from satchel.api.routes import App, Body, IdempotencyKey, Name, Segment, Text, group
 from satchel.chat import strategy
 from satchel.chat.strategy import check_metadata
+from satchel.search.excerpts import marks_in
 from satchel.tutor.lesson import Mode
 
 routes = group("sessions")
@@ -40,6 +41,11 @@ class Settings(Body):
 class NewSession(Settings):
     id: Name | None = None
     local_only: bool = False
+
+
+class ShownText(Body):
+    text: Text
+    query: Text
 
 
 class Pin(Body):
@@ -130,6 +136,19 @@ def keep_session(app: App, id: Segment) -> Session:
 def search_messages(app: App, q: str, k: int = 10) -> list[Message]:
     """Messages of any session and branch, best first."""
     return app.sessions.search(q, k)
+
+
+@routes.get("/search/hits")
+def list_hits(app: App, q: str, k: int = 10) -> list[SessionHit]:
+    """Titles and messages, also by the start of a word, with the places that match."""
+    return app.sessions.hits(q, k)
+
+
+@routes.post("/page/marks", include_in_schema=False)
+def mark_text(body: ShownText) -> dict[str, object]:
+    """For a message as the page shows it, whose places are not those of its Markdown."""
+    marks, place = marks_in(body.text, body.query)
+    return {"marks": marks, "place": place}
 
 
 @routes.get("/sessions/{id}/context")

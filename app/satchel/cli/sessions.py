@@ -20,7 +20,7 @@ def register(commands: Commands) -> None:
     show = command(verbs, "show", _show, "print a session's messages", json=True)
     show.add_argument("id")
     show.add_argument("--all-branches", action="store_true", help="not just the active thread")
-    search = command(verbs, "search", _search, "find messages by their words", json=True)
+    search = command(verbs, "search", _search, "find messages and titles", json=True)
     search.add_argument("text")
     search.add_argument("-k", type=int, default=10, help="how many (default: %(default)s)")
     delete = command(verbs, "delete", _delete, "delete a session on every device", json=True)
@@ -62,9 +62,16 @@ def _show(args: Namespace) -> None:
 
 def _search(args: Namespace) -> None:
     with open_app(args) as app:
-        found = app.sessions.search(args.text, args.k)
-    none = "No message has those words."
-    print_listing(args, found, lambda m: (m.session_id, m.role, one_line(m.content)), none)
+        hits = app.sessions.hits(args.text, args.k)
+    if args.json:
+        print_json([hit.message for hit in hits if hit.message])
+        return
+    rows = [
+        (hit.session_id, hit.message.role if hit.message else "title", hit.snippet or hit.title)
+        for hit in hits
+    ]
+    none = "No message or title has those words."
+    print_listing(args, rows, lambda row: (*row[:2], one_line(row[2].text)), none)
 
 
 def _delete(args: Namespace) -> None:

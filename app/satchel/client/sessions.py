@@ -14,6 +14,7 @@ from satchel.chat.index import MessageIndex
 from satchel.chat.records import Change, Message, SessionHeader
 from satchel.chat.rescue import RESCUED_FROM
 from satchel.search import check_query
+from satchel.search.excerpts import MarkedText, snippet, whole_match
 from satchel.store import Store
 from satchel.tutor.lesson import subject_of
 
@@ -24,6 +25,14 @@ class SessionInfo(SessionHeader):
     topic: str | None
     validation_target: str | None
     rescued_from: str | None = None  # the deleted session whose unseen messages these are
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SessionHit:
+    session_id: str
+    title: MarkedText
+    message: Message | None  # None where only the title matches
+    snippet: MarkedText | None
 
 
 class Sessions:
@@ -74,6 +83,34 @@ class Sessions:
         """Messages of any session and branch, best first. The query is plain words."""
         check_query(query, k)
         return self._index().find(query, k)
+
+    def hits(self, query: str, k: int = 10) -> builtins.list[SessionHit]:
+        """A search to show while it is typed: a word may be unfinished, and titles count too.
+
+        A session whose title holds every word comes first, with its best message if it has one.
+        """
+        check_query(query, k)
+        messages = self._index().find(query, k, unfinished=True)
+        with self._store().read() as conn:
+            titles = {header.id: header.title for header in queries.headers(conn)}
+        named = {id: found for id, title in titles.items() if (found := whole_match(title, query))}
+        leading: dict[str, Message | None] = {}
+        others = []
+        for each in messages:
+            if each.session_id in named and each.session_id not in leading:
+                leading[each.session_id] = each
+            else:
+                others.append((each.session_id, each))
+        ranked = [*leading.items(), *((id, None) for id in named if id not in leading), *others]
+        return [
+            SessionHit(
+                session_id=id,
+                title=named.get(id) or MarkedText(titles.get(id, id), []),
+                message=message,
+                snippet=snippet(message.content, query) if message else None,
+            )
+            for id, message in ranked[:k]
+        ]
 
     def subscribe(self, callback: Callable[[Change], object]) -> Callable[[], None]:
         """Hear of what this process writes or pulls. Returns the function that unsubscribes."""
