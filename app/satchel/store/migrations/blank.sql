@@ -355,12 +355,18 @@ CREATE TABLE stock_spending (
     PRIMARY KEY (day)
 );
 
+CREATE TABLE search_outdated (
+    collection VARCHAR NOT NULL,
+    up_to INTEGER NOT NULL,
+    PRIMARY KEY (collection)
+);
+
 CREATE TABLE alembic_version (
     version_num VARCHAR(32) NOT NULL,
     CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
 );
 
-INSERT INTO alembic_version VALUES ('0011');
+INSERT INTO alembic_version VALUES ('0012');
 
 CREATE INDEX ix_answer_id ON answer (id);
 
