@@ -80,7 +80,7 @@ REFUSED = {
     "nothing.pdf": (b"", "empty", "empty"),
     "blank.html": (b"<script>app()</script>", "empty", "empty"),
     "deep.html": (b"<b>" * 3000 + b"text", "too_large", "nested"),
-    "slides.pptx": (b"PK", "unsupported", ".pdf"),
+    "slides.zip": (b"PK", "unsupported", ".pdf"),
 }
 
 

@@ -27,11 +27,14 @@ class Block:
     """A unit that is cut only where it cannot fit in a passage."""
 
     text: str
-    kind: Literal["paragraph", "heading", "item", "row", "code"] = "paragraph"
+    kind: Literal["paragraph", "heading", "item", "row", "code", "break"] = "paragraph"
     level: int = 0  # of a heading
-    page: int | None = None
+    page: int | None = None  # or slide
     header: str = ""  # of a row: its table's header
+    anchor: int | None = None  # its row, cell or second: like a page, but a passage may cross it
 
+
+BREAK = Block("", "break")  # ends the passage
 
 Cell = Sequence[Block]
 

@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import Literal
 
 from satchel.base.text import COMMON, DECLARABLE, NotText, Undecodable, decode
 from satchel.documents.blocks import Block, clean
 from satchel.documents.refusals import MIB, FileFault
 
 MAX_TEXT_BYTES = 20 * MIB
+
+PageUnit = Literal["page", "slide", "row", "cell", "second"]
 
 
 def unheard(*_: object) -> None:
@@ -42,6 +45,7 @@ class FileFormat:
     suffixes: tuple[str, ...]  # the usual one first
     reader: str  # a module in `readers` with `read(file)`, imported when first needed
     max_bytes: int
+    unit: PageUnit = "page"  # what the `page` of its passages counts
 
     def read(self, file: CourseFile) -> Iterable[Block]:
         blocks: Iterable[Block] = import_module(f"{__package__}.readers.{self.reader}").read(file)
@@ -55,6 +59,14 @@ FORMATS = (
     FileFormat("PDF", (".pdf",), "pdf", 200 * MIB),
     FileFormat("DOCX", (".docx",), "docx", 200 * MIB),
     FileFormat("EPUB", (".epub",), "epub", 200 * MIB),
+    FileFormat("ODT", (".odt",), "odt", 200 * MIB),
+    FileFormat("PPTX", (".pptx", ".ppsx", ".pptm"), "pptx", 200 * MIB, "slide"),
+    FileFormat("ODP", (".odp",), "odp", 200 * MIB, "slide"),
+    FileFormat("XLSX", (".xlsx", ".xlsm"), "xlsx", 200 * MIB, "row"),
+    FileFormat("ODS", (".ods",), "ods", 200 * MIB, "row"),
+    FileFormat("CSV", (".csv", ".tsv"), "csv", MAX_TEXT_BYTES, "row"),
+    FileFormat("notebooks", (".ipynb",), "notebook", 100 * MIB, "cell"),
+    FileFormat("subtitles", (".srt", ".vtt"), "subtitles", MAX_TEXT_BYTES, "second"),
 )
 
 

@@ -25,7 +25,7 @@ class Passage:
     """A piece of a document, small enough to quote in a prompt."""
 
     text: str
-    page: int | None = None  # counted from 1, in a PDF
+    page: int | None = None  # where it begins, counted from 1 in the unit of its format
     heading: str = ""  # the path, as in "Forces > Friction"
 
 
@@ -37,10 +37,10 @@ class _Section:
 
 def pack(blocks: Iterable[Block]) -> list[Passage]:
     return [
-        Passage(text, page, section.path)
+        Passage(text, page or anchor, section.path)
         for section in _sections(_cleaned(blocks))
         for page, on_page in groupby(section.blocks, lambda block: block.page)
-        for text in _fill(on_page)
+        for text, anchor in _fill(on_page)
     ]
 
 
@@ -49,7 +49,7 @@ def _cleaned(blocks: Iterable[Block]) -> Iterator[Block]:
         text = clean(block.text).strip("\n").rstrip()
         if block.kind == "heading" and size(text) > _LONGEST_HEADING:
             yield replace(block, text=text, kind="paragraph")
-        elif text:
+        elif text or block.kind == "break":
             yield replace(block, text=text, header=clean(block.header))
 
 
@@ -58,6 +58,9 @@ def _sections(blocks: Iterable[Block]) -> list[_Section]:
     sections = [_Section()]
     trail: list[Block] = []
     for block in blocks:
+        if block.kind == "break":
+            sections.append(_Section(sections[-1].path))
+            continue
         if block.kind == "heading":
             current = sections[-1].blocks
             if current and not (current[-1].kind == "heading" and current[-1].level < block.level):
@@ -68,24 +71,27 @@ def _sections(blocks: Iterable[Block]) -> list[_Section]:
     return sections
 
 
-def _fill(blocks: Iterable[Block]) -> Iterator[str]:
-    text, previous = "", None
+def _fill(blocks: Iterable[Block]) -> Iterator[tuple[str, int | None]]:
+    """Each passage's text, and the anchor of the block in which it begins."""
+    text, previous, anchor = "", None, None
     for block in blocks:
         header = f"{block.header}\n" if 0 < size(block.header) <= SMALL else ""
         # Leave room for a short lead, so that a heading or a header is not stranded.
         lead = size(text) + 1 if previous == "heading" and size(text) < SMALL else size(header)
         gap = "\n" if block.kind == previous and block.kind in ("item", "row") else "\n\n"
         first, *rest = _cut(block.text, LARGEST - lead, code=block.kind == "code")
-        joined = text + gap + first if text else header + first
-        if text and size(joined) > _capacity(text, first):
-            yield text
-            joined = header + first
-        text, previous = joined, block.kind
+        if text and size(joined := text + gap + first) <= _capacity(text, first):
+            text = joined
+        else:
+            if text:
+                yield text, anchor
+            text, anchor = header + first, block.anchor
+        previous = block.kind
         for part in rest:
-            yield text
-            text = header + part
+            yield text, anchor
+            text, anchor = header + part, block.anchor
     if text:
-        yield text
+        yield text, anchor
 
 
 def _capacity(text: str, addition: str) -> float:

@@ -9,6 +9,7 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import SQLModel, col, select
 
 from satchel.documents import Passage
+from satchel.documents.locations import location_of
 from satchel.prompt.material import Chunk
 from satchel.store.queries import each, load, run, run_many
 from satchel.tutor.records import Source
@@ -141,7 +142,7 @@ def resolve(conn: Connection, topic: str, ids: Sequence[str]) -> list[Chunk]:
 def _chunks(conn: Connection, query: Select[PassageRow, str]) -> dict[str, Chunk]:
     found = {}
     for row in conn.execute(query):
-        location = ", ".join(filter(None, [row.page and f"p. {row.page}", row.heading]))
+        location = location_of(row.name, row.page, row.heading)
         found[row.id] = Chunk(row.id, row.text, row.name, location)
     return found
 

@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 from satchel import search
 from satchel.chat.ops import withdraw
 from satchel.documents import Passage
+from satchel.documents.locations import unit_of
 from satchel.store import Chore, RowsChanged, Store
 from satchel.store.database import note_rebuild
 from satchel.tutor import queries
@@ -102,7 +103,8 @@ def _settle(store: Store, topic: str, name: str) -> Generator[None, None, dict[s
     row["digest"] = digest(each for _, each in passages)
     # A heading with nothing under it, such as an author's name, is its passage's whole text.
     headings = (each.heading for _, each in passages if not each.heading.endswith(each.text))
-    row["headings"] = json.dumps(list(dict.fromkeys(headings)))
+    # Steps are made of these, and the name of a spreadsheet's sheet is none.
+    row["headings"] = json.dumps([] if unit_of(name) == "row" else list(dict.fromkeys(headings)))
     _put_in_force(store, topic, name, row)
     return {id: size for id, size in others.items() if id in indexed and id not in chunks}
 

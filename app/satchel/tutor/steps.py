@@ -14,6 +14,7 @@ from functools import cached_property, lru_cache
 
 from satchel.base.errors import InvalidInput
 from satchel.base.limits import check_text
+from satchel.documents.locations import heading_in
 from satchel.search import analysis
 
 MAX_STEPS = 5000
@@ -29,7 +30,8 @@ _APPARATUS = re.compile(
     r"(?i)[\W\d]*((table of )?contents|(section |chapter )?(summary|review)|glossary|key terms"
     r"|(section )?learning (objectives|outcomes)|(\w+ )?(exercises|problems|questions)|index"
     r"|references|bibliography|footnotes|see also|further reading|external links"
-    r"|abstract|acknowledge?ments|copyright|solution|discussion|strategy)\W*"
+    r"|abstract|acknowledge?ments|copyright|solution|discussion|strategy"
+    r"|slide \d+|thank you|thanks)\W*"
 )
 
 
@@ -70,7 +72,7 @@ class Outline:
 
     def place(self, text: str, location: str = "") -> str | None:
         """The step that is a heading above its passage, or else shares its rarest words."""
-        for heading in reversed(re.sub(r"^p\. \d+(, )?", "", location).split(PATH_SEPARATOR)):
+        for heading in reversed(heading_in(location).split(PATH_SEPARATOR)):
             if step := self.find(heading):
                 return step.text
         scores: dict[int, float] = defaultdict(float)

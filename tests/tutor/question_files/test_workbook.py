@@ -5,6 +5,8 @@ from datetime import date, time
 
 import pytest
 from openpyxl import Workbook
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 
 from tests.tutor.question_files.reading import good, only, pairs, read, refusal
 
@@ -68,6 +70,7 @@ def test_a_cell_reads_as_it_was_typed(value, number_format, answer):
         (time(3, 4), "h:mm", "ratio"),
         ("=6*7", None, "no saved result"),
         ("#DIV/0!", None, "#DIV/0!"),
+        (CellRichText(TextBlock(InlineFont(strike=True), "not "), "wet"), None, "struck-out"),
     ],
 )
 def test_what_excel_may_have_changed_is_skipped(value, number_format, cause):

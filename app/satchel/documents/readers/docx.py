@@ -16,6 +16,8 @@ from satchel.documents.readers import notation, symbols
 from satchel.documents.readers.archive import MAX_MARKUP_BYTES, Archive
 from satchel.documents.readers.office_maths import equation_text
 from satchel.documents.readers.omissions import (
+    COMMENT,
+    DELETION,
     EMBEDDED,
     HIDDEN,
     STRUCK,
@@ -35,8 +37,6 @@ _REMOVED = {"del", "moveFrom", "Fallback"}  # tracked deletions, and second copi
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _DRAWINGS = {"drawing", "pict", "object", "AlternateContent"}
 _GAP = "\ufdd2"  # a non-character, where runs were left out
-_DELETION = Omission("tracked deletion", "tracked deletions", "Reject any that should stand.")
-_COMMENT = Omission("comment", "comments", "Move any that the learner needs into the text.")
 _SHIFT = 4  # half-points by which text is raised or lowered to pass for a script
 
 
@@ -164,7 +164,7 @@ class _WordDocument:
         """Word splits runs at will, so neighbours alike are joined to be raised or left out."""
         for deletion in paragraph.iterfind("{*}del"):
             deleted = "".join(each.text or "" for each in deletion.iter("{*}delText", "{*}t"))
-            self._omissions.add(_DELETION, deleted, bool(deleted.strip()))
+            self._omissions.add(DELETION, deleted, bool(deleted.strip()))
         text = ""
         runs = _outermost(paragraph, "r", "oMath", "fldSimple")
         for manner, alike in groupby(runs, partial(self._manner, paragraph)):
@@ -211,7 +211,7 @@ class _WordDocument:
             elif tag == "fldChar":
                 text += field_text(child, self._omissions)
             elif tag == "commentReference":
-                self._omissions.add(_COMMENT)
+                self._omissions.add(COMMENT)
             elif (note := self._notes.pop((tag, attribute(child, "id")), None)) is not None:
                 self._notes_cited += 1
                 text += (mark := f"[{self._notes_cited}]")

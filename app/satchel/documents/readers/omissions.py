@@ -62,6 +62,8 @@ NUMBERING = Omission(
 HIDDEN = Omission(
     "piece of hidden text", "pieces of hidden text", "Show any that the learner needs."
 )
+DELETION = Omission("tracked deletion", "tracked deletions", "Reject any that should stand.")
+COMMENT = Omission("comment", "comments", "Move any that the learner needs into the text.")
 MEDIA = Omission(
     "recording or embedded page",
     "recordings or embedded pages",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from satchel.documents.blocks import Block, unwrap
 from satchel.documents.readers import diagrams
+from satchel.documents.readers.descriptions import NOT_A_DESCRIPTION
 from satchel.documents.readers.omissions import (
     EMBEDDED,
     FORMULA,
@@ -21,11 +22,6 @@ _DIAGRAM = Omission(
     "diagram or chart", "diagrams or charts", "Put what each shows into a list or table."
 )
 _EQUATION_EDITORS = re.compile(r"(?i)equation|mathtype|dsmt|\.math")
-# What Word writes by itself is a guess, or the name of a file.
-_NOT_A_DESCRIPTION = re.compile(
-    r"(?i)automatically generated|AI-generated content|\.(?:png|gif|jpe?g|[ew]mf|bmp|svg)$"
-    r"|^(?:https?://\S+|(?:picture|image)? ?\d*)$"
-)
 _ICON = 36  # points
 _EMU_PER_POINT = 12_700
 
@@ -83,7 +79,7 @@ class WordDrawing:
 
     def _description(self) -> str:
         texts = map(unwrap, self._values("docPr", "descr") + self._values("shape", "alt"))
-        return next((text for text in texts if not _NOT_A_DESCRIPTION.search(text)), "")
+        return next((text for text in texts if not NOT_A_DESCRIPTION.search(text)), "")
 
     def _is_small(self) -> bool:
         """An icon, or a rule across the page."""

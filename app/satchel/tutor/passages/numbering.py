@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from satchel.documents.locations import unit_of
 from satchel.tutor.passages.queries import ChunkSpot
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
@@ -15,7 +16,7 @@ _SPELT = (
 )
 _NUMBERS = {word: str(number) for row in _SPELT for number, word in enumerate(row.split(), 1)}
 _NUMBER = rf"\d{{1,4}}(?:\.\d{{1,3}}){{0,3}}|{'|'.join(_NUMBERS)}"
-_PAGE = r"pages?|pp?\.|pg|slide|p[aá]ginas?|seiten?|страниц\w|页"
+_PAGE = r"pages?|pp?\.|pg|slides?|p[aá]ginas?|seiten?|страниц\w|页"
 _DIVISION = (
     r"chapters?|ch\b|sections?|parts?|units?|lessons?|lectures?|modules?"
     r"|cap[ií]tulo|secci[oó]n|chapitre|kapitel|глав\w|章|节"
@@ -49,6 +50,7 @@ def spots_at(mention: re.Match[str], spots: Sequence[ChunkSpot]) -> list[ChunkSp
     if end and number.isdecimal() and mention["link"] != "and":
         wanted = set(map(str, range(int(number), int(end) + 1)))
     if re.fullmatch(_PAGE, mention["kind"]):
+        spots = _paged(spots, "slide" if mention["kind"].startswith("slide") else "page")
         if not (pages := [spot.page for spot in spots if spot.page]):
             return None
         wanted = {str(max(pages))} if number == "last" else wanted
@@ -66,6 +68,13 @@ def spots_at(mention: re.Match[str], spots: Sequence[ChunkSpot]) -> list[ChunkSp
         title for title, said in matching.items() if not said
     }
     return [spot for spot in spots if not chosen.isdisjoint(_titles(spot))] or None
+
+
+def _paged(spots: Sequence[ChunkSpot], unit: str) -> list[ChunkSpot]:
+    """Slides stand in for pages and pages for slides, but rows, cells and seconds for neither."""
+    units = {source: unit_of(source) for source in {spot.source for spot in spots if spot.page}}
+    wanted = {unit} if unit in units.values() else {"page", "slide"}
+    return [spot for spot in spots if units.get(spot.source) in wanted]
 
 
 def _titles(spot: ChunkSpot) -> list[str]:

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
+from satchel.documents.readers.grids import MAX_ROWS
 from satchel.documents.refusals import too_large
 from satchel.tutor.question_files.columns import Columns, named_columns
 
-MAX_ROWS = 50_000
-MAX_COLUMNS = 200
 HEADER_ROWS = 30  # among which the header is looked for
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from satchel.documents.blocks import unwrap
+from satchel.documents.locations import heading_in
 from satchel.documents.passages import sentence_ends
 from satchel.prompt.material import Chunk
 from satchel.search.analysis import language_of
@@ -33,7 +34,6 @@ _FULL_STOP = re.compile(r"[.。।][\"”\u2019)]?$")
 _AFTER_SYMBOL = re.compile(
     r"\. (?=[A-Z][a-z ])(?:(?<=[\d/][A-Za-z]\. )|(?<=\d [A-Za-z]\. )|(?<= [a-oq-uw-z]\. ))"
 )
-_PAGE = re.compile(r"^p\. \d+(?:, |$)")
 _NO_STUDY = re.compile(
     r"(?i)[\W\d]*(?:(?:\w+ )?(?:references|bibliography|contents|exercises|objectives|outcomes)"
     r"|(?:further|required|recommended|suggested|optional) (?:readings?|materials?|texts?)\b.*"
@@ -109,7 +109,7 @@ class Excerpt:
 
 
 def read(chunk: Chunk) -> Excerpt:
-    headings = _PAGE.sub("", chunk.location).split(" > ")
+    headings = heading_in(chunk.location).split(" > ")
     language = language_of(chunk.text[:600].lower().split())
     lines = [line for line in lines_of(chunk.text) if line not in headings]
     sentences = [each for line in lines for each in _sentences(line, language)]
