@@ -80,6 +80,8 @@ REFUSED = {
     "nothing.pdf": (b"", "empty", "empty"),
     "blank.html": (b"<script>app()</script>", "empty", "empty"),
     "deep.html": (b"<b>" * 3000 + b"text", "too_large", "nested"),
+    "slides.PPT": (b"\xd0\xcf\x11\xe0", "unsupported", "save it as .pptx"),
+    "notes.pages": (b"PK", "unsupported", "Export it from Pages"),
     "slides.zip": (b"PK", "unsupported", ".pdf"),
 }
 

@@ -13,6 +13,7 @@ from satchel.documents.formats import (
     MAX_TEXT_BYTES,
     CourseFile,
     FileFormat,
+    conversion_of,
     format_of,
     unheard,
 )
@@ -99,7 +100,8 @@ def _opening(path: Path) -> Iterator[int]:
 
 def _checked_format(path: Path, size: int) -> FileFormat:
     if (kind := format_of(path)) is None:
-        raise FileFault("unsupported", f"unsupported kind of file. Save it as {FORMAT_SUFFIXES}.")
+        fix = conversion_of(path) or f"Save it as {FORMAT_SUFFIXES}."
+        raise FileFault("unsupported", f"unsupported kind of file. {fix}")
     if size > kind.max_bytes:
         raise too_large(f"{kind.max_bytes // MIB} MiB for this format")
     if not size:
@@ -141,7 +143,7 @@ def _walk(path: Path, visited: set[str]) -> Iterator[Path]:
         if entry.name.startswith(_SKIPPED):
             continue
         if not os.path.isdir(child):  # noqa: PTH112 (Path.is_dir raises where access is denied)
-            if format_of(child):
+            if format_of(child) or conversion_of(child):
                 yield child
         elif not Path(real).is_relative_to(child.resolve()):
             yield from _walk(child, visited)

@@ -69,6 +69,25 @@ FORMATS = (
     FileFormat("subtitles", (".srt", ".vtt"), "subtitles", MAX_TEXT_BYTES, "second"),
 )
 
+# Teachers have these too, so the refusal says how to convert them.
+_CONVERSIONS = {
+    **dict.fromkeys((".doc", ".rtf"), "Open it in Word or LibreOffice, and save it as .docx."),
+    **dict.fromkeys(
+        (".ppt", ".pps"), "Open it in PowerPoint or LibreOffice, and save it as .pptx."
+    ),
+    **dict.fromkeys((".xls", ".xlsb"), "Open it in Excel or LibreOffice, and save it as .xlsx."),
+    ".pages": "Export it from Pages as a Word file (.docx).",
+    ".key": "Export it from Keynote as a PowerPoint file (.pptx).",
+    ".numbers": "Export it from Numbers as an Excel file (.xlsx).",
+    ".gdoc": "Download it from Google Docs as .docx.",
+    ".gslides": "Download it from Google Slides as .pptx.",
+    ".gsheet": "Download it from Google Sheets as .xlsx.",
+}
+
+
+def conversion_of(path: Path) -> str | None:
+    return _CONVERSIONS.get(path.suffix.lower())
+
 
 def format_of(path: Path) -> FileFormat | None:
     return next((each for each in FORMATS if path.suffix.lower() in each.suffixes), None)

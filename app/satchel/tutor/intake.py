@@ -13,6 +13,7 @@ from satchel.documents.formats import unheard
 from satchel.store import Store
 from satchel.tutor import queries
 from satchel.tutor.editor import TopicEditor, name_counts, put_file, sources_of
+from satchel.tutor.folders import course_files
 from satchel.tutor.quiz import queries as quiz_queries
 from satchel.tutor.quiz.bank import record_questions
 from satchel.tutor.quiz.payloads import QuestionPayload
@@ -59,9 +60,8 @@ def add_files(
 ) -> AddReport:
     if mirror:
         _check_folders(paths)
-    if not (files := find_files(paths)):
-        raise InvalidInput(f"{', '.join(map(str, paths))} holds no {FORMAT_NAMES}.")
-    report, batch = AddReport(), name_counts(files)
+    files, passed_over = course_files(paths, extractor.encoding)
+    report, batch = AddReport(warnings=passed_over), name_counts(files)
     errors: list[UnreadableFile] = []
     for done, file in enumerate(files):
         if progress:

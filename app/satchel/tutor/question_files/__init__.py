@@ -9,6 +9,7 @@ from satchel.tutor.question_files.files import (
     MAX_FILE_BYTES,
     MAX_FILE_QUESTIONS,
     SUFFIXES,
+    is_question_table,
     read_questions,
 )
 from satchel.tutor.question_files.gift_export import to_gift
@@ -19,6 +20,7 @@ __all__ = [
     "MAX_FILE_QUESTIONS",
     "SUFFIXES",
     "SkippedQuestion",
+    "is_question_table",
     "read_questions",
     "to_anki",
     "to_gift",

@@ -45,6 +45,18 @@ _WORDS: dict[Role, str] = {
     "tolerance": "tolerance, margin, margin of error, toleranz, tolerancia, tolleranza",
     "unit": "units, unit, einheit, unidad, unite",
 }
+# These head the first column of a glossary as often as that of questions.
+_STUDIED = {
+    "problem",
+    "front",
+    "vorderseite",
+    "recto",
+    "term",
+    "word",
+    "begriff",
+    "terme",
+    "termino",
+}
 _REPEATABLE: tuple[Role, ...] = ("also", "choice", "wrong")
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]| [-\u2013] .*|\n.*")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{3})(?=[A-Z])")
@@ -81,7 +93,7 @@ _RANKS = {
 def named_columns(header: Sequence[str]) -> Columns | None:
     """None unless the row names a question column, and one for answers or choices."""
     names = {
-        column: folded(_CAMEL_HUMP.sub(" ", _ASIDE.sub("", cell.strip())))
+        column: _name(cell)
         for column, cell in enumerate(header)
         if cell and len(cell) <= _MAX_HEADER_CHARS
     }
@@ -108,6 +120,17 @@ def named_columns(header: Sequence[str]) -> Columns | None:
     return Columns(
         {role: sorted(found) for role, found in roles.items() if found}, labels, plural, fault
     )
+
+
+def heads_a_quiz(header: Sequence[str]) -> bool:
+    if (columns := named_columns(header)) is None:
+        return False
+    offers_choices = not columns.roles.keys().isdisjoint(("choice", "choices", "wrong"))
+    return offers_choices or _name(header[columns.roles["question"][0]]) not in _STUDIED
+
+
+def _name(cell: str) -> str:
+    return folded(_CAMEL_HUMP.sub(" ", _ASIDE.sub("", cell.strip())))
 
 
 def _assign_labelled(names: dict[int, str], roles: dict[Role, list[int]]) -> dict[int, str]:

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from satchel.documents import read_bytes
 from satchel.documents.formats import CourseFile
 from satchel.documents.refusals import MIB, FileFault, UnreadableFile, too_large
 from satchel.tutor.exercises import Exercise
 from satchel.tutor.question_files import aiken, anki, delimited, gift, sheets
+from satchel.tutor.question_files.columns import heads_a_quiz
 from satchel.tutor.question_files.outcomes import Outcome
+from satchel.tutor.question_files.rows import Sheet
 from satchel.tutor.records import SkippedQuestion
 
 SUFFIXES: tuple[str, ...] = (".gift", ".txt", ".aiken", ".csv", ".tsv", ".xlsx")
@@ -60,6 +63,27 @@ def read_questions(
     )
 
 
+def is_question_table(path: Path, encoding: str | None) -> bool:
+    """Whether it is a spreadsheet with a header that names questions and their answers."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
+        return False
+    try:
+        data = read_bytes(path, MAX_FILE_BYTES)
+        if data.startswith(_ZIP):
+            tables = _workbook(data)
+        else:
+            tables = [delimited.read_delimited(CourseFile(data, encoding=encoding).text())]
+    except (FileFault, UnreadableFile):
+        return False  # whoever reads it says why
+    return any(each.header and heads_a_quiz(each.rows[each.header[0]].cells) for each in tables)
+
+
+def _workbook(data: bytes) -> list[Sheet]:
+    from satchel.tutor.question_files.workbook import read_workbook  # openpyxl loads slowly
+
+    return read_workbook(data)
+
+
 def _read(suffix: str, data: bytes, encoding: str | None) -> Iterator[Outcome]:
     if suffix not in SUFFIXES:
         fix = _HOW_TO_SAVE.get(suffix, f"Save it as one of: {', '.join(SUFFIXES)}.")
@@ -73,9 +97,7 @@ def _read(suffix: str, data: bytes, encoding: str | None) -> Iterator[Outcome]:
             " without a password.",
         )
     if data.startswith(_ZIP):
-        from satchel.tutor.question_files.workbook import read_workbook  # openpyxl loads slowly
-
-        return sheets.read_sheets(read_workbook(data))
+        return sheets.read_sheets(_workbook(data))
     return _read_text(suffix, CourseFile(data, encoding=encoding).text())
 
 
