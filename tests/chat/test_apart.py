@@ -53,6 +53,22 @@ def test_runs_of_any_number_of_devices_are_one_thread_and_in_the_next_prompt(
     assert thread(a) == [*expected, *exchanges("together")]
 
 
+@pytest.mark.parametrize("redo", ["regenerate", "improve"])
+def test_a_version_stopped_before_its_first_word_hides_nothing(pair, provider, redo):
+    a, b = pair
+    ask(a, "next")
+    chat = a.session("s")
+    provider.hold_after = 0
+    stream = getattr(chat, redo)(chat.messages()[1].id)
+    provider.holding.wait()
+    stream.stop()
+    assert (stream.reply().status, stream.reply().id) == ("interrupted", None)
+    settle(a, b)
+    assert thread(a) == thread(b) == exchanges("start", "next")
+    assert len(chat.messages(all_branches=True)) == 4
+    assert a.status().queued == 0
+
+
 def test_devices_that_each_started_a_session_of_one_id_share_its_thread(device):
     a, b = device("a"), device("b")
     for app in (a, b):

@@ -125,6 +125,14 @@ class Journal:
             aside=leaf_id != session.leaf_id,
         ).id
 
+    def call_off(self, session: SessionEditor, staged: Staged) -> bool:
+        """Strike out a turn that was only to make another version. Says whether it was one."""
+        if not notes.turns(session.conn, id=staged.id, again=True):
+            return False
+        notes.take_turn(session.conn, staged.id)
+        session.transaction.announce(Change(session.id, "updated"))
+        return True
+
     def queued(self) -> list[Staged]:
         return [_staged(row) for row in self._rows(owner=None)]
 
@@ -144,7 +152,7 @@ class Journal:
 
     def _settle(self, row: TurnRow) -> None:
         """Of several processes that try, the first takes the row and the others find it gone."""
-        if row.partial:
+        if row.partial.strip():
             details = ReplyDetails(backend=row.backend or "", crashed=True)
             with sessions.edit(self._store, row.session_id) as session:
                 self.commit(session, _staged(row), row.partial, "interrupted", details)

@@ -268,6 +268,9 @@ class LiveTurn:
     def _store_reply(self, reply: Reply) -> Reply:
         staged, manuscript, status = self.staged, self._manuscript, reply.status
         with sessions.edit(self._store, staged.session_id) as session:
+            is_blank = status == "interrupted" and not reply.text.strip()
+            if is_blank and self._journal.call_off(session, staged):
+                return reply  # an empty version would hide the reply, and all that follows it
             details = _details(reply, manuscript.fact_ids)
             if not (id := self._journal.commit(session, staged, reply.text, status, details)):
                 raise NotFound(f"Session {session.id!r} was deleted while being answered.")
