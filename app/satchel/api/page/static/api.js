@@ -70,8 +70,8 @@ export class Api {
   }
 
   /**
-   * Hands on every event, with `lost` when the stream breaks. A hidden tab hangs up, since a
-   * browser has six connections to share among all tabs.
+   * Hands on every event, with `lost` and its `cause` when the stream breaks. A hidden tab hangs
+   * up, since a browser has six connections to share among all tabs.
    */
   async follow(hear) {
     for (;;) {
@@ -79,15 +79,16 @@ export class Api {
       const watching = new AbortController();
       const { signal } = watching;
       visibilityChange(signal).then(() => watching.abort());
+      let cause;
       try {
         for await (const event of events(await this.fetch("GET", "events", { signal })))
           hear(event);
       } catch (error) {
-        if (error.code === "wrong_token") location.reload();
+        cause = error.code;
       }
       if (signal.aborted) continue;
       watching.abort();
-      hear({ type: "lost" });
+      hear({ type: "lost", cause });
       await pause();
     }
   }

@@ -1,22 +1,19 @@
 // The message box, and the draft in it.
 
-import { send, stop } from "./conversation.js";
-import { $, sends } from "./dom.js";
-import { isTest, state, watch } from "./state.js";
+import { refuseIfBusy, send, stop } from "./conversation.js";
+import { $, TOUCH, once, sends } from "./dom.js";
+import { draftOf, keepDraft, recoverDraft } from "./drafts.js";
+import { idle, isTest, state, watch } from "./state.js";
+
+const DOUBLE_TAP_MS = 500;
 
 const box = $("question");
-const PLACEHOLDER = box.placeholder;
+const PLACEHOLDER = TOUCH.matches ? "Ask anything." : box.placeholder;
 
-// What is typed stays in the browser until Satchel has it on disk. Unsent sessions share a draft.
+// Sessions that are not stored yet share a draft.
 const draftKey = (id) => `draft ${location.pathname} ${id}`;
 let shown = { id: null, key: null };
-
-function keep(key, text) {
-  if (text) localStorage.setItem(key, text);
-  else localStorage.removeItem(key);
-}
-
-const keepDraft = () => keep(shown.key, box.value);
+let pressedAt = -Infinity;
 
 function showDraft() {
   const key = draftKey(state.stored ? state.id : "");
@@ -25,25 +22,32 @@ function showDraft() {
   const left = shown.key;
   shown = { id: state.id, key };
   if (key === left) return;
-  if (stays) localStorage.removeItem(left);
-  const texts = new Set([localStorage.getItem(key), stays && box.value].filter(Boolean));
+  const texts = new Set([draftOf(key), stays && box.value].filter(Boolean));
   box.value = [...texts].join("\n\n");
-  keepDraft();
+  if (stays) keepDraft(left, "");
+  keepDraft(key, box.value);
+  recover();
 }
 
-let sending = false;
+async function recover() {
+  const { key } = shown;
+  const text = await recoverDraft(key);
+  if (text && key === shown.key) box.value = text;
+}
 
-async function submit(event) {
-  event.preventDefault();
+const submit = once(async () => {
+  const { id } = state;
   const text = box.value;
-  if (!text.trim() || state.live || sending) return;
-  const keys = new Set([shown.key, draftKey(state.id)]); // the draft may move meanwhile
-  sending = true;
-  await send(text).finally(() => (sending = false));
-  const unsent = (draft) => (draft?.startsWith(text) ? draft.slice(text.length) : draft);
-  for (const key of keys) keep(key, unsent(localStorage.getItem(key)));
+  if (!text.trim()) return;
+  if (state.live?.reply) await idle(); // it has ended, and is only being put in its place
+  if (id !== state.id) return;
+  refuseIfBusy();
+  const keys = new Set([shown.key, draftKey(id)]); // the draft may move meanwhile
+  await send(text);
+  const unsent = (draft) => (draft.startsWith(text) ? draft.slice(text.length) : draft);
+  for (const key of keys) keepDraft(key, unsent(draftOf(key)));
   if (keys.has(shown.key) && box.value.startsWith(text)) box.value = unsent(box.value);
-}
+});
 
 /** From anywhere, unless the key is closing something. */
 function stopOnEscape({ key, target, isComposing }) {
@@ -58,13 +62,23 @@ function showButtons() {
   $("stop").hidden = !state.live;
   $("send").hidden = Boolean(state.live);
   if (focused) box.focus();
+  // A slow double click, or a double tap, comes as two single ones.
+  if (state.live && performance.now() - pressedAt < DOUBLE_TAP_MS) {
+    $("stop").disabled = true;
+    setTimeout(() => ($("stop").disabled = false), DOUBLE_TAP_MS);
+  }
 }
 
 export function startComposer() {
-  $("composer").onsubmit = submit;
+  $("composer").onsubmit = (event) => {
+    event.preventDefault();
+    return submit();
+  };
+  $("send").onpointerup = () => (pressedAt = performance.now());
   $("stop").onclick = stop;
   addEventListener("keydown", stopOnEscape, { capture: true });
-  box.oninput = keepDraft;
+  addEventListener("focus", recover); // another tab may have been closed
+  box.oninput = () => keepDraft(shown.key, box.value);
   box.onkeydown = (event) => {
     if (!sends(event)) return;
     event.preventDefault();

@@ -18,9 +18,8 @@ export function open(known, lesson = state.lesson) {
   limit = PAGE_OF_MESSAGES;
   listening.abort();
   listening = new AbortController();
-  history.replaceState(null, "", path`#session=${id}`);
   for (const about of ["turn", "session"]) withdrawAlerts(about);
-  const empty = { session: null, messages: [], through: null, live: null };
+  const empty = { session: null, messages: [], through: null, live: null, following: true };
   update({ id, lesson, stored: Boolean(known), ...empty });
   return reload();
 }
@@ -28,8 +27,7 @@ export function open(known, lesson = state.lesson) {
 export const reload = coalesced(async () => {
   const { id, through } = state;
   const session = await api.find(path`sessions/${id}`);
-  const query = new URLSearchParams({ last: limit, ...(through && { through }) });
-  const messages = session && (await api.find(path`sessions/${id}/messages?` + query));
+  const messages = session && (await loadMessages(id, through));
   if (id !== state.id || through !== state.through) return;
   if (state.session && !session && id !== deleting)
     alertOf("This session was deleted elsewhere.", "session");
@@ -40,6 +38,16 @@ export const reload = coalesced(async () => {
   if (through && !messages) return lookAt(null);
   if (session?.replying && !state.live) (await start(id, "GET", "reply"))?.();
 });
+
+/** The end of a thread. It reaches further back where it would drop what is being read. */
+async function loadMessages(id, through) {
+  const query = new URLSearchParams({ last: limit, ...(through && { through }) });
+  const messages = await api.find(path`sessions/${id}/messages?` + query);
+  const dropped = messages?.[0]?.depth - state.messages[0]?.depth;
+  if (id !== state.id || state.following || !(dropped > 0)) return messages;
+  limit += dropped;
+  return loadMessages(id, through);
+}
 
 /** A new session goes on in the same way, except that a test is not begun unasked. */
 const lessonAfter = ({ topic, type }) => ({
@@ -79,7 +87,6 @@ export async function send(content) {
   if (!session && !(await api.find(path`sessions/${id}`)))
     await api.call("POST", "sessions", { id, ...lesson });
   if (state.through) await switchTo(state.through);
-  update({ sent: content });
   await ask(id, "messages", { content });
 }
 
@@ -93,7 +100,11 @@ export const regenerate = (message) => ask(state.id, "regenerate", { message_id:
 
 export const improve = (message) => ask(state.id, path`messages/${message.id}/improve`, {});
 
-export const stop = () => api.call("POST", path`sessions/${state.id}/stop`);
+export async function stop() {
+  const { id, live } = state;
+  await live?.request.catch(() => {}); // until that has arrived, there is nothing to stop
+  await api.call("POST", path`sessions/${id}/stop`);
+}
 
 export async function switchTo(messageId) {
   await api.call("POST", path`sessions/${state.id}/switch`, { message_id: messageId });
@@ -123,9 +134,16 @@ export async function erase(id) {
   await reload();
 }
 
-async function ask(id, route, body) {
-  if (id === state.id && state.live)
+export function refuseIfBusy() {
+  if (state.live)
     throw new ApiError({ code: "busy", message: "Wait for the reply to end, or stop it." });
+}
+
+async function ask(id, route, body) {
+  if (id === state.id) {
+    refuseIfBusy();
+    update({ following: true });
+  }
   const request = JSON.stringify([id, route, body]);
   if (unsure?.request !== request) unsure = { request, key: newId() };
   const follow = await start(id, "POST", route, {
@@ -140,16 +158,15 @@ async function ask(id, route, body) {
 /** Returns the function that follows the reply, if there is one to show. */
 async function start(id, method, route, options = {}) {
   const { signal } = listening;
-  const live = { question: null, ...unwritten(), restarted: false };
+  // The request itself is never aborted, or the page could not tell whether it had arrived.
+  const request = api.fetch(method, path`sessions/${id}/` + route, options);
+  const live = { request, question: null, ...unwritten(), restarted: false };
   const release = () => state.live === live && update({ live: null });
   if (id === state.id) update({ live });
-  // The request itself is never aborted, or the page could not tell whether it had arrived.
-  const response = await api
-    .fetch(method, path`sessions/${id}/` + route, options)
-    .catch((error) => {
-      release();
-      throw error;
-    });
+  const response = await request.catch((error) => {
+    release();
+    throw error;
+  });
   if (response.status === 204 || state.live !== live) {
     response.body?.cancel();
     release();
@@ -165,6 +182,9 @@ async function start(id, method, route, options = {}) {
     } catch {
       await pause(); // the turn goes on without this page
     }
+    // A regeneration that stored nothing brings back what followed, which is not to be jumped over.
+    const isVoid = live.reply?.id === null && state.messages.at(-1)?.id !== live.question;
+    if (isVoid && !signal.aborted) update({ following: false });
     release();
     if (live.reply && !signal.aborted) update({ finished: live.reply });
     // This stream broke, or the next turn began while it was still shown.

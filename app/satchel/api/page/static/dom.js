@@ -54,8 +54,8 @@ export function fill(container, ...children) {
     else container.append(child);
   }
   if (!key || container.contains(document.activeElement)) return;
-  const heir = container.querySelector(`[data-key="${CSS.escape(key)}"]`) ?? container;
-  heir.focus({ preventScroll: true });
+  const heir = container.querySelector(`[data-key="${CSS.escape(key)}"]:not(:disabled)`);
+  (heir ?? container).focus({ preventScroll: true });
 }
 
 /** Runs one call at a time. Calls that come meanwhile become a single one afterwards. */
@@ -78,21 +78,29 @@ export function coalesced(work) {
   };
 }
 
-/**
- * A handler that does nothing while it runs, nor for the second click of a double click, which
- * may land on whatever the first one has put there.
- */
+/** A handler that does nothing while it runs. */
 export function once(handle) {
   let running = false;
-  return async (event, ...more) => {
-    if (running || event.detail > 1) return;
+  return async (...given) => {
+    if (running) return;
     running = true;
     try {
-      await handle(event, ...more);
+      await handle(...given);
     } finally {
       running = false;
     }
   };
+}
+
+export const TOUCH = matchMedia("(pointer: coarse)");
+
+/** For when the control in focus goes. On a touch screen, the box would bring up the keyboard. */
+export const restFocus = () => $(TOUCH.matches ? "scroller" : "question").focus();
+
+/** Whether any text in this element is selected. */
+export function hasSelection(element = $("thread")) {
+  const selection = getSelection();
+  return !selection.isCollapsed && selection.containsNode(element, true);
 }
 
 /** An input method uses Enter to choose a word. */

@@ -1,4 +1,4 @@
-// The page around the conversation: its theme, and the drawers of a narrow window.
+// The page around the conversation: its theme, the drawers of a narrow window, and double clicks.
 
 import { $ } from "./dom.js";
 
@@ -6,7 +6,8 @@ const DRAWERS = { sidebar: "open-sidebar", panel: "open-panel" };
 
 function showDrawer(name) {
   document.body.dataset.drawer = name;
-  document.querySelector("main").inert = Boolean(name);
+  for (const part of document.querySelectorAll("main, #skip, #sidebar, #panel"))
+    part.inert = Boolean(name) && part.id !== name;
   for (const [drawer, button] of Object.entries(DRAWERS)) $(button).ariaExpanded = drawer === name;
 }
 
@@ -23,7 +24,24 @@ function switchTheme() {
   document.documentElement.style.colorScheme = localStorage.theme = dark ? "light" : "dark";
 }
 
+/**
+ * A double click on a button counts as one. Its second half would land on whatever the first has
+ * put there, such as Stop in the place of Send. A button that is pressed in bursts `data-repeats`.
+ */
+function ignoreSecondClicks() {
+  let isSpent = false;
+  const sift = (event) => {
+    if (event.detail === 1)
+      isSpent = Boolean(event.target.closest("button:not([data-repeats]), #shade"));
+    if (event.detail < 2 || !isSpent) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  for (const type of ["mousedown", "click"]) addEventListener(type, sift, { capture: true });
+}
+
 export function startFrame() {
+  ignoreSecondClicks();
   document.documentElement.style.colorScheme = localStorage.theme ?? "";
   $("theme").onclick = switchTheme;
   $("skip").onclick = () => $("question").focus();
@@ -42,6 +60,6 @@ export function startFrame() {
   );
   addEventListener(
     "keydown",
-    ({ key }) => key === "Escape" && !document.querySelector("dialog[open]") && closeDrawers(),
+    ({ key }) => key === "Escape" && !document.querySelector("dialog:modal") && closeDrawers(),
   );
 }

@@ -1,5 +1,6 @@
 // Gets the token, starts each part, and passes on what Satchel says has changed.
 
+import { REFUSED, signIn } from "./access.js";
 import { startAhead } from "./ahead.js";
 import { UNREACHABLE, api, successes } from "./api.js";
 import { startBank } from "./bank.js";
@@ -8,13 +9,14 @@ import { startContext } from "./context.js";
 import { open, reload } from "./conversation.js";
 import { reloadCourse, startCourse } from "./course.js";
 import { startDemo } from "./demo.js";
-import { alertOf, askFor, withdrawAlert, withdrawAlerts } from "./dialogs.js";
+import { alertOf, withdrawAlert, withdrawAlerts } from "./dialogs.js";
 import { $ } from "./dom.js";
 import { startFrame } from "./frame.js";
 import { lastLesson, startLesson } from "./lesson.js";
 import { reloadMarks } from "./mark.js";
 import { startMastery } from "./mastery.js";
 import { startMaterial } from "./material.js";
+import { startNavigation, takeAddress } from "./navigation.js";
 import { startNotices } from "./notices.js";
 import { startNudges } from "./nudges.js";
 import { startPending } from "./pending.js";
@@ -25,22 +27,8 @@ import { startThread } from "./thread.js";
 import { startTopics } from "./topics.js";
 import { startUploads } from "./uploads.js";
 
-async function signIn(token) {
-  let label = "Paste the token that “satchel serve” printed.";
-  for (;;) {
-    if (token) sessionStorage.token = token;
-    try {
-      if (sessionStorage.token) return await api.get("topics");
-    } catch (error) {
-      if (error.code && error.code !== "wrong_token") throw error;
-      label = "That token is wrong. Paste the one that “satchel serve” printed.";
-    }
-    token = await askFor("Open Satchel", label, { accept: "Open", cancel: null, type: "password" });
-  }
-}
-
 function hear(event) {
-  if (event.type === "lost") update({ status: null });
+  if (event.type === "lost") update({ status: null, refused: event.cause === "wrong_token" });
   if (event.type === "downloads") hearDownloads(event.downloads);
   if (event.type === "change") {
     reloadSessions();
@@ -50,7 +38,7 @@ function hear(event) {
   if (event.type === "status") {
     if (!state.status) withdrawAlert(UNREACHABLE);
     // Delivery and other processes' writes have no event of their own.
-    update({ status: event.status });
+    update({ status: event.status, refused: false });
     reload();
     reloadSessions();
     reloadCourse();
@@ -58,21 +46,22 @@ function hear(event) {
 }
 
 addEventListener("unhandledrejection", (event) => {
-  if (!event.reason.code) return;
+  const { code, message } = event.reason;
+  if (!code) return;
   event.preventDefault();
-  alertOf(event.reason.message, event.reason.code === "busy" ? "busy" : "request");
+  if (code === "wrong_token") update({ status: null, refused: true });
+  alertOf(code === "wrong_token" ? REFUSED : message, code === "busy" ? "busy" : "request");
 });
 successes.addEventListener("change", () => withdrawAlerts("request"));
-addEventListener("hashchange", () => location.reload());
 
 watch(["live"], () => state.live || withdrawAlerts("busy"));
 
-// The token comes in the fragment, which is sent to no server, and leaves the address bar at once.
-const given = new URLSearchParams(location.hash.slice(1));
-history.replaceState(null, "", location.pathname);
+const given = takeAddress();
 startFrame();
-const topics = await signIn(given.get("token"));
+await signIn(given.token);
+const topics = await api.get("topics");
 for (const start of [
+  startNavigation,
   startThread,
   startComposer,
   startLesson,
@@ -92,7 +81,7 @@ for (const start of [
 ])
   start();
 update({ topics });
-open(given.get("session") || null, lastLesson(topics));
+open(given.session, lastLesson(topics));
 $("question").focus();
 api.follow(hear);
 startDemo();

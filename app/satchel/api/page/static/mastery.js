@@ -24,9 +24,9 @@ function nextReview({ topic, step, due_at }) {
 function stepRow(progress, label) {
   const { topic, step, mastery, attempts } = progress;
   const other = topic !== state.course.topic?.name && state.topics.find((t) => t.name === topic);
-  const onclick = (event) => {
+  const onclick = () => {
     closeListing();
-    return testStep(event, progress);
+    return testStep(progress);
   };
   return h(
     "li.step",

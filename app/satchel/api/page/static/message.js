@@ -1,9 +1,10 @@
 // One stored message, with its marks and actions.
 
 import { edit, improve, regenerate, switchTo } from "./conversation.js";
-import { showPassage } from "./dialogs.js";
-import { $, h, icon, iconButton, sends } from "./dom.js";
-import { TUTOR } from "./state.js";
+import { alertOf, announce, showPassage, withdrawAlert } from "./dialogs.js";
+import { fill, h, icon, iconButton, once, restFocus, sends } from "./dom.js";
+import { draftOf, keepDraft, recoverDraft } from "./drafts.js";
+import { TUTOR, update } from "./state.js";
 import { contentOf } from "./study.js";
 
 const DELIVERY = {
@@ -14,6 +15,8 @@ const DELIVERY = {
   saved: ["tick", "Saved", "Stored on this device. Sign in to sync it"],
 };
 const UNGROUNDED = "Not from the course: its material has nothing on this.";
+const NOT_COPIED = "The browser did not let this page copy. Select the text, and copy it yourself.";
+const COPIED_MS = 2000;
 const ENDINGS = { interrupted: "Stopped", truncated: "Cut at the length limit" };
 
 export function writers(backends) {
@@ -25,7 +28,7 @@ export function writers(backends) {
 }
 
 export const thinking = (text) =>
-  text && h("details.thinking", {}, h("summary", {}, "Reasoning"), h("p", {}, text));
+  h("details.thinking", {}, h("summary", {}, "Reasoning"), h("p", { dir: "auto" }, text));
 
 function deliveryMark(message, hasAccount) {
   const delivery = message.delivery === "pending" && !hasAccount ? "saved" : message.delivery;
@@ -33,8 +36,9 @@ function deliveryMark(message, hasAccount) {
   return h(`span.delivery.${delivery}`, { title }, icon(picture), label);
 }
 
-/** `body` is the content, which outlives the marks around it. */
-export function messageParts(message, body, { busy, last, improver, device, hasAccount, study }) {
+/** `body` and `reasons` outlive the marks around them, with what is open or selected there. */
+export function messageParts(message, { body, reasons }, place) {
+  const { busy, last, improver, device, hasAccount, study } = place;
   const { id, role } = message;
   const elsewhere = device && message.device !== device && message.device;
   const ending = message.crashed ? "Cut off by a crash" : ENDINGS[message.status];
@@ -42,13 +46,13 @@ export function messageParts(message, body, { busy, last, improver, device, hasA
   const action = (name, label, onclick, disabled = busy) =>
     iconButton(name, label, onclick, { disabled, "data-key": `${label} ${message.parent_id}` });
   const asking = (ask) => () => {
-    $("question").focus(); // the button is about to go
+    restFocus();
     return ask(message);
   };
   const again = asking(regenerate);
   const unanswered = role === "user" && last && !busy;
   return [
-    thinking(message.reasoning),
+    message.reasoning && reasons,
     message.grounded === false && h("p.ungrounded", {}, UNGROUNDED),
     ...contentOf(message, body, study),
     !study.replacesText && citations(message),
@@ -62,11 +66,11 @@ export function messageParts(message, body, { busy, last, improver, device, hasA
       ending && h("span", {}, ending),
       elsewhere && h("span.device", { title: "Written on another device" }, `From ${elsewhere}`),
       deliveryMark(message, hasAccount),
-      versions(message, action, busy),
+      versions(message, busy),
       role === "user" && !message.mark && action("edit", "Edit", () => startEditing(message, body)),
       canRedo && action("again", "Regenerate", again),
       unanswered && action("again", "Ask again", again),
-      action("copy", "Copy", () => navigator.clipboard.writeText(message.content), false),
+      action("copy", "Copy", (event) => copy(message.content, event.currentTarget), false),
       canRedo &&
         improver &&
         h(
@@ -84,11 +88,27 @@ export function messageParts(message, body, { busy, last, improver, device, hasA
   ];
 }
 
+async function copy(text, button) {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    return alertOf(NOT_COPIED);
+  }
+  withdrawAlert(NOT_COPIED);
+  announce("Copied.");
+  const sign = h("span.copied", {}, "Copied");
+  fill(button, icon("tick"), sign);
+  setTimeout(() => sign.isConnected && fill(button, icon("copy")), COPIED_MS);
+}
+
 function whyQueued({ obstacle }, elsewhere) {
   if (elsewhere) return `This waits for its answer on ${elsewhere}. You can ask it again here.`;
   if (obstacle) return `${obstacle} This is answered once that is mended.`;
   return "No backend is in reach. This is answered when one is.";
 }
+
+/** "p. 4, Motion > Forces > Friction" keeps its page and its last heading. */
+const shortened = (location) => location.replace(/^([^,>]*\d, )?(?:.* > )?/, "$1");
 
 function citations({ id, citations }) {
   const chip = (chunk, n) =>
@@ -96,11 +116,12 @@ function citations({ id, citations }) {
       "button",
       {
         onclick: () => showPassage(chunk),
-        title: `${chunk.source}: ${chunk.location}`,
+        title: [chunk.source, chunk.location].filter(Boolean).join(" · "),
         "data-key": `${id} ${chunk.id}`,
       },
       h("b", {}, String(n + 1)),
-      h("span", {}, chunk.location.split(" > ").at(-1) || chunk.source),
+      chunk.source && h("span", { dir: "auto" }, chunk.source),
+      chunk.location && h("small", { dir: "auto" }, shortened(chunk.location)),
     );
   return (
     citations.length > 0 &&
@@ -108,18 +129,28 @@ function citations({ id, citations }) {
   );
 }
 
-function versions({ id, versions }, action, busy) {
+function versions({ id, parent_id, versions }, busy) {
   const at = versions.indexOf(id);
   // They wrap around, so that the button in focus is never disabled under the keyboard.
-  const step = (by) => () => switchTo(versions.at((at + by) % versions.length));
+  const step = (by) => (event) => {
+    event.currentTarget.focus(); // which is what stays in its place on the screen
+    update({ following: false });
+    return switchTo(versions.at((at + by) % versions.length));
+  };
+  const arrow = (name, label, by) =>
+    iconButton(name, label, step(by), {
+      disabled: busy,
+      "data-key": `${label} ${parent_id}`,
+      "data-repeats": true,
+    });
   return (
     versions.length > 1 &&
     h(
       "span.versions",
       {},
-      action("left", "Previous version", step(-1), busy),
+      arrow("left", "Previous version", -1),
       `${at + 1}/${versions.length}`,
-      action("right", "Next version", step(1), busy),
+      arrow("right", "Next version", 1),
     )
   );
 }
@@ -127,29 +158,33 @@ function versions({ id, versions }, action, busy) {
 const editKey = ({ id }) => `edit ${id}`;
 
 /** Opens an edit that was neither sent nor cancelled when the page last went. */
-export function resumeEditing(message, body) {
-  if (localStorage.getItem(editKey(message)) !== null) startEditing(message, body);
+export async function resumeEditing(message, body) {
+  await recoverDraft(editKey(message));
+  if (draftOf(editKey(message))) startEditing(message, body);
 }
 
 function startEditing(message, body) {
   const begun = body.querySelector("textarea");
   if (begun) return begun.focus();
-  const text = localStorage.getItem(editKey(message)) ?? message.content;
-  const box = h("textarea", { "aria-label": "Edited message", rows: 3 }, text);
-  box.oninput = () => localStorage.setItem(editKey(message), box.value);
+  const text = draftOf(editKey(message)) || message.content;
+  const box = h("textarea", { "aria-label": "Edited message", rows: 3, dir: "auto" }, text);
+  box.oninput = () => keepDraft(editKey(message), box.value);
   const finish = () => {
-    localStorage.removeItem(editKey(message));
+    keepDraft(editKey(message), "");
     body.replaceChildren(message.content);
-    $("question").focus();
+    restFocus();
   };
-  const submit = async (event) => {
-    event.preventDefault();
+  const ask = once(async () => {
     await edit(message, box.value);
     finish();
+  });
+  const submit = (event) => {
+    event.preventDefault();
+    return ask();
   };
   box.onkeydown = (event) => {
     if (event.key === "Escape" && !event.isComposing) finish();
-    if (sends(event)) submit(event);
+    if (sends(event)) return submit(event);
   };
   const cancel = h("button", { type: "button", onclick: finish }, "Cancel");
   body.replaceChildren(

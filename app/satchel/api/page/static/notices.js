@@ -2,7 +2,7 @@
 
 import { erase, keep, lookAt, open, switchTo } from "./conversation.js";
 import { confirmed } from "./dialogs.js";
-import { $, button, fill, h } from "./dom.js";
+import { $, button, fill, h, once, restFocus } from "./dom.js";
 import { state, watch } from "./state.js";
 
 async function discard(id) {
@@ -12,13 +12,15 @@ async function discard(id) {
   }
 }
 
+const keepRescued = once(() => keep(state.id));
+
 function notice() {
   const { session, through, rescued } = state;
   if (session?.rescued_from)
     return [
       "Another device deleted the session that these were written in, before it had seen them. " +
         "They stay on this device unless you keep them.",
-      button("Keep and sync", () => keep(session.id)),
+      button("Keep and sync", keepRescued),
       button("Discard", () => discard(session.id)),
     ];
   if (through)
@@ -37,6 +39,7 @@ function notice() {
 
 function showNotice() {
   const [text, ...buttons] = notice();
+  if (!text && $("notice").contains(document.activeElement)) restFocus();
   $("notice").hidden = !text;
   fill($("notice"), text && h("span", {}, text), buttons);
 }

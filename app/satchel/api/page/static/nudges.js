@@ -1,7 +1,7 @@
 // A suggestion for each prerequisite that the tutor found missing.
 
 import { change, send } from "./conversation.js";
-import { $, fill, h, iconButton, once } from "./dom.js";
+import { $, fill, h, iconButton, once, restFocus } from "./dom.js";
 import { state, watch } from "./state.js";
 
 /** A key of the session's metadata for each, so that dismissals on two devices add up. */
@@ -10,7 +10,7 @@ const dismissal = (gap) => `page.dismissed_gap.${gap.toLowerCase()}`;
 function nudge(gap) {
   const { id } = state;
   const dismiss = () => {
-    $("question").focus();
+    restFocus();
     return change({ metadata: { [dismissal(gap)]: true } });
   };
   const explain = async () => {

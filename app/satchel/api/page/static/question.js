@@ -6,6 +6,7 @@ import { api, path } from "./api.js";
 import { send } from "./conversation.js";
 import { announce } from "./dialogs.js";
 import { fill, h, once, sends } from "./dom.js";
+import { draftOf, keepDraft, recoverDraft } from "./drafts.js";
 import { passage } from "./mark.js";
 import { hasFormula, written } from "./markdown.js";
 import { hasModel, idle, state } from "./state.js";
@@ -32,7 +33,7 @@ export const closedQuestion = ({ prompt, kind, choices }) =>
 
 function oneChoice({ choices }, answer) {
   const choice = (text, n) =>
-    h("button", { type: "button", onclick: (event) => answer(event, text) }, lettered(text, n));
+    h("button", { type: "button", onclick: () => answer(text) }, lettered(text, n));
   return { controls: h("div.options", {}, choices.map(choice)) };
 }
 
@@ -72,9 +73,10 @@ function typed({ kind }, _answer, draftKey) {
   const box = h(
     "textarea",
     { "aria-label": "Your answer", placeholder, required: true, rows: 1, dir: "auto" },
-    localStorage.getItem(draftKey),
+    draftOf(draftKey),
   );
-  box.oninput = () => localStorage.setItem(draftKey, box.value);
+  recoverDraft(draftKey).then((text) => text && (box.value = text));
+  box.oninput = () => keepDraft(draftKey, box.value);
   box.onkeydown = (event) => {
     if (!sends(event)) return;
     event.preventDefault();
@@ -106,21 +108,21 @@ async function showWhereToLook({ id }, container) {
 /** `leadId` is that of the element to be read out before it. */
 export function openQuestion(question, sessionId, leadId) {
   const draftKey = `answer ${sessionId} ${question.id}`;
-  const say = once(async (_event, text) => {
+  const say = once(async (text) => {
     // A question shows once it is stored, which is a moment before the turn that asks it ends.
     const last = state.messages.at(-1)?.id;
     await idle();
     if (state.messages.at(-1)?.id !== last) return; // it would answer something else
     await send(text);
-    if (text !== HINT) localStorage.removeItem(draftKey);
+    if (text !== HINT) keepDraft(draftKey, "");
   });
   const { controls, read } = controlsFor(question)(question, say, draftKey);
   const onsubmit = (event) => {
     event.preventDefault();
-    if (read()) say(event, read());
+    if (read()) say(read());
   };
   const hint = h("div.hint");
-  const askForHint = (event) => (hasModel() ? say(event, HINT) : showWhereToLook(question, hint));
+  const askForHint = () => (hasModel() ? say(HINT) : showWhereToLook(question, hint));
   const aside = (label, onclick) => h("button.plain", { type: "button", onclick }, label);
   return h(
     "form.asked",
@@ -135,7 +137,7 @@ export function openQuestion(question, sessionId, leadId) {
         {},
         read && h("button.primary", {}, "Check"),
         aside("Hint", askForHint),
-        aside("Skip", (event) => say(event, SKIP)),
+        aside("Skip", () => say(SKIP)),
       ),
       hint,
     ),

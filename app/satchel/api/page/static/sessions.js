@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { change, erase, open } from "./conversation.js";
 import { askFor, confirmed } from "./dialogs.js";
-import { $, coalesced, day, fill, h } from "./dom.js";
+import { $, coalesced, day, fill, h, restFocus } from "./dom.js";
 import { closeDrawers } from "./frame.js";
 import { hitRows } from "./search.js";
 import { state, update, watch } from "./state.js";
@@ -16,7 +16,7 @@ export const reloadSessions = coalesced(async () => {
   const [sessions, hits] = await Promise.all([api.get("sessions"), hitRows(row, show)]);
   const rescued = sessions.filter((each) => each.rescued_from).map(({ id }) => id);
   if (String(rescued) !== String(state.rescued)) update({ rescued });
-  const rows = hits ?? sessions.slice(0, limit).map(sessionRow);
+  const rows = hits ?? sessions.slice(0, limit).map(sessionRow).map(unlessShown);
   const more = !hits && sessions.length > limit && row("more", showMore, false, "Show more");
   fill(
     $("sessions"),
@@ -41,21 +41,30 @@ function sessionRow({ id, title, topic, updated_at, rescued_from }) {
   return row(`session ${id}`, () => show(id), id === state.id, title, detail);
 }
 
-function showMore() {
+/** A row that is replaced between the press and the release of a button would lose that click. */
+function unlessShown(made, n) {
+  const shown = $("sessions").children[n];
+  return shown?.isEqualNode(made) ? shown : made;
+}
+
+async function showMore() {
+  const first = limit;
   limit += PAGE_OF_SESSIONS;
-  reloadSessions();
+  await reloadSessions();
+  $("sessions").children[first]?.firstChild.focus({ preventScroll: true });
 }
 
 function show(id) {
   closeDrawers();
-  $("question").focus();
+  restFocus();
   return open(id);
 }
 
-async function rename() {
-  const title = await askFor("Rename session", "Title", { value: state.session.title });
-  if (title) await change({ title });
-}
+const rename = () =>
+  askFor("Rename session", "Title", {
+    value: state.session.title,
+    save: (title) => change({ title }),
+  });
 
 async function remove() {
   const { id, title } = state.session;
@@ -73,7 +82,7 @@ async function remove() {
 
 function showHeading() {
   const title = state.session?.title ?? "New session";
-  $("title").textContent = title;
+  $("title").textContent = $("title").title = title;
   document.title = `${title} · Satchel`;
   $("rename").hidden = $("delete").hidden = !state.session;
 }

@@ -10,11 +10,12 @@ export const state = {
   lesson: { topic: null, mode: null }, // for a new session; it follows the open one
   through: null, // a message whose branch is being looked at, in place of the active one
   live: null, // the reply in progress
-  sent: null, // what this page last sent
+  following: true, // whether the view keeps to the end of the thread
   finished: null, // the reply that last ended while it was followed
   unstored: null, // a reply that found no room on the disk, and is still in Satchel's memory
   rescued: [], // the sessions that hold what another device's delete had not seen
   status: null, // null while Satchel does not answer
+  refused: false, // whether it answers, but not to this tab's token
   topics: [],
   course: null, // what the course panel shows
   reading: null, // the file that is being added

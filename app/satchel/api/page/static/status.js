@@ -7,7 +7,8 @@ import { isTest, state, update, waitsForModel, watch } from "./state.js";
 let downloads = [];
 
 function summary(status) {
-  if (!status) return ["bad", "Satchel does not answer", "What you type is kept in this browser."];
+  const trouble = state.refused ? "Waiting for the new address" : "Satchel does not answer";
+  if (!status) return ["bad", trouble, "What you type is kept in this browser."];
   const { server, owner, online, paused, pending, parked, pulled, total, last_error } = status;
   const waiting = pending > 0 && `${count(pending, "change")} waiting`;
   if (!server && owner) return ["warn", "Signed out", `These are the sessions of ${owner}.`];

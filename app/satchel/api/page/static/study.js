@@ -1,7 +1,7 @@
 // Where marks and questions stand in the conversation, and where the focus goes between them.
 
 import { announce } from "./dialogs.js";
-import { $, h } from "./dom.js";
+import { $, h, hasSelection } from "./dom.js";
 import { VERDICTS, markCard } from "./mark.js";
 import { written } from "./markdown.js";
 import { closedQuestion, openQuestion } from "./question.js";
@@ -73,14 +73,20 @@ export function contentOf(message, body, { mark, isOpen, replacesText }) {
   return [card || remark(message), (isOpen && questionForm()) || closedQuestion(question)];
 }
 
+/** Says whether there is an open question to take the focus. */
+export function focusQuestion() {
+  const fields = questionForm()?.querySelector("fieldset");
+  (fields?.querySelector("textarea") ?? fields)?.focus({ preventScroll: true });
+  return Boolean(fields);
+}
+
 /**
  * Tells of a reply that has ended. If the control that was used has gone, the focus moves to the
  * open question, whose name starts with the mark, so that a screen reader says both in order.
  */
 export function present({ backend, text }) {
-  const isLost = document.activeElement === document.body && isTest();
-  const fields = isLost && questionForm()?.querySelector("fieldset");
-  if (fields) (fields.querySelector("textarea") ?? fields).focus({ preventScroll: true });
-  else if (isLost) $("question").focus();
-  if (!fields || backend !== TUTOR) announce(text);
+  const isLost = document.activeElement === document.body && isTest() && !hasSelection();
+  const isAsked = isLost && focusQuestion();
+  if (isLost && !isAsked) $("question").focus();
+  if (!isAsked || backend !== TUTOR) announce(text);
 }

@@ -2,23 +2,21 @@
 
 import { loadEarlier } from "./conversation.js";
 import { $, coalesced, count, fill, h } from "./dom.js";
-import { messageParts, resumeEditing, thinking, writers } from "./message.js";
+import { drawLive, takeOverLive } from "./live.js";
+import { messageParts, resumeEditing, thinking } from "./message.js";
+import { follow, keepingPlace, startPlace } from "./place.js";
 import { testButton } from "./quiz.js";
 import { proseOfReplies } from "./seams.js";
-import { TUTOR, currentTopic, improverOf, state, watch } from "./state.js";
+import { TUTOR, currentTopic, improverOf, state, update, watch } from "./state.js";
 import { present, questionForm, studyOf } from "./study.js";
 
 const LIVE_PAUSE_MS = 50; // between renderings, which share the processor with a local model
-const NEAR_THE_END_PX = 80;
-const MARGIN_PX = 12;
 
 const drawn = new Map(); // by message id
-const draft = h("article.message.assistant.live", { "aria-busy": "true" });
-let following = true;
 
 export async function reveal(messageId) {
   await draw();
-  following = false;
+  update({ following: false });
   drawn.get(messageId)?.article.focus();
 }
 
@@ -32,7 +30,10 @@ const draw = coalesced(async () => {
   const later = answered >= 0 && messages[answered + 1]?.role === "user";
   const after = later ? messages.slice(answered + 1) : [];
   const hasDraft = answered >= 0 || (live && messages.length === 0); // an opening answers nothing
-  await Promise.all([makeArticles([...shown, ...after]), hasDraft && drawDraft(writing)]);
+  const [draft] = await Promise.all([
+    hasDraft && drawLive(writing),
+    makeArticles([...shown, ...after]),
+  ]);
   const articleOf = (message) =>
     article(message, {
       busy: Boolean(live),
@@ -43,33 +44,31 @@ const draw = coalesced(async () => {
       study: studyOf(message, messages),
     });
   const earlier = shown[0]?.depth;
-  fill(
-    $("thread"),
-    earlier > 0 &&
-      h(
-        "button",
-        { onclick: () => loadEarlier(), "data-key": "earlier" },
-        `Show more of ${count(earlier, "earlier message")}`,
-      ),
-    shown.map(articleOf),
-    hasDraft && draft,
-    after.map(articleOf),
-    !messages.at(-1)?.question && questionForm(),
-    shown.length === 0 && !live && !loading && welcome(),
+  keepingPlace(() =>
+    fill(
+      $("thread"),
+      earlier > 0 && earlierButton(earlier, drawn.get(shown[0].id).article),
+      shown.map(articleOf),
+      draft,
+      after.map(articleOf),
+      !messages.at(-1)?.question && questionForm(),
+      shown.length === 0 && !live && !loading && welcome(),
+    ),
   );
-  if (following) follow(shown.at(-1));
+  // A mark is read before the question under it.
+  const last = shown.at(-1);
+  follow(last?.backend === TUTOR && !state.live && drawn.get(last.id).article);
   if (live) await new Promise((resume) => setTimeout(resume, LIVE_PAUSE_MS));
 });
 
-/** To the end, but not past the start of a mark, which is read before the question under it. */
-function follow(last) {
-  const scroller = $("scroller");
-  const top = (element) => element.getBoundingClientRect().top;
-  const room =
-    last?.backend === TUTOR && !state.live
-      ? Math.max(0, top(drawn.get(last.id).article) - top(scroller) - MARGIN_PX)
-      : scroller.scrollHeight;
-  scroller.scrollTop += room;
+function earlierButton(earlier, first) {
+  const onclick = ({ detail }) => {
+    if (detail === 0) first.focus({ preventScroll: true }); // the keyboard keeps its place too
+    update({ following: false });
+    return loadEarlier();
+  };
+  const label = `Show more of ${count(earlier, "earlier message")}`;
+  return h("button", { onclick, "data-key": "earlier" }, label);
 }
 
 function unstored() {
@@ -81,16 +80,22 @@ function unstored() {
 }
 
 async function makeArticles(messages) {
-  const fresh = messages.filter(({ id }) => !drawn.has(id));
+  const fresh = [];
+  for (const message of messages.filter(({ id }) => !drawn.has(id))) {
+    const streamed = await takeOverLive(message);
+    if (streamed) drawn.set(message.id, streamed);
+    else fresh.push(message);
+  }
   const answers = fresh.filter(({ role }) => role === "assistant");
   const rendered = await proseOfReplies(answers);
   for (const message of fresh) {
     const body =
       rendered[answers.indexOf(message)] ?? h("div.typed", { dir: "auto" }, message.content);
-    resumeEditing(message, body);
+    if (message.role === "user") await resumeEditing(message, body);
     const side = message.role === "user" ? "user" : "assistant";
     drawn.set(message.id, {
       body,
+      reasons: message.reasoning && thinking(message.reasoning),
       article: h(`article.message.${side}`, { tabindex: -1, "aria-label": message.role }),
     });
   }
@@ -99,22 +104,9 @@ async function makeArticles(messages) {
 function article(message, place) {
   const entry = drawn.get(message.id);
   const look = JSON.stringify([{ ...message, content: "" }, place]);
-  if (entry.look !== look) fill(entry.article, messageParts(message, entry.body, place));
+  if (entry.look !== look) fill(entry.article, messageParts(message, entry, place));
   entry.look = look;
   return entry.article;
-}
-
-async function drawDraft(live) {
-  const { content, reasoning, backends, restarted } = live;
-  const body =
-    content && backends[0] !== TUTOR
-      ? (await proseOfReplies([live]))[0]
-      : h("div.waiting", { role: "img", "aria-label": "Waiting for the reply" });
-  const reasons = thinking(reasoning);
-  if (reasons) reasons.open = !content;
-  const note = restarted && h("span", {}, "The first backend broke off, so this started again");
-  const waits = live === state.unstored && h("span", {}, "Not saved yet");
-  fill(draft, reasons, body, h("div.marks", {}, writers(backends), note, waits));
 }
 
 function welcome() {
@@ -134,14 +126,8 @@ function welcome() {
 }
 
 export function startThread() {
-  let last = 0;
-  $("scroller").onscroll = ({ target: { scrollHeight, scrollTop, clientHeight } }) => {
-    // Text that arrives moves the end away, which is not the reader leaving it.
-    if (scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PX) following = true;
-    else if (scrollTop < last) following = false;
-    last = scrollTop;
-  };
-  watch(["id", "sent"], () => (following = true));
+  startPlace();
+  new ResizeObserver(draw).observe($("scroller")); // as the box grows, or a keyboard comes up
   watch(["finished"], async () => {
     await draw();
     present(state.finished);

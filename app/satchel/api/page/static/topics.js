@@ -4,7 +4,7 @@ import { api, path } from "./api.js";
 import { open } from "./conversation.js";
 import { reloadCourse } from "./course.js";
 import { askFor, confirmed } from "./dialogs.js";
-import { $, button, fill, h, iconButton } from "./dom.js";
+import { $, button, fill, h, iconButton, once } from "./dom.js";
 import { testButton } from "./quiz.js";
 import { currentTopic, state, update, watch } from "./state.js";
 
@@ -26,27 +26,26 @@ function freeName(title) {
 }
 
 async function create() {
-  const title = await askFor("New topic", "Name", { accept: "Create" });
-  if (!title) return null;
-  const topic =
-    state.topics.find((each) => each.title === title) ??
-    (await api.call("PATCH", path`topics/${freeName(title)}`, { title }));
-  return turnTo(topic.name);
+  let topic;
+  const save = async (title) => {
+    topic =
+      state.topics.find((each) => each.title === title) ??
+      (await api.call("PATCH", path`topics/${freeName(title)}`, { title }));
+  };
+  return (await askFor("New topic", "Name", { accept: "Create", save })) && turnTo(topic.name);
 }
 
 /** The name of the topic that files go to. Null if there is none and the learner makes none. */
 export const topicForFiles = async () => currentTopic() ?? (await create());
 
-async function addSample() {
+const addSample = once(async () => {
   await api.call("POST", path`topics/${SAMPLE_TOPIC}/sample`);
   await turnTo(SAMPLE_TOPIC);
-}
+});
 
 async function rename(topic) {
-  const title = await askFor("Rename topic", "Title", { value: topic.title });
-  if (!title) return;
-  await api.call("PATCH", path`topics/${topic.name}`, { title });
-  await reloadCourse();
+  const save = (title) => api.call("PATCH", path`topics/${topic.name}`, { title });
+  if (await askFor("Rename topic", "Title", { value: topic.title, save })) await reloadCourse();
 }
 
 async function remove({ name, title }) {
