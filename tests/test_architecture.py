@@ -64,7 +64,9 @@ def test_whatever_is_imported_is_declared():
         return re.split(r"[^\w.-]", name)[0].lower().replace("_", "-")
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    extras = [project["optional-dependencies"][name] for name in ("local", "vectors", "postgres")]
+    extras = [
+        project["optional-dependencies"][name] for name in ("local", "vectors", "ocr", "postgres")
+    ]
     declared = {plain(each) for group in (project["dependencies"], *extras) for each in group}
     providers = packages_distributions()
     modules = {module.partition(".")[0] for tree in TREES.values() for module, _ in imports(tree)}

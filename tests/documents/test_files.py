@@ -52,7 +52,7 @@ def test_maths_around_chinese_text_does_not_hide_its_encoding(tmp_path):
 
 
 def test_an_ambiguous_encoding_is_asked_for_and_then_used(tmp_path):
-    with pytest.raises(UnreadableFile, match=r"ambiguous.*--encoding"):
+    with pytest.raises(UnreadableFile, match=r"ambiguous.*name its encoding"):
         read(tmp_path / "a.txt", "A naïve café.".encode("cp1252"))
     assert joined(read_file(tmp_path / "a.txt", encoding="cp1252")) == "A naïve café."
     with pytest.raises(UnreadableFile, match="unknown encoding 'rot13'"):
@@ -68,7 +68,7 @@ def test_a_declared_encoding_is_used_unless_the_page_was_saved_again_as_utf8(tmp
 REFUSED = {
     "scan.pdf": (pdf([], scanned=True), "scan", "OCR"),
     "stamped.pdf": (pdf(lines("Scanned by a phone"), scanned=True), "scan", "OCR"),
-    "locked.pdf": (pdf(lines("Secret."), password="key"), "locked", "--password"),
+    "locked.pdf": (pdf(lines("Secret."), password="key"), "locked", "password required"),
     "cut.pdf": (pdf(lines("Text."))[:60], "damaged", "again"),
     "cut.docx": (docx(paragraph("Text."))[:-30], "damaged", "again"),
     "other.docx": (zipped({"a.txt": "a"}), "damaged", "missing"),

@@ -10,6 +10,7 @@ import pytest
 from satchel.documents import UnreadableFile, read_file
 from satchel.documents.blocks import LARGEST, size
 from tests.documents.makers import joined
+from tests.documents.scanner import without_ocr
 
 if not os.environ.get("SATCHEL_SAMPLE_DATA"):
     pytest.skip("SATCHEL_SAMPLE_DATA does not name the sample data", allow_module_level=True)
@@ -27,11 +28,9 @@ def comparable(text: str, entry: dict) -> str:
 def test_a_sample_yields_what_the_manifest_says(entry):
     path = FOLDER / entry["file"]
     if "expected_refusal" in entry:
-        with pytest.raises(UnreadableFile, match=entry["expected_refusal"]):
+        with without_ocr(), pytest.raises(UnreadableFile, match=entry["expected_refusal"]):
             read_file(path)
-        if "with_password" not in entry:
-            return
-        entry = entry | entry["with_password"]
+        entry = entry | (entry.get("with_password") or {"must_contain": entry["with_ocr"]})
     passages = read_file(path, password=entry.get("password"))
     text = comparable(joined(passages), entry)
 

@@ -3,7 +3,7 @@
 `formats` names a file's reader, the reader yields blocks, and `passages` packs them.
 """
 
-from satchel.documents.files import find_files, read_bytes, read_file, split_text
+from satchel.documents.files import find_files, is_stray_picture, read_bytes, read_file, split_text
 from satchel.documents.formats import FORMAT_NAMES, MAX_FILE_BYTES
 from satchel.documents.passages import Passage
 from satchel.documents.refusals import UnreadableFile
@@ -14,6 +14,7 @@ __all__ = [
     "Passage",
     "UnreadableFile",
     "find_files",
+    "is_stray_picture",
     "read_bytes",
     "read_file",
     "split_text",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from satchel.base.errors import InvalidInput
 from satchel.documents.blocks import clean
+from satchel.documents.figures import without_figures
 from satchel.documents.formats import (
     FORMAT_SUFFIXES,
     MAX_TEXT_BYTES,
@@ -113,18 +114,32 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """The named files and the supported ones in the named folders: sorted, each once.
 
     A named path is kept even if it is missing or unsupported, and so is a folder that cannot be
-    listed, so that `read_file` refuses it by name while the others go in.
+    listed, so that `read_file` refuses it by name while the others go in. A folder's icons and
+    the figures of its documents are passed over.
     """
     found: dict[str, Path] = {}
+    pictures: list[Path] = []
     visited: set[str] = set()
+
+    def keep(file: Path) -> None:
+        found.setdefault(os.path.realpath(file), file)
+        if len(found) > MAX_FILES:
+            raise InvalidInput(
+                f"{file.parent}: over the limit of {MAX_FILES:,} files. Add fewer at a time."
+            )
+
     for path in sorted(map(Path, paths)):
         for file in _walk(path, visited):
-            found.setdefault(os.path.realpath(file), file)
-            if len(found) > MAX_FILES:
-                raise InvalidInput(
-                    f"{path}: over the limit of {MAX_FILES:,} files. Add fewer at a time."
-                )
+            (pictures.append if is_stray_picture(file, [path]) else keep)(file)
+    for picture in without_figures(pictures, list(found.values())):
+        keep(picture)
     return sorted(found.values())
+
+
+def is_stray_picture(file: Path, named: Iterable[str | os.PathLike[str]]) -> bool:
+    """Whether it only lay in a named folder. It may be no page, so failing on it is no error."""
+    kind = format_of(file)
+    return kind is not None and kind.reader == "picture" and file not in map(Path, named)
 
 
 def _walk(path: Path, visited: set[str]) -> Iterator[Path]:

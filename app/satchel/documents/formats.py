@@ -35,7 +35,7 @@ class CourseFile:
         except Undecodable as error:
             raise FileFault(
                 "damaged" if isinstance(error, NotText) else "encoding",
-                f"{error}. Save the file as UTF-8, or name its encoding with --encoding.",
+                f"{error}. Save the file as UTF-8, or name its encoding when you add it.",
             ) from None
 
 
@@ -67,6 +67,9 @@ FORMATS = (
     FileFormat("CSV", (".csv", ".tsv"), "csv", MAX_TEXT_BYTES, "row"),
     FileFormat("notebooks", (".ipynb",), "notebook", 100 * MIB, "cell"),
     FileFormat("subtitles", (".srt", ".vtt"), "subtitles", MAX_TEXT_BYTES, "second"),
+    FileFormat("PNG", (".png",), "picture", 200 * MIB),
+    FileFormat("JPEG", (".jpg", ".jpeg"), "picture", 200 * MIB),
+    FileFormat("TIFF", (".tif", ".tiff"), "picture", 200 * MIB),
 )
 
 # Teachers have these too, so the refusal says how to convert them.

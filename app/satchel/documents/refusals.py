@@ -28,9 +28,10 @@ class UnreadableFile(InvalidInput):
         super().__init__(path, reason, advice)
         self.path = path
         self.reason = reason
+        self.advice = advice
 
     def __str__(self) -> str:
-        return f"{self.path}: {self.args[2]}"
+        return f"{self.path}: {self.advice}"
 
 
 class FileFault(Exception):

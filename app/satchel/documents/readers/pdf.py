@@ -1,31 +1,37 @@
-"""PDF: its outline, and its characters as lines with their place, size and superscripts."""
+"""PDF: its pages, whether text or scans, and its outline."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from satchel.documents.blocks import Block
 from satchel.documents.formats import MAX_TEXT_BYTES, CourseFile
+from satchel.documents.readers import pdf_scans
 from satchel.documents.readers.layout import Bookmark, Line, page_blocks
 from satchel.documents.readers.omissions import Omissions
 from satchel.documents.readers.pdf_text import page_lines
 from satchel.documents.refusals import FileFault, damaged, too_large
+from satchel.documents.scans.pages import BODY_SIZE, MAX_PAGES, read_scans
 
-MAX_PAGES = 5_000
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _PDFIUM = threading.Lock()  # PDFium is not thread-safe, even across documents
-_STAMP = 80  # characters: a scanner's mark or a page number, laid over the picture of a page
 
 
 def read(file: CourseFile) -> Iterator[Block]:
     with _PDFIUM, closing(_open(file.data, file.password)) as document:
         if len(document) > MAX_PAGES:
             raise too_large(f"{MAX_PAGES:,} pages")
-        pages = _pages(document, omissions := Omissions())
+        pages, scanned, usable = _pages(document, omissions := Omissions())
         outline = list(_outline(document))
+    if scanned:
+        _add_scans(file, pages, scanned, usable)
     omissions.report(file.warn)
     return page_blocks(pages, outline)
 
@@ -41,40 +47,51 @@ def _open(data: bytes, password: str | None) -> pdfium.PdfDocument:
         if error.err_code != raw.FPDF_ERR_PASSWORD:
             raise damaged("it is cut short, or not a PDF") from None
     if not password:
-        raise FileFault("locked", "the PDF is locked: password required. Give it with --password.")
+        raise FileFault("locked", "the PDF is locked: password required. Add it with its password.")
     try:
         return pdfium.PdfDocument(data)  # the password may be meant for another file of the batch
     except pdfium.PdfiumError:
         raise FileFault(
-            "wrong_password", "wrong password. Check the value of --password."
+            "wrong_password", "wrong password. Check it and add the file again."
         ) from None
 
 
-def _pages(document: pdfium.PdfDocument, omissions: Omissions) -> list[list[Line]]:
-    pages, characters, readable = [], 0, False
+def _pages(document: pdfium.PdfDocument, omissions: Omissions) -> tuple[list[list[Line]], list[int], bool]:
+    """The text layer, the numbers of the scanned pages, and whether there is more than stamps."""
+    pages, scanned, characters, usable = [], [], 0, False
     for index in range(len(document)):
         with closing(document[index]) as page, closing(page.get_textpage()) as text:
             characters += text.count_chars()
             if characters > MAX_TEXT_BYTES:
                 raise too_large(f"{MAX_TEXT_BYTES:,} characters")
             pages.append(lines := page_lines(text, index + 1, omissions))
-            length = sum(len(line.text) for line in lines)
-            readable = readable or length > _STAMP or (length > 0 and not _is_picture(page))
-    if not readable:
-        raise FileFault(
-            "scan",
-            "no text layer; OCR needed. The PDF looks like a scan: run it through an OCR tool "
-            "such as ocrmypdf and add the result.",
-        )
-    return pages
+            if pdf_scans.is_scan(page, lines):
+                scanned.append(index + 1)
+                usable = usable or not pdf_scans.is_stamp(page, lines)
+            elif lines:
+                usable = True
+    return pages, scanned, usable
 
 
-def _is_picture(page: pdfium.PdfPage) -> bool:
-    for image in page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE]):
-        left, bottom, right, top = image.get_bounds()
-        if (right - left) * (top - bottom) > 0.8 * page.get_width() * page.get_height():
-            return True
-    return False
+def _add_scans(file: CourseFile, pages: list[list[Line]], scanned: list[int], usable: bool) -> None:
+    def picture_of(number: int) -> "Image":
+        # Opened for each page, since a document keeps every picture that it has decoded.
+        with (
+            _PDFIUM,
+            closing(_open(file.data, file.password)) as document,
+            closing(document[number - 1]) as page,
+        ):
+            return pdf_scans.picture_of(page)
+
+    sizes: Counter[float] = Counter()
+    for number in set(range(1, len(pages) + 1)).difference(scanned):
+        for line in pages[number - 1]:
+            sizes[line.size] += len(line.text)
+    body_size = max(sizes, key=sizes.__getitem__, default=0) or BODY_SIZE
+    scans = read_scans(file, scanned, picture_of, body_size)
+    scans.report(file, usable=usable)
+    for number, lines in scans.lines.items():
+        pages[number - 1] = pdf_scans.merged(pages[number - 1], lines)
 
 
 def _outline(document: pdfium.PdfDocument) -> Iterator[Bookmark]:
