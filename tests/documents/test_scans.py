@@ -226,3 +226,11 @@ def test_a_picture_that_cannot_be_read_is_refused_only_if_it_was_named(notes, ho
         assert [each.path for each in app.topics.add("physics", notes, scan).refused] == [str(scan)]
         with pytest.raises(UnreadableFile, match="`ocr` extra"):
             app.topics.add("physics", notes / "scans")
+
+
+def test_mirroring_without_the_extra_keeps_a_scan_that_was_read_with_it(notes, home):
+    (notes / "img/sheet.png").unlink()
+    with Satchel(home, background=False) as app:
+        assert len(app.topics.add("physics", notes).added) == 3
+        with without_ocr():
+            assert app.topics.add("physics", notes, mirror=True).removed == []

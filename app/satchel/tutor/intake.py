@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from satchel.base.errors import InvalidInput
-from satchel.documents import FORMAT_NAMES, Passage, UnreadableFile, find_files, read_file
+from satchel.documents import (
+    FORMAT_NAMES,
+    Passage,
+    UnreadableFile,
+    find_files,
+    is_stray_picture,
+    read_file,
+)
 from satchel.documents.formats import unheard
 from satchel.store import Store
 from satchel.tutor import queries
@@ -70,7 +77,10 @@ def add_files(
             passages, warnings = extractor.read(file)
         except UnreadableFile as error:
             errors.append(error)
-            report.refused.append(RefusedFile(str(file), error.reason, str(error)))
+            if is_stray_picture(file, paths):
+                report.warnings.append(FileWarning(str(file), "", f"Left out: {error.advice}"))
+            else:
+                report.refused.append(RefusedFile(str(file), error.reason, str(error)))
             continue
         name, outcome = put_file(store, topic, file, passages, batch, mirror=mirror)
         getattr(report, outcome).append(name)
@@ -80,7 +90,7 @@ def add_files(
             errors[0].add_note(str(other))
         raise errors[0]
     if mirror:
-        _remove_others(store, topic, report)
+        _remove_others(store, topic, report, [error.path for error in errors])
     return report
 
 
@@ -93,13 +103,12 @@ def _check_folders(paths: Paths) -> None:
             raise InvalidInput(f"{path} holds no {FORMAT_NAMES}, so nothing was changed.")
 
 
-def _remove_others(store: Store, topic: str, report: AddReport) -> None:
-    refused = [Path(each.path) for each in report.refused]
-    if unlisted := list(filter(os.path.isdir, refused)):
+def _remove_others(store: Store, topic: str, report: AddReport, unread: Sequence[Path]) -> None:
+    if unlisted := list(filter(os.path.isdir, unread)):
         report.warnings.extend(FileWarning(str(each), "", _UNLISTED) for each in unlisted)
         return
     kept = {*report.added, *report.replaced, *report.unchanged}
-    kept.update(name for file in refused for name in sources_of(store, topic, file))
+    kept.update(name for file in unread for name in sources_of(store, topic, file))
     with store.job(), store.read() as conn:  # a job waits until sources have settled
         gone = [each.name for each in queries.sources(conn, topic) if each.name not in kept]
     if gone:
