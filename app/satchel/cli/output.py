@@ -9,6 +9,7 @@ from typing import TypeVar
 from satchel.base.text import without_controls
 
 T = TypeVar("T")
+_OPTIONS = {"locked": "--password", "wrong_password": "--password", "encoding": "--encoding"}
 _warned = deque[str](maxlen=16)
 
 
@@ -32,7 +33,12 @@ def say(notice: str, end: str = "\n") -> None:
 def say_failure(failure: object, lead: str = "") -> None:
     """Unless it was just a warning: a turn warns of a wrong key before it knows that all fail."""
     if str(failure) not in _warned:
-        say(f"{lead}{failure}")
+        say(lead + with_option(str(failure), getattr(failure, "reason", "")))
+
+
+def with_option(refusal: str, reason: str) -> str:
+    """The library's message names no option, since the page shows it too."""
+    return f"{refusal.removesuffix('.')} ({_OPTIONS[reason]})." if reason in _OPTIONS else refusal
 
 
 def print_json(result: object) -> None:

@@ -18,6 +18,7 @@ from satchel.cli.output import (
     print_table,
     printable,
     say,
+    with_option,
 )
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def _add(args: Namespace) -> int:
     with open_app(args) as app:
         report = app.topics.add_sample(args.topic) if args.sample else _read(app, args)
         for refused in report.refused:
-            say(f"Refused {refused.message}")
+            say(f"Refused {with_option(refused.message, refused.reason)}")
         for each in report.warnings:
             say(f"Warning: {', '.join(filter(None, [each.path, each.location]))}: {each.message}")
         if args.json:
@@ -94,7 +95,8 @@ def _read(app: Satchel, args: Namespace) -> AddReport:
                 mirror=args.mirror,
             )
     except UnreadableFile as error:
-        raise InvalidInput("\n".join([str(error), *getattr(error, "__notes__", ())])) from None
+        first = with_option(str(error), error.reason)
+        raise InvalidInput("\n".join([first, *getattr(error, "__notes__", ())])) from None
 
 
 def _list(args: Namespace) -> None:
