@@ -16,7 +16,7 @@ from rapidfuzz.distance import LCSseq
 
 from satchel.documents import read_file
 from tests.documents.makers import joined, pdf
-from tests.documents.scanner import columns, printed, saved
+from tests.documents.scanner import bent, columns, printed, saved
 
 DATA = Path(os.environ["SATCHEL_SAMPLE_DATA"])
 
@@ -46,6 +46,11 @@ def photo(page: Image.Image, degrees: float) -> tuple[str, bytes]:
     return "a.jpg", saved(Image.fromarray(shaded.astype(np.uint8)), "JPEG", quality=60)
 
 
+def open_book(page: Image.Image, degrees: float) -> tuple[str, bytes]:
+    """A photo in which the lines curve down toward the spine."""
+    return photo(bent(page, 110), degrees)
+
+
 def pages():
     articles = json.loads((DATA / "retrieval/xquad.en.json").read_text("utf-8"))["data"]
     prose = " ".join(each["context"] for article in articles for each in article["paragraphs"])
@@ -56,6 +61,7 @@ def pages():
         ("Three columns, photocopy, on its side", 3, photocopy, 88),
         ("Two columns, photo", 2, photo, -4),
         ("Three columns, photo, on its side", 3, photo, 272),
+        ("One column, photo of an open book", 1, open_book, 2),
     ]:
         placed, text = columns(prose[9000 * count :], count)
         yield label, text, *scan(printed(pdf(placed)), degrees)

@@ -6,6 +6,7 @@ import textwrap
 from contextlib import closing, contextmanager
 from io import BytesIO
 
+import numpy as np
 import pypdfium2 as pdfium
 import pytest
 from PIL import Image
@@ -41,6 +42,13 @@ def slip(*rows: str) -> Image.Image:
     """A few lines on a small piece of paper, which is quick to recognise."""
     page = printed(pdf([PdfText(row, 770 - 13 * n, 15) for n, row in enumerate(rows)]), 200)
     return page.crop((0, 0, 540, 70 + 36 * len(rows)))
+
+
+def bent(page: Image.Image, sag: int) -> Image.Image:
+    """As in an open book, where the lines sink by that many pixels toward the spine."""
+    drops = (sag * np.exp(-4 * np.linspace(0, 1, page.width))).round().astype(int)
+    threads = np.pad(np.asarray(page), ((0, sag), (0, 0)), constant_values=255).T
+    return Image.fromarray(np.column_stack(list(map(np.roll, threads, drops))))
 
 
 def saved(picture: Image.Image, kind: str = "PNG", **options) -> bytes:

@@ -14,7 +14,7 @@ from satchel.documents.readers import pdf as pdf_reader
 from satchel.documents.readers import pdf_scans, picture
 from satchel.documents.scans import recognition
 from tests.documents.makers import PdfText, joined, lines, pdf
-from tests.documents.scanner import bound, pasted, printed, saved, slip, without_ocr
+from tests.documents.scanner import bent, bound, pasted, printed, saved, slip, without_ocr
 
 ROWS = ("A lever turns about a fulcrum and", "makes a small force larger.")
 TEXT = " ".join(ROWS)
@@ -80,6 +80,15 @@ def test_columns_are_read_one_after_the_other_on_a_page_that_lies_askew():
     page = printed(pdf([*lines(*left, top=760, x=20), *lines(*right, top=760, x=195)]), 150)
     turned = page.crop((0, 0, 780, 160)).rotate(183, 3, expand=True, fillcolor=255)
     assert joined(read_file("a.png", data=saved(turned))) == " ".join(left + right)
+
+
+def test_lines_that_curve_toward_the_spine_of_a_book_are_read():
+    rows = (
+        "Friction acts between surfaces that slide over each other, and it opposes their",
+        "motion. It turns their kinetic energy into heat and sound, and wears them down.",
+    )
+    page = printed(pdf(lines(*rows, top=770, x=10)), 150).crop((0, 0, 800, 100))
+    assert read("a.png", saved(bent(page, 45))) == ([(None, " ".join(rows))], [])
 
 
 def test_a_tiff_gives_its_pages_with_progress_and_passes_over_blank_ones():
