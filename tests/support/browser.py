@@ -1,6 +1,7 @@
-"""Fixtures: a real Chromium."""
+"""Fixtures: a real Chromium, or the Firefox that SATCHEL_FIREFOX names."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -9,16 +10,25 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.sidecar import TOKEN
 
 PATIENCE_MS = 120_000
+FIREFOX = os.environ.get("SATCHEL_FIREFOX")
+BREACH = re.compile("Security Policy|-src '")  # as Chromium and as Firefox report one
 
 
 @pytest.fixture(scope="module")
 def browser():
-    program = os.environ.get("SATCHEL_CHROMIUM") or shutil.which("chromium")
+    program = FIREFOX or os.environ.get("SATCHEL_CHROMIUM") or shutil.which("chromium")
     if not program:
         pytest.skip("Chromium is not installed. Put it on PATH, or set SATCHEL_CHROMIUM.")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
+        if FIREFOX:  # this channel drives an ordinary build, over WebDriver BiDi
+            yield playwright.firefox.launch(
+                executable_path=program,
+                channel="moz-firefox",
+                firefox_user_prefs={"network.proxy.type": 0},
+            )
+        else:
+            yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
 
 
 @pytest.fixture
@@ -31,7 +41,7 @@ def visit(browser):
     def open_page(url, token=TOKEN):
         page = context.new_page()
         page.on("pageerror", faults.append)
-        page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
+        page.on("console", lambda said: BREACH.search(said.text) and faults.append(said.text))
         page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
         page.goto(f"{url}/#token={token}")
         return page
