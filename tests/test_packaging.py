@@ -55,9 +55,11 @@ def test_ask_and_the_demo_work(installed, environment, home):
     demo = [installed, "--home", home, "demo", "--no-browser"]
     with started(demo) as (_, told), client_of(told["url"], told["token"]) as api:
         assert "static/main.js" in api.get("/").text
-        for asset in (ROOT / "app/satchel/api/page/static").iterdir():
-            assert api.get(f"/static/{asset.name}").status_code == 200
-        assert "<math" in api.post("/page/render", json={"texts": ["$x$"]}).json()[0]
+        page = ROOT / "app/satchel/api/page"
+        for asset in page.glob("static/**/*.*"):
+            if asset.suffix != ".md":
+                assert api.get(f"/{asset.relative_to(page).as_posix()}").status_code == 200
+        assert "data-tex" in api.post("/page/render", json={"texts": ["$x$"]}).json()[0]
         api.post("/sessions", json={"id": "s", "topic": "mechanics"})
         *_, done = events(api.post("/sessions/s/messages", json={"content": "What is momentum?"}))
     assert (done["reply"]["backend"], bool(done["reply"]["citations"])) == ("proxy", True)

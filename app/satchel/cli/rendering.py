@@ -4,21 +4,34 @@ import re
 from collections.abc import Sequence
 from os.path import commonprefix
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from rich.console import Console
-from rich.markdown import Markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import Markdown, TableElement
+from rich.table import Table
 from rich.text import Text
 
 from satchel import Message, Reply
+from satchel.base.markdown.dialect import reply_parser
 from satchel.cli import authorship
 from satchel.cli.authorship import TUTOR, Seam, mark
 from satchel.cli.output import printable
 
 _REST_OF_WORD = re.compile(r"\S{0,20}(?!\S)")
+_PARSER = reply_parser()
 
-# With HTML off, `<tags>` in a reply are shown instead of being dropped.
-_PARSER = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
+
+class _FoldedTable(TableElement):
+    """Rich would cut a long word or formula in a cell short."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            for column in table.columns if isinstance(table, Table) else ():
+                column.overflow = "fold"
+            yield table
+
+
+class _ReplyMarkdown(Markdown):
+    elements = Markdown.elements | {"table_open": _FoldedTable}
 
 
 def render_reply(text: str, reply: Reply | Message) -> Markdown | Text:
@@ -30,13 +43,17 @@ def render_reply(text: str, reply: Reply | Message) -> Markdown | Text:
 
 def render(text: str, seams: Sequence[Seam] = ()) -> Markdown:
     # Links are spelled out, so that a model cannot hide where one leads.
-    markdown = Markdown("", hyperlinks=False)
+    markdown = _ReplyMarkdown("", hyperlinks=False)
     markdown.parsed = _PARSER.parse(printable(text))
     for at, backend in reversed(seams):
         _insert(markdown.parsed, _PARSER.parse(printable(text[:at])), mark(backend))
     for block in markdown.parsed:
         for span in block.children or ():
             span.content = printable(span.content)  # `&#x202e;` has become a character by now
+            if span.type == "formula":  # as it was written, since a terminal cannot typeset it
+                span.type = "text"
+            elif span.type == "softbreak":  # or two equations would run into one
+                span.type = "hardbreak"
     return markdown
 
 
@@ -55,6 +72,9 @@ def _insert(whole: list[Token], start: list[Token], label: str) -> None:
     texts = ["".join(span.content for span in _spans(each)) for each in (whole, start)]
     place = len(commonprefix(texts).rstrip())  # noqa: RUF071
     for span in _spans(whole):
+        if span.type == "formula" and place <= len(span.content):
+            span.content += label
+            return
         if span.type == "text" and span.content and place <= len(span.content):
             word = _REST_OF_WORD.match(span.content, max(place, 0))
             end = word.end() if word else max(place, 0)

@@ -32,7 +32,7 @@ def test_a_reply_streams_as_markdown_with_maths_and_code(page, provider):
     expect(page.locator(".live strong")).to_have_text("Force")
     expect(page.locator("#question")).to_have_value("")
     provider.release()
-    expect(replies(page).locator("math")).to_have_text("F=ma")
+    expect(replies(page).locator(".katex-html")).to_have_text("F=ma")
     expect(replies(page).locator("pre .code-k")).to_have_text("return")
     expect(page.locator(".backend")).to_have_text("cloud")
     expect(page.locator(".delivery")).to_have_text(["Saved", "Saved"])

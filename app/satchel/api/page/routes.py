@@ -22,9 +22,14 @@ _MEDIA_TYPES = {
     ".css": "text/css",
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
+    ".woff2": "font/woff2",
 }
 _STATIC = Path(__file__).with_name("static")
-_ASSETS = {f"/static/{f.name}": f for f in _STATIC.iterdir() if f.suffix in _MEDIA_TYPES}
+_ASSETS = {
+    f"/static/{file.relative_to(_STATIC).as_posix()}": file
+    for file in _STATIC.rglob("*")
+    if file.suffix in _MEDIA_TYPES
+}
 
 
 class Texts(Body):
@@ -40,7 +45,7 @@ def get_page() -> Response:
     return get_asset("index.html")
 
 
-@routes.get("/static/{name}", include_in_schema=False)
+@routes.get("/static/{name:path}", include_in_schema=False)
 def get_asset(name: str) -> Response:
     if file := _ASSETS.get(f"/static/{name}"):
         return Response(file.read_bytes(), media_type=_MEDIA_TYPES[file.suffix])

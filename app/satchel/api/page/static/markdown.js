@@ -2,6 +2,8 @@
 
 import { api } from "./api.js";
 import { coalesced, h } from "./dom.js";
+import { watchEdges } from "./edges.js";
+import { typeset } from "./formulas.js";
 
 const TEXTS_A_CALL = 100;
 
@@ -17,21 +19,27 @@ async function fillWith(route, elements, texts) {
   return elements;
 }
 
-/** An element for each text. */
-export function proseOfAll(texts) {
-  const elements = texts.map(() => h("div.prose", { dir: "auto" }));
+/** An element for each text, whose formulas are still their source. */
+export function draftsOf(texts) {
+  const elements = texts.map(() => h("div.prose", { dir: "ltr" }));
   return fillWith("page/render", elements, texts);
 }
 
+export const finish = async (draft) => watchEdges(await typeset(draft));
+
+/** An element for each text. */
+export const proseOfAll = async (texts) => Promise.all((await draftsOf(texts)).map(finish));
+
 export const prose = async (text) => (await proseOfAll([text]))[0];
 
-export const hasFormula = (text) => /\$[^]*\$|\\[([]/.test(text);
+export const hasFormula = (text) => /\$[^]*\$|\\[([]|\\begin\{/.test(text);
 
 const untypeset = [];
-const typeset = coalesced(() => {
+const typesetWritten = coalesced(async () => {
   const elements = untypeset.splice(0);
   const texts = elements.map((each) => each.textContent);
-  return fillWith("page/render?markdown=false", elements, texts);
+  await fillWith("page/render?markdown=false", elements, texts);
+  await Promise.all(elements.map(finish));
 });
 
 /** Text as it was written, such as a question with its `____`. Its formulas follow in a moment. */
@@ -39,7 +47,7 @@ export function written(text) {
   const element = h("span.written", { dir: "auto" }, text);
   if (hasFormula(text)) {
     untypeset.push(element);
-    typeset();
+    typesetWritten();
   }
   return element;
 }
