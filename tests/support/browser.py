@@ -40,7 +40,7 @@ def visit(browser):
 
     def open_page(url, token=TOKEN):
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda said: BREACH.search(said.text) and faults.append(said.text))
         page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
         page.goto(f"{url}/#token={token}")
