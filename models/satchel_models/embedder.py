@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import threading
 import uuid
@@ -164,6 +165,7 @@ class _Model:
 
 
 def _onnx(folder: Path, width: int, first_token: bool) -> _Encode:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports its use over the network
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 
