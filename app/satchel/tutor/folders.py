@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from satchel.base.errors import InvalidInput
-from satchel.documents import FORMAT_NAMES, find_files
+from satchel.documents import FORMAT_NAMES, find_files, is_stray_picture
 from satchel.documents.formats import conversion_of, format_of
 from satchel.tutor.records import FileWarning
 
@@ -20,7 +20,8 @@ def course_files(
 ) -> tuple[list[Path], list[FileWarning]]:
     """At least one, and why others were passed over. A file that is itself named always counts."""
     found, named = find_files(paths), set(map(Path, paths))
-    converted = {file.with_suffix("") for file in found if format_of(file)}
+    readable = (file for file in found if format_of(file) and not is_stray_picture(file, ()))
+    converted = {file.with_suffix("") for file in readable}
     files, warnings = [], []
     for file in found:
         if file in named or not (reason := _objection(file, encoding)):

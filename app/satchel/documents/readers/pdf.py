@@ -56,7 +56,9 @@ def _open(data: bytes, password: str | None) -> pdfium.PdfDocument:
         ) from None
 
 
-def _pages(document: pdfium.PdfDocument, omissions: Omissions) -> tuple[list[list[Line]], list[int], bool]:
+def _pages(
+    document: pdfium.PdfDocument, omissions: Omissions
+) -> tuple[list[list[Line]], list[int], bool]:
     """The text layer, the numbers of the scanned pages, and whether there is more than stamps."""
     pages, scanned, characters, usable = [], [], 0, False
     for index in range(len(document)):
