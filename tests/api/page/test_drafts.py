@@ -17,7 +17,7 @@ def box(page):
 def test_each_tab_has_its_own_draft_and_a_closed_one_hands_it_on(page, app, api, visit):
     def another_tab():
         tab = visit(str(api.base_url))
-        expect(tab.locator("#status")).to_contain_text("On this device")
+        expect(tab.locator(".welcome")).to_be_visible()
         return tab
 
     box(page).fill("Mine")

@@ -64,8 +64,8 @@ function showButtons() {
   if (focused) box.focus();
   // A slow double click, or a double tap, comes as two single ones.
   if (state.live && performance.now() - pressedAt < DOUBLE_TAP_MS) {
-    $("stop").disabled = true;
-    setTimeout(() => ($("stop").disabled = false), DOUBLE_TAP_MS);
+    $("stop").ariaDisabled = true; // a press on a disabled button would take the focus away
+    setTimeout(() => ($("stop").ariaDisabled = null), DOUBLE_TAP_MS);
   }
 }
 
@@ -75,7 +75,7 @@ export function startComposer() {
     return submit();
   };
   $("send").onpointerup = () => (pressedAt = performance.now());
-  $("stop").onclick = stop;
+  $("stop").onclick = () => ($("stop").ariaDisabled ? box.focus() : stop());
   addEventListener("keydown", stopOnEscape, { capture: true });
   addEventListener("focus", recover); // another tab may have been closed
   box.oninput = () => keepDraft(shown.key, box.value);

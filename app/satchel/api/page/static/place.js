@@ -37,7 +37,7 @@ export function keepingPlace(redraw) {
 
 /** Leaves room under a shorter branch, without which the view could not stay. */
 function hold(element, at) {
-  thread.style.minHeight = "";
+  Object.assign(thread.style, { minHeight: "", overflowAnchor: "none" }); // or both would scroll
   const wanted = scroller.scrollTop + top(element) - at;
   thread.style.minHeight = `${Math.max(0, wanted) + scroller.clientHeight}px`;
   scrollBy(top(element) - at);
@@ -58,5 +58,5 @@ export function startPlace() {
   const stay = () => update({ following: false });
   document.addEventListener("selectionchange", () => hasSelection() && stay());
   thread.addEventListener("click", ({ target }) => target.closest("summary") && stay());
-  watch(["id", "live"], () => (thread.style.minHeight = ""));
+  watch(["id", "live"], () => Object.assign(thread.style, { minHeight: "", overflowAnchor: "" }));
 }
