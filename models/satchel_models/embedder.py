@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from satchel_models.errors import ModelFileError
+from satchel_models.files import embedders
+from satchel_models.files.embedders import CONFIG, GGUF, ONNX, POOLING, EmbedderFolder
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,15 +23,8 @@ if TYPE_CHECKING:
 
     _Encode = Callable[[str, Encoding], NDArray[np.float32]]
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_MODEL = embedders.DEFAULT_MODEL
 MAX_TOKENS = 256  # what small sentence models are trained on
-
-_ONNX = "onnx/model.onnx"
-_SAFETENSORS, _GGUF = "model.safetensors", "model.gguf"  # the one is converted into the other
-_CONFIG = "config.json"
-_SETTINGS = (_CONFIG, "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
-_POOLING = "1_Pooling/config.json"
-_REPOSITORY = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 
 # Short words are in every vocabulary, so they are no evidence. Not \w, which ends at a vowel sign.
 _TELLING_WORD = re.compile(r"[^\s\x00-@\[-`{-\xbf\u2000-\u2bff\U0001f000-\U0001ffff]{4,}")
@@ -60,44 +55,17 @@ class Embedder:
 
     def __init__(self, model: str, models_dir: Path) -> None:
         self.name = model
-        self._from_hub = _REPOSITORY.fullmatch(model) is not None
-        pulled = models_dir / "embedders" / model.replace("/", "--")
-        self._folder = pulled if self._from_hub else Path(model).expanduser()
+        self._folder = EmbedderFolder(model, models_dir)
         self._loading = threading.Lock()
         self._model: _Model | None = None
 
     def on_disk(self) -> bool:
-        held = {path for path in (*_SETTINGS, _ONNX, _GGUF) if (self._folder / path).is_file()}
-        return held > set(_SETTINGS)
+        return self._folder.is_complete()
 
     def fetch(self) -> None:
         """Download the model unless it is on disk. Raises `Unavailable` or `ModelFileError`."""
-        if self.on_disk():
-            return
-        if not self._from_hub:
-            raise self._incomplete()
-        from satchel_models.files.hub import HubRepository  # slow to import
-        from satchel_models.files.staging import claim, ignore
-        from satchel_models.llama.library import local_extra
-
-        hub = HubRepository(self.name)
-        if not (hub.files.keys() >= set(_SETTINGS) and hub.files.keys() & {_ONNX, _SAFETENSORS}):
-            raise self._incomplete()
-        staging = self._folder.with_name(f".{self._folder.name}.partial")
-        with claim(staging, self._folder):
-            if self.on_disk():  # the process that held the lock has fetched it
-                return
-            # The weights come last, since they mark the folder as complete.
-            for path in filter(hub.files.__contains__, (_POOLING, *_SETTINGS, _ONNX)):
-                place = self._folder / path
-                place.parent.mkdir(parents=True, exist_ok=True)
-                hub.download(path, staging, ignore).replace(place)
-            if _ONNX not in hub.files:
-                with local_extra():
-                    from satchel_models.files import bert
-                config = bert.read_config(self._folder / _CONFIG)  # before the large download
-                bert.convert(config, hub.download(_SAFETENSORS, staging, ignore), staging / _GGUF)
-                (staging / _GGUF).replace(self._folder / _GGUF)
+        if not self.on_disk():
+            self._folder.pull()
 
     def knows(self, text: str) -> bool:
         """Whether a vector of this text would mean anything."""
@@ -111,35 +79,28 @@ class Embedder:
         with self._loading:
             if self._model is None:
                 try:
-                    self._model = _Model(self._folder)
+                    self._model = _Model(self._folder.path)
                 except Exception as error:  # onnxruntime and tokenizers raise no narrower class
                     raise ModelFileError(
-                        f"Cannot load the embedding model in {self._folder} ({error}). Delete "
-                        "that folder to fetch it again, or set another [retrieval] model."
+                        f"Cannot load the embedding model in {self._folder.path} ({error}). "
+                        "Delete that folder to fetch it again, or set another [retrieval] model."
                     ) from error
             return self._model
-
-    def _incomplete(self) -> ModelFileError:
-        return ModelFileError(
-            f"{self.name} is no embedding model: it needs {', '.join(_SETTINGS)} and {_ONNX}, or "
-            f"on the hub {_SAFETENSORS}. Set [retrieval] model to one that has them, such as "
-            f"{DEFAULT_MODEL}."
-        )
 
 
 class _Model:
     def __init__(self, folder: Path) -> None:
         from tokenizers import Tokenizer
 
-        config = _read_json(folder / _CONFIG)
+        config = _read_json(folder / CONFIG)
         limit = min(config.get("max_position_embeddings", MAX_TOKENS), MAX_TOKENS)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(limit)
-        first_token = bool(_read_json(folder / _POOLING).get("pooling_mode_cls_token"))
+        first_token = bool(_read_json(folder / POOLING).get("pooling_mode_cls_token"))
         self._encode = (
             _onnx(folder, config["hidden_size"], first_token)
-            if (folder / _ONNX).is_file()
+            if (folder / ONNX).is_file()
             else _llama(folder, limit, first_token)
         )
         self._multilingual = self._matches_translations()
@@ -198,7 +159,7 @@ def _llama(folder: Path, max_tokens: int, first_token: bool) -> _Encode:
 
     from satchel_models.llama.encoder import BertEncoder
 
-    encoder = BertEncoder(folder / _GGUF, max_tokens, first_token=first_token)
+    encoder = BertEncoder(folder / GGUF, max_tokens, first_token=first_token)
 
     def encode(_text: str, tokens: Encoding) -> NDArray[np.float32]:
         vector = np.array(encoder.encode(tokens.ids))

@@ -1,7 +1,8 @@
 """The folder of model files, shared between homes and processes."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +12,7 @@ from satchel_models.files.catalogue import CATALOGUE, DEFAULT, MAX_NAME, HubSour
 from satchel_models.files.staging import Notice, Progress, claim, ignore, stage_gguf
 
 _Taken = TypeVar("_Taken")
+_STAND_IN = ".default"  # names the model that a school gave in place of the catalogue's
 _DEFAULTS = [HubSource(known.repository) for known in CATALOGUE if known.good_default]
 
 
@@ -38,6 +40,7 @@ class ModelFiles:
             places = [Path(os.path.expanduser(name)), self.directory / name]  # noqa: PTH111
         elif name == DEFAULT:
             places = [self.directory / HubSource(known.repository).file_name for known in CATALOGUE]
+            places += self._stand_ins()
         else:
             places = [self.directory / _source(name).file_name]
         # Unlike their pathlib twins, these two never raise for a name that cannot be a path.
@@ -70,7 +73,7 @@ class ModelFiles:
             path = self.directory / _source(name).file_name
         if path is None or path.parent.resolve() != self.directory.resolve():
             return False
-        staging = self._staging(path)
+        staging = self.staging(path)
         if not path.exists() and not staging.exists():
             return False
         with claim(staging, path):
@@ -92,12 +95,20 @@ class ModelFiles:
             entries.append(ModelEntry(str(source or path.name), path, size, description))
         return entries
 
+    def stand_in(self, path: Path) -> None:
+        """Let `DEFAULT` mean this file of the folder, unless it means one already."""
+        if self.find(DEFAULT) is None:
+            (self.directory / _STAND_IN).write_text(path.name, "utf-8")
+
+    def staging(self, path: Path) -> Path:
+        return self.directory / ".partial" / path.name
+
     def _pull(self, source: HubSource, progress: Progress, notice: Notice) -> Path:
         from satchel_models.files.hub import HubRepository  # slow to import
 
         hub = HubRepository(source.repository)
         path = self.directory / source.file_name
-        staging = self._staging(path)
+        staging = self.staging(path)
         with claim(staging, path, notice):
             if not path.exists():  # else the process that held the lock has pulled it
                 finished = stage_gguf(hub, source, staging, progress, notice)
@@ -106,8 +117,9 @@ class ModelFiles:
                 finished.replace(path)
         return path
 
-    def _staging(self, path: Path) -> Path:
-        return self.directory / ".partial" / path.name
+    def _stand_ins(self) -> Iterator[Path]:
+        with suppress(OSError, ValueError):
+            yield self.directory / Path((self.directory / _STAND_IN).read_text("utf-8")).name
 
 
 def _is_path(name: str) -> bool:

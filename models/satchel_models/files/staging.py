@@ -54,7 +54,7 @@ def stage_gguf(
     """Turn a repository into one checked GGUF file in `staging`."""
 
     def download(paths: Sequence[str], *, room: float = 1) -> dict[str, Path]:
-        _require_space(staging, int(room * sum(hub.files[path].size for path in paths)))
+        require_space(staging, int(room * sum(hub.files[path].size for path in paths)))
         return {path: hub.download(path, staging, progress) for path in paths}
 
     if gguf := source.choose_gguf(hub.files):
@@ -90,7 +90,7 @@ def stage_gguf(
     return result
 
 
-def _require_space(staging: Path, size: int) -> None:
+def require_space(staging: Path, size: int) -> None:
     free = shutil.disk_usage(staging).free + sum(f.stat().st_size for f in staging.iterdir())
     if free < size:
         raise ModelFileError(
