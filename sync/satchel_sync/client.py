@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
+from ssl import SSLContext
 from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
@@ -20,8 +21,10 @@ _Answer = TypeVar("_Answer", bound=Envelope)
 class Client:
     """One call at a time. Each raises `Offline` or `TokenRefused` unless it is answered well."""
 
-    def __init__(self, url: str, token: Callable[[], str], timeout: float) -> None:
-        self._link = Link(url)
+    def __init__(
+        self, url: str, token: Callable[[], str], timeout: float, tls: SSLContext | None = None
+    ) -> None:
+        self._link = Link(url, tls)
         self._token = token
         self._timeout = timeout
         self._grace = 0.0

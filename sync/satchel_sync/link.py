@@ -26,6 +26,9 @@ _CAUSES: dict[type[BaseException], str] = {
     socket.gaierror: "its name cannot be looked up",
     ConnectionRefusedError: "it refused the connection",
 }
+_PINNED_CAUSES: dict[type[BaseException], str] = {
+    ssl.SSLCertVerificationError: "it has another certificate than the hub's, so nothing was sent"
+}
 
 
 @dataclass
@@ -47,8 +50,9 @@ class Link:
     can walk away from.
     """
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, pinned: ssl.SSLContext | None = None) -> None:
         self._url = _parse(url)
+        self._pinned = pinned
         self._connection: _Connection | None = None
         self._changed = threading.Condition()
         self._closed = False
@@ -106,7 +110,7 @@ class Link:
         if old and time.monotonic() - old.opened + 1.25 * old.longest_request > self._lifetime:
             self._lifetime *= 1.1  # so that a break by chance is forgotten
             self._hang_up()
-        self._connection = self._connection or _Connection(self._url)
+        self._connection = self._connection or _Connection(self._url, self._pinned)
         return self._connection
 
     def _read(self, connection: "_Connection", request: httpx.Request, response: Response) -> None:
@@ -129,7 +133,8 @@ class Link:
         """In words of our own: the error's text is jargon, and can quote the token."""
         host = self._url.netloc.decode()
         if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
-            return Offline(f"Cannot reach {host}: {_why_unreachable(error)}.")
+            causes = _CAUSES | _PINNED_CAUSES if self._pinned else _CAUSES
+            return Offline(f"Cannot reach {host}: {_why_unreachable(error, causes)}.")
         if error is None or isinstance(error, httpx.TimeoutException):
             return TimedOut(f"{host} did not answer in time.")
         return Interrupted(f"The connection to {host} broke.")
@@ -138,15 +143,17 @@ class Link:
 class _Connection:
     """An httpx client that knows its socket, because only shutting that down ends a read."""
 
-    def __init__(self, url: httpx.URL) -> None:
+    def __init__(self, url: httpx.URL, pinned: ssl.SSLContext | None) -> None:
         self.opened = time.monotonic()
         self.longest_request = 0.0  # in seconds, of those that were answered
         self._socket: socket.socket | None = None
         try:
             # Loading the trusted certificates is slow, and plain HTTP has no use for them.
-            verify = url.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            verify = pinned or url.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             # Given a transport, httpx ignores the proxies of the environment.
-            direct = httpx.HTTPTransport(verify=verify) if _is_loopback(url.host) else None
+            direct = (
+                httpx.HTTPTransport(verify=verify) if pinned or _is_loopback(url.host) else None
+            )
             self._client = httpx.Client(base_url=url, verify=verify, transport=direct)
         except (OSError, ValueError, httpx.InvalidURL) as error:
             raise Offline(
@@ -192,9 +199,9 @@ class _Connection:
                 self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
 
 
-def _why_unreachable(error: BaseException | None) -> str:
+def _why_unreachable(error: BaseException | None, causes: dict[type[BaseException], str]) -> str:
     while error:
-        for kind, words in _CAUSES.items():
+        for kind, words in causes.items():
             if isinstance(error, kind):
                 return words
         error = error.__cause__ or error.__context__

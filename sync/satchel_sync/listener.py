@@ -31,7 +31,7 @@ class Listener:
     ) -> None:
         self._max_wait = max_wait  # between polls that fail
         self._account = remote.account
-        self._client = Client(remote.url, remote.token, remote.timeout)
+        self._client = Client(remote.url, remote.token, remote.timeout, remote.tls)
         self._report = report
         self._last: Waited | None = None
         self._stopped = threading.Event()

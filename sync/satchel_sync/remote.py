@@ -3,8 +3,14 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 _TIMEOUT_SECONDS = 10.0
+_NO_CHECK_TIME = 0x200000  # an OpenSSL flag for which `ssl` has no name
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +21,12 @@ class Remote:
     account: str
     token: Callable[[], str] = field(repr=False)
     timeout: float = _TIMEOUT_SECONDS  # of silence, after which the server counts as out of reach
+    certificate: str | None = field(default=None, repr=False)  # as PEM: the only one to trust
+
+    @property
+    def tls(self) -> "SSLContext | None":
+        """None where the system's authorities decide. A pinned server is reached with no proxy."""
+        return trusting(self.certificate) if self.certificate else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +35,23 @@ class Identity:
     server_id: str  # random for each server database, so it survives a change of URL
 
 
-def whoami(url: str, token: str) -> Identity:
+@lru_cache(maxsize=16)
+def trusting(certificate: str) -> "SSLContext":
+    """Accepts this one certificate, whatever the host is called and the clock says."""
+    import ssl
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_flags |= _NO_CHECK_TIME
+    context.load_verify_locations(cadata=certificate)
+    return context
+
+
+def whoami(url: str, token: str, certificate: str | None = None) -> Identity:
     """Ask a server whose token this is. Raises `Offline` or `TokenRefused`."""
     from satchel_sync.client import Client  # httpx loads only where there is a server
 
-    with closing(Client(url, lambda: token, _TIMEOUT_SECONDS)) as client:
+    tls = trusting(certificate) if certificate else None
+    with closing(Client(url, lambda: token, _TIMEOUT_SECONDS, tls)) as client:
         answer = client.whoami()
     return Identity(answer.account, answer.server_id)

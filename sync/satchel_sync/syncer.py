@@ -77,7 +77,7 @@ class Syncer:
         from satchel_sync.courier import Courier
         from satchel_sync.drain import Drain
 
-        client = Client(remote.url, remote.token, remote.timeout)
+        client = Client(remote.url, remote.token, remote.timeout, remote.tls)
         drain = Drain(self._ledger, Courier(remote.account, client.pack), self._stepped)
         connected = _Connected(remote, client, drain)
         if make_runner := self._make_runner:
@@ -152,7 +152,7 @@ class Syncer:
             admit=list(admit),
             dismiss=list(dismiss),
         )
-        with closing(Client(remote.url, remote.token, remote.timeout)) as client:
+        with closing(Client(remote.url, remote.token, remote.timeout, remote.tls)) as client:
             return client.change_readers(request)
 
     def subscribe(self, callback: Callable[[SyncStatus], object]) -> Callable[[], None]:

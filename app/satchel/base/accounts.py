@@ -33,6 +33,7 @@ class Binding(BaseModel, frozen=True, defer_build=True):
     server_id: str
     token_place: str | None = None  # None once signed out, or where the application supplies tokens
     digests: list[str] | None = None  # of tokens that the server accepted; version 0.1 kept none
+    certificate: str | None = None  # of a hub, as PEM: the only one that is trusted
 
     @property
     def identity(self) -> Identity:
@@ -79,6 +80,7 @@ class Credential:
     token: str = field(repr=False)
     to_keep: bool
     accepted: bool  # by the server, just now
+    certificate: str | None = None  # of the hub that it is for
 
 
 class Registry:
@@ -139,7 +141,7 @@ class Registry:
         `prepare` gets the store's folder before anything is saved. If it raises, nothing changes.
         """
         with self._changing() as state:
-            known = _recognise(state, url, identity, moved)
+            known = _recognise(state, url, identity, credential.certificate, moved)
             fresh = _new_folder() if state.bindings else state.folder
             folder = known.folder if known else fresh
             prepare(folder)
@@ -151,9 +153,24 @@ class Registry:
             taken = [each.token_place for each in others]
             place = tokens.keep(self._home, token, taken) if credential.to_keep else None
             binding = Binding(
-                folder=folder, url=url, **asdict(identity), token_place=place, digests=digests
+                folder=folder,
+                url=url,
+                **asdict(identity),
+                token_place=place,
+                digests=digests,
+                certificate=credential.certificate,
             )
             return self._save(state, _using(binding, [*others, binding], signed_in=True))
+
+    def readdress(self, certificate: str, url: str) -> None:
+        """A hub has moved, for all of its accounts."""
+        with self._changing() as state:
+            bindings = [
+                each.model_copy(update={"url": url}) if each.certificate == certificate else each
+                for each in state.bindings
+            ]
+            if bindings != state.bindings:
+                self._save(state, state.model_copy(update={"bindings": bindings}))
 
     def sign_out(self) -> SignIns:
         with self._changing() as state:
@@ -241,11 +258,14 @@ def _new_folder() -> str:
     return f"{FURTHER_FOLDERS}/{secrets.token_hex(8)}"
 
 
-def _recognise(state: SignIns, url: str, identity: Identity, moved: bool) -> Binding | None:
+def _recognise(
+    state: SignIns, url: str, identity: Identity, certificate: str | None, moved: bool
+) -> Binding | None:
     """A wiped server keeps its URL and a moved one its id. Only the user knows when both change."""
     named = [each for each in state.bindings if each.account == identity.account]
     same_database = [each for each in named if each.server_id == identity.server_id]
-    if same := same_database or [each for each in named if each.url == url]:
+    same_hub = [each for each in named if certificate and each.certificate == certificate]
+    if same := same_database or same_hub or [each for each in named if each.url == url]:
         return same[-1]
     if moved and state.binding not in named:
         raise SignInError(
@@ -272,7 +292,7 @@ def check_server_url(url: object, *, allow_http: bool) -> str:
         raise problem
     if parts.query or parts.fragment or " " in url.strip():
         raise problem
-    if parts.scheme == "http" and not allow_http and not _is_loopback(host):
+    if parts.scheme == "http" and not allow_http and not is_loopback(host):
         raise InvalidInput(
             f"Over plain HTTP, anyone on the way to {host} could read the token. Use https://, "
             "or pass --allow-http (allow_http=True) on a network that you trust."
@@ -280,7 +300,7 @@ def check_server_url(url: object, *, allow_http: bool) -> str:
     return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/')}"
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,6 +78,10 @@ class Seat:
                 self._switching.release()
         return self._taken
 
+    def reach(self) -> Remote | None:
+        """The server at its present address, for a call that is about to be made."""
+        return self._remote(self.taken().state)
+
     def known(self) -> list[AccountInfo]:
         """Opens no store, so that it still answers when one is damaged."""
         self._check_open()
@@ -84,11 +89,21 @@ class Seat:
         return [self._info(state, each) for each in state.bindings]
 
     def sign_in(
-        self, url: str, token: str | Callable[[], str], account: str | None, *, moved: bool
+        self,
+        url: str,
+        token: str | Callable[[], str],
+        account: str | None,
+        *,
+        moved: bool,
+        certificate: str | None = None,
+        identity: Identity | None = None,
     ) -> str:
+        """`certificate` pins a hub's. With `identity`, which the server gave, none is asked."""
         secret = tokens.check_token(token() if callable(token) else token)
-        identity, accepted = self._identify(url, secret, account)
-        credential = Credential(secret, to_keep=not callable(token), accepted=accepted)
+        accepted = True
+        if identity is None:
+            identity, accepted = self._identify(url, secret, account, certificate)
+        credential = Credential(secret, not callable(token), accepted, certificate)
         with self._changing():
             folder = self._registry.sign_in(
                 url, identity, credential, moved=moved, prepare=self._open_ahead
@@ -143,10 +158,12 @@ class Seat:
         if self._closed:
             raise StoreError("This Satchel is closed. Open a new one.")
 
-    def _identify(self, url: str, token: str, account: str | None) -> tuple[Identity, bool]:
+    def _identify(
+        self, url: str, token: str, account: str | None, certificate: str | None
+    ) -> tuple[Identity, bool]:
         """Also says whether it was the server that answered."""
         try:
-            identity = satchel_sync.whoami(url, token)
+            identity = satchel_sync.whoami(url, token, certificate)
         except satchel_sync.Offline as outage:
             try:
                 # Should `account` be mistaken, the server will refuse to sync with this token.
@@ -198,10 +215,11 @@ class Seat:
         binding = state.binding
         if not (binding and state.signed_in):
             return None
+        remote = partial(Remote, binding.url, binding.account, certificate=binding.certificate)
         if source := self._token_sources.get(state.folder):
-            return Remote(binding.url, binding.account, source)
+            return remote(source)
         token = state.token_place and tokens.fetch(self._home, state.token_place)
-        return Remote(binding.url, binding.account, lambda: token) if token else None
+        return remote(lambda: token) if token else None
 
     def _info(self, state: SignIns, binding: Binding) -> AccountInfo:
         in_use = binding == state.binding

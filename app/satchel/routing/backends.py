@@ -68,7 +68,9 @@ def configured_backend(config: Config, name: str, cache_dir: Path) -> Backend:
 def proxy_backend(remote: Remote, cache_dir: Path) -> Backend:
     from satchel_models.remote import ProxyBackend
 
-    return ProxyBackend(remote.url, remote.token, learned_dir=cache_dir / LEARNED_FOLDER)
+    return ProxyBackend(
+        remote.url, remote.token, learned_dir=cache_dir / LEARNED_FOLDER, pinned=remote.tls
+    )
 
 
 def erase_cache(backends: Iterable[Backend], cache_dir: Path, scope: str) -> None:

@@ -31,8 +31,14 @@ class Stopped(Exception):
 
 class Endpoint:
     def __init__(
-        self, base_url: str, *, health_path: str, on_upload: Callable[[Upload], None]
+        self,
+        base_url: str,
+        *,
+        health_path: str,
+        on_upload: Callable[[Upload], None],
+        pinned: ssl.SSLContext | None = None,
     ) -> None:
+        self._pinned = pinned
         self.round_trip = RoundTrip()
         self._on_upload = on_upload
         self._base = _parse(base_url)
@@ -64,7 +70,9 @@ class Endpoint:
                 headers = {**headers, "Content-Encoding": "gzip"}
         usual = self.round_trip.seconds  # as it is now, since an upload slows the checks
         vigil = Vigil(self.name, self.round_trip, patience, len(content), time.monotonic())
-        exchange = HttpExchange(self._url(path), headers, content or None, self._tls)
+        exchange = HttpExchange(
+            self._url(path), headers, content or None, self._tls, bool(self._pinned)
+        )
         with closing(HttpAnswer(self, exchange, vigil, stop, watch)) as answer:
             try:
                 answer.await_head()
@@ -74,7 +82,7 @@ class Endpoint:
             yield answer
 
     def ask_health(self) -> HttpExchange:
-        return HttpExchange(self._health, {}, None, self._tls)
+        return HttpExchange(self._health, {}, None, self._tls, bool(self._pinned))
 
     def _url(self, path: str) -> httpx.URL:
         url = self._base.join(path)
@@ -82,6 +90,8 @@ class Endpoint:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
+        if self._pinned:
+            return self._pinned
         if self._base.scheme == "http":
             return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused; spares loading certificates
         try:

@@ -39,8 +39,14 @@ class HttpExchange:
     """
 
     def __init__(
-        self, url: httpx.URL, headers: Mapping[str, str], body: bytes | None, tls: ssl.SSLContext
+        self,
+        url: httpx.URL,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        tls: ssl.SSLContext,
+        direct: bool = False,
     ) -> None:
+        self._direct = direct or _is_loopback(url.host)  # or HTTP_PROXY would capture it
         self.progress = 0  # rises with each handshake, and each part of the response's body
         self.began_at = self.sending_at = self.head_at = time.monotonic()  # each until it happens
         self._written = 0
@@ -82,7 +88,7 @@ class HttpExchange:
             with (
                 httpx.Client(
                     verify=tls,
-                    trust_env=not _is_loopback(url.host),  # HTTP_PROXY would capture it too
+                    trust_env=not self._direct,
                     timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
                 ) as client,
                 client.stream(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
+from ssl import SSLContext
 from threading import Event
 from typing import Any
 
@@ -27,14 +28,23 @@ _FOR_A_REPLY = Patience(line=20, heartbeats=True)  # the server limits the wait 
 
 
 class ProxyBackend:
-    """`token` is called for every request, and once more if the server refuses its answer."""
+    """`token` is called for every request, and once more if the server refuses its answer.
+
+    With `pinned`, that alone decides whom to trust, and no proxy of the environment is used.
+    """
 
     on_device = False
     can_continue = False
 
     def __init__(
-        self, url: str, token: Callable[[], str], *, learned_dir: Path | None = None
+        self,
+        url: str,
+        token: Callable[[], str],
+        *,
+        learned_dir: Path | None = None,
+        pinned: SSLContext | None = None,
     ) -> None:
+        self._pinned = pinned
         self._url = url
         self._token = token
         self._gauge = Gauge(learned_dir, f"proxy {url}")
@@ -82,7 +92,12 @@ class ProxyBackend:
 
     @cached_property
     def _endpoint(self) -> Endpoint:
-        return Endpoint(self._url, health_path="healthz", on_upload=self._gauge.learn_upload)
+        return Endpoint(
+            self._url,
+            health_path="healthz",
+            on_upload=self._gauge.learn_upload,
+            pinned=self._pinned,
+        )
 
     def _ask_window(self) -> int:
         with closing(self._frames(wire.WINDOW_PATH, None, Event(), unwatched)) as frames:
