@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, delete, insert, select, update
 
 from satchel_sync import pieces
+from satchel_sync.departures import as_left
 from satchel_sync.replica import Replica
 from satchel_sync.streams import OWN_STREAM, is_owner
 from satchel_sync.tables import IS_SHARED, cursors, member, ops, parked
@@ -48,6 +49,7 @@ def follow(replica: Replica, account: str, survey: Survey) -> list[str]:
     now = Member(account, survey.may_share)
     with replica.db.read() as conn:
         before = read_member(conn)
+        survey = as_left(conn, survey)
         held = {row.stream: row for row in conn.execute(_FOLLOWED)}
     live = {grant.stream: grant for grant in survey.grants if grant.access != "revoked"}
     revoked = [g.stream for g in survey.grants if g.access == "revoked" and g.stream in held]

@@ -199,6 +199,20 @@ def test_a_course_passes_between_versions(sign_in, teacher_is_native):
     assert learner.topics.list() == []
 
 
+def test_leaving_a_course_holds_with_a_server_or_a_device_that_cannot_leave(sign_in, server_is_old):
+    teacher = sign_in("teacher")
+    leaver, other = sign_in(native=not server_is_old), sign_in()
+    account = leaver.status().account
+    teacher.topics.add_text("physics", story.INERTIA, source="notes")
+    teacher.topics.publish("physics")
+    teacher.topics.enrol("physics", account)
+    sync(leaver, other)
+    leaver.topics.leave("physics")
+    sync(leaver, other)
+    assert leaver.topics.list() == other.topics.list() == []
+    assert teacher.topics.learners("physics") == ([account] if server_is_old else [])
+
+
 def test_a_plain_turn_goes_through_the_proxy(sign_in, upstream):
     upstream.reply = "Größe one two."
     chat = sign_in().session()

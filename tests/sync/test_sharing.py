@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from satchel_sync import Refused, SyncError, new_id, shared_stream, split_stream, wire
+from satchel_sync.departures import depart
 from satchel_sync.op import MAX_COUNTER, TOMBSTONE
 from satchel_sync.server import Log, grants
 from tests.support.homes import holds
@@ -97,6 +98,49 @@ def test_ids_scopes_and_counters_stay_within_their_stream(device, owner, log):
     status = syncer.now()
     assert (ana.texts(), status.pending, status.parked) == (["mine", "later"], 0, 0)
     assert status.pulled == status.total == 5
+
+
+def give_up(notebook):
+    with notebook.write() as conn:
+        depart(notebook.replica, conn, STREAM)
+
+
+def test_a_departure_reaches_the_server_and_the_readers_other_devices(device, owner, log):
+    (laptop, first), (phone, second) = device("laptop"), device("phone")
+    first.now(), second.now()
+    give_up(laptop)
+    assert (shared(laptop), first.status().pending, log.grants.readers(STREAM)) == ([], 1, ["ana"])
+    assert (first.now().pending, log.grants.readers(STREAM)) == (0, [])
+    assert (second.now().total, shared(laptop), shared(phone)) == (1, [], [])
+
+
+def test_a_late_departure_does_not_undo_a_later_admission(device, owner, log):
+    ana, reader = device("ana")
+    reader.now()
+    give_up(ana)
+    log.grants.change_readers(STREAM, dismiss=["ana"])
+    log.grants.change_readers(STREAM, admit=["ana"])
+    reader.now()
+    assert (shared(ana), log.grants.readers(STREAM)) == (["first words"], ["ana"])
+
+
+@pytest.mark.parametrize("admitted_again", [False, True])
+def test_a_departure_sent_again_to_a_restored_server_ends_only_its_own_grant(
+    device, owner, log, tmp_path, admitted_again
+):
+    live, backup = tmp_path / "server" / "log.db", tmp_path / "backup.db"
+    if admitted_again:
+        log.grants.change_readers(STREAM, dismiss=["ana"])
+    copy_database(live, backup)
+    log.grants.change_readers(STREAM, admit=["ana"])
+    ana, reader = device("ana")
+    reader.now()
+    give_up(ana)
+    reader.now()
+    copy_database(backup, live)
+    log.grants.change_readers(STREAM, admit=["ana"])  # changes nothing where the backup has her
+    reader.now(), reader.now()
+    assert bool(shared(ana)) == bool(log.grants.readers(STREAM)) == admitted_again
 
 
 def test_a_dismissed_reader_forgets_the_stream_and_can_have_it_again(device, owner):

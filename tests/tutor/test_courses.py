@@ -18,6 +18,7 @@ from tests.support.homes import cloud, config_text, holds, local
 from tests.support.provider import MockProvider
 from tests.support.relay import Relay
 from tests.support.server import ServerProcess
+from tests.support.sidecar import serving
 from tests.support.waiting import eventually
 
 INERTIA = "Inertia is the resistance of a body to any change in its velocity."
@@ -151,6 +152,41 @@ def test_a_course_comes_and_goes_live_and_the_learners_work_stays(school):
     assert len(learner.sessions.load("s")) == len(learner.progress.attempts("physics")) == 1
     teacher.topics.enrol("physics", school.name("learner"))
     eventually(lambda: names(learner) and texts(learner) == [INERTIA])
+
+
+@on_both_databases
+def test_a_learner_leaves_offline_keeps_their_work_and_can_be_enrolled_again(school, capsys):
+    relay = school.stack.enter_context(Relay(school.server.url))
+    laptop, phone = school.device("learner", url=relay.url), school.device("learner")
+    teacher = school.teacher("teacher", INERTIA, "learner")
+    laptop.sync.now(), phone.sync.now()
+    laptop.session("mine").append("user", "My own words.")
+    laptop.progress.record("physics", "Explain inertia", "correct")
+    relay.fault = lambda call: None
+    assert main(["--home", str(laptop.home), "topics", "leave", "physics"]) == 0
+    relay.heal()
+    assert "at the next sync" in capsys.readouterr().err
+    assert names(laptop) == holds(laptop.home, "resistance") == []
+
+    laptop.sync.now(), phone.sync.now()
+    assert teacher.topics.learners("physics") == names(phone) == names(laptop) == []
+    assert len(phone.progress.attempts("physics")) == len(phone.session("mine").messages()) == 1
+
+    teacher.topics.enrol("physics", school.name("learner"))
+    laptop.sync.now()
+    assert texts(laptop) == [INERTIA]
+
+
+def test_only_a_course_can_be_left(school):
+    learner = school.device("learner")
+    school.teacher("teacher", INERTIA, "learner")
+    learner.topics.add_text("physics", FRICTION)
+    learner.sync.now()
+    with serving(learner) as api:
+        assert "your own topic" in api.post("/topics/physics/leave").text
+        assert "Did you mean" in api.post("/topics/Physics/leave").text
+        assert api.post(f"/topics/{school.name('teacher')}%2Fphysics/leave").status_code == 204
+    assert (names(learner), texts(learner)) == (["physics"], [FRICTION])
 
 
 def test_withdrawing_a_passage_erases_the_local_models_caches_that_held_it(school, model_file):

@@ -159,6 +159,12 @@ def search_topic(app: App, topic: Segment, q: str, k: int = 8) -> list[Chunk]:
     return app.topics.search(topic, q, k)
 
 
+@routes.post("/topics/{topic}/leave", status_code=204)
+def leave_course(app: App, topic: Segment) -> None:
+    """Take a course off this account's devices. Sessions and progress stay."""
+    app.topics.leave(topic)
+
+
 @routes.get("/courses")
 def list_courses(app: App) -> list[Course]:
     """The topics that this account has published."""

@@ -52,6 +52,8 @@ def register(commands: Commands) -> None:
     describe.add_argument("topic")
     describe.add_argument("--title", help="the name that learners see")
     describe.add_argument("--rubric", nargs="*", metavar="STEP", help="all the steps, in order")
+    leave = command(verbs, "leave", _leave, "take a course off your devices", json=True)
+    leave.add_argument("topic")
     _register_for_teachers(verbs)
 
 
@@ -142,6 +144,15 @@ def _describe(args: Namespace) -> None:
         raise InvalidInput("Give --title, --rubric or both.")
     with open_app(args) as app:
         _print_topic(app.topics.describe(args.topic, title=args.title, rubric=args.rubric), args)
+
+
+def _leave(args: Namespace) -> None:
+    with open_app(args) as app:
+        app.topics.leave(args.topic)
+        waits = app.sync.now().pending
+    notice = f"Left {args.topic}. Your sessions and progress stay."
+    later = " The server hears of it at the next sync, or from your next pack." if waits else ""
+    print_outcome(args, {"topic": args.topic, "left": True}, notice + later)
 
 
 def _print_topic(topic: Topic, args: Namespace) -> None:

@@ -19,6 +19,7 @@ from satchel.search import check_query
 from satchel.tutor.courses import Publisher
 from satchel.tutor.editor import IfExists, TopicEditor, put_upload
 from satchel.tutor.intake import Extract, Extractor, FileProgress, add_files
+from satchel.tutor.leaving import leave
 from satchel.tutor.library import Library
 from satchel.tutor.quiz.bank import QuestionBank
 from satchel.tutor.records import AddReport, Course, RefusedFile, Topic
@@ -180,6 +181,10 @@ class Topics:
 
     def learners(self, topic: str) -> builtins.list[str]:
         return self._publisher().change_learners(topic)
+
+    def leave(self, topic: str) -> None:
+        """Take a course off this account's devices. Sessions and progress stay. Works offline."""
+        leave(self._library().store, self.get(topic).name)
 
     @contextmanager
     def _edit(self, topic: str) -> Iterator[TopicEditor]:

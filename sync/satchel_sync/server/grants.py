@@ -6,15 +6,17 @@ from collections.abc import Collection
 from sqlalchemy import Connection, Engine, bindparam, func, select
 
 from satchel_sync import wire
+from satchel_sync.departures import given_up
 from satchel_sync.errors import Refused
-from satchel_sync.server.keys import grants_key, shared_key
+from satchel_sync.server.keys import grants_key, own_stream, shared_key
 from satchel_sync.server.storage import PostgresStorage, SqliteStorage
-from satchel_sync.server.tables import grants, sharers, streams
+from satchel_sync.server.tables import grants, log, sharers, streams
 from satchel_sync.streams import is_owner, split_stream
 from satchel_sync.wire import Access, Cursor, Grant, Survey
 
 MAX_STREAMS = 500  # that one account owns or reads
 MAX_READERS = 10_000  # of one stream
+_LONGEST_STRIDE = 1 << 24
 
 _EVER_GRANTED = select(streams.c.sequence).where(streams.c.key == bindparam("key"))
 _GRANTS = (
@@ -41,6 +43,24 @@ class Grants:
                 visible = access != "revoked" and end[0] is not None
                 found.append(Grant(stream, access, since, Cursor(*end) if visible else wire.START))
             return Survey(may_share=_may_share(conn, account), grants=found)
+
+    def settle(self, account: str) -> Survey:
+        """Revoke the grants that the account has given up, and return its survey after that."""
+        own = select(log.c.scope).where(log.c.stream == own_stream(account))
+
+        def held(scopes: Collection[str]) -> list[str]:
+            with self._readers.connect() as conn:
+                return list(conn.scalars(own.where(log.c.scope.in_(scopes))))
+
+        if not (left := given_up(survey := self.survey(account), held)):
+            return survey
+        with self._storage.write() as conn:
+            self._announce(conn, account)  # for its lock, so that no enrolment comes in between
+            current = select(grants.c.since).where(grants.c.account == account)
+            for grant in left:
+                if conn.scalar(current.where(grants.c.stream == grant.stream)) == grant.since:
+                    self._grant(conn, account, grant.stream, "revoked")
+        return self.survey(account)
 
     def allow_sharing(self, account: str, allowed: bool = True) -> None:
         """Without the right, an account's streams stay as they are, and so do their readers."""
@@ -111,12 +131,15 @@ class Grants:
             raise Refused(f"{account!r} already owns or reads {MAX_STREAMS} streams, the limit.")
 
     def _announce(self, conn: Connection, account: str) -> int:
-        """Lock the account's grants, and return how many changes they have now had."""
-        chain = secrets.token_hex(16)
+        """Lock the account's grants, and return a number that is higher than any before it.
+
+        It strides at random, or a restored server would give a new grant an old one's number.
+        """
+        chain, stride = secrets.token_hex(16), 1 + secrets.randbelow(_LONGEST_STRIDE)
         first = self._storage.insert(streams).values(
-            key=grants_key(account), sequence=1, chain=chain
+            key=grants_key(account), sequence=stride, chain=chain
         )
-        later = {"sequence": streams.c.sequence + 1, "chain": chain}
+        later = {"sequence": streams.c.sequence + stride, "chain": chain}
         moved = first.on_conflict_do_update(index_elements=["key"], set_=later)
         return int(conn.execute(moved.returning(streams.c.sequence)).scalar_one())
 

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Engine, bindparam, insert, select, update
 from sqlalchemy.exc import OperationalError
 
 from satchel_sync import wire
+from satchel_sync.departures import DEPARTURE
 from satchel_sync.errors import Refused
 from satchel_sync.op import find_flaw
 from satchel_sync.server import pieces
@@ -123,7 +124,9 @@ class Log:
                 veto = str(refusal)
         answer = self.exchange(key_of(account, stream), request, veto)
         if request.survey:
-            return answer.model_copy(update={"survey": self.grants.survey(account)})
+            return answer.model_copy(update={"survey": self.grants.settle(account)})
+        if any(isinstance(op, list | tuple) and DEPARTURE in op for op in request.ops):
+            self.grants.settle(account)
         return answer
 
     def exchange(self, key: str, request: Exchange, veto: str | None = None) -> Exchanged:
