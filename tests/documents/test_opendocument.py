@@ -2,7 +2,7 @@
 
 import pytest
 
-from satchel.documents.readers import grids
+from satchel.documents.readers.sheets import grids
 from tests.documents.citing import cited, refusal
 from tests.documents.makers import zipped
 

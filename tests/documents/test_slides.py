@@ -13,7 +13,7 @@ from pptx.opc.packuri import PackURI
 
 from satchel.documents.blocks import Block
 from satchel.documents.readers import archive
-from satchel.documents.readers.slides import SlideShape, in_reading_order
+from satchel.documents.readers.office.slides import SlideShape, in_reading_order
 from tests.documents.citing import cited, refusal, rewritten, saved
 
 COVER, BULLETS, DIVIDER, TITLE_ONLY, BLANK = 0, 1, 2, 5, 6

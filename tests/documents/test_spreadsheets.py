@@ -9,8 +9,8 @@ from openpyxl.cell.text import InlineFont
 from openpyxl.comments import Comment
 from openpyxl.styles import Font
 
-from satchel.documents.readers import grids
-from satchel.documents.readers.number_formats import shown_moment, shown_number
+from satchel.documents.readers.sheets import grids
+from satchel.documents.readers.sheets.number_formats import shown_moment, shown_number
 from tests.documents.citing import cited, refusal, rewritten, saved
 
 SHEET = "xl/worksheets/sheet1.xml"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from satchel.documents.blocks import Block
 from satchel.documents.formats import CourseFile
 from satchel.documents.locations import place
-from satchel.documents.readers import delimited
-from satchel.documents.readers.grids import Grid, sheet_blocks
 from satchel.documents.readers.omissions import Omission, Omissions
+from satchel.documents.readers.sheets import delimited
+from satchel.documents.readers.sheets.grids import Grid, sheet_blocks
 
 _UNCLOSED = Omission(
     "row with an unclosed quote",

@@ -14,7 +14,7 @@ from satchel.documents.blocks import MAX_SPAN, Block, Cell, table_blocks, unwrap
 from satchel.documents.formats import CourseFile
 from satchel.documents.readers import notation, symbols
 from satchel.documents.readers.archive import MAX_MARKUP_BYTES, Archive
-from satchel.documents.readers.office_maths import equation_text
+from satchel.documents.readers.office.maths import equation_text
 from satchel.documents.readers.omissions import (
     COMMENT,
     DELETION,
@@ -26,10 +26,10 @@ from satchel.documents.readers.omissions import (
 )
 from satchel.documents.readers.text import text_blocks
 from satchel.documents.readers.trees import Element, attribute, name
-from satchel.documents.readers.word_drawings import WordDrawing
-from satchel.documents.readers.word_fields import field_text
-from satchel.documents.readers.word_lists import LEVELS, WordLists
-from satchel.documents.readers.word_styles import WordStyles, is_on, value_at
+from satchel.documents.readers.word.drawings import WordDrawing
+from satchel.documents.readers.word.fields import field_text
+from satchel.documents.readers.word.lists import LEVELS, WordLists
+from satchel.documents.readers.word.styles import WordStyles, is_on, value_at
 from satchel.documents.refusals import MIB, FileFault, too_large
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"

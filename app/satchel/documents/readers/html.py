@@ -7,12 +7,12 @@ from dataclasses import replace
 from satchel.documents.blocks import MAX_SPAN, Block, Cell, clean, table_blocks, unwrap
 from satchel.documents.formats import CourseFile
 from satchel.documents.readers import notation
-from satchel.documents.readers.appearance import LABEL, Appearance
-from satchel.documents.readers.chrome import content_of
-from satchel.documents.readers.css import declared_styles
 from satchel.documents.readers.omissions import Omissions
-from satchel.documents.readers.panels import open_panels
 from satchel.documents.readers.trees import Element, name, parse_html, text_of
+from satchel.documents.readers.web.appearance import LABEL, Appearance
+from satchel.documents.readers.web.chrome import content_of
+from satchel.documents.readers.web.css import declared_styles
+from satchel.documents.readers.web.panels import open_panels
 from satchel.documents.refusals import too_large
 
 _CONTAINERS = re.compile(

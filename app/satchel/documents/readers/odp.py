@@ -9,10 +9,10 @@ from odfdo import Element
 from satchel.documents.blocks import Block
 from satchel.documents.formats import CourseFile
 from satchel.documents.locations import place
-from satchel.documents.readers import slides
-from satchel.documents.readers.odf import OpenDocument, tag_of
-from satchel.documents.readers.odf_styles import value
-from satchel.documents.readers.slides import Slide, SlideShape
+from satchel.documents.readers.office import slides
+from satchel.documents.readers.office.odf import OpenDocument, tag_of
+from satchel.documents.readers.office.odf_styles import value
+from satchel.documents.readers.office.slides import Slide, SlideShape
 from satchel.documents.refusals import too_large
 
 _MARGINS = {"header", "footer", "date-time", "page-number", "page"}

@@ -6,11 +6,11 @@ from odfdo import Element
 
 from satchel.documents.blocks import Block
 from satchel.documents.formats import CourseFile
-from satchel.documents.readers import grids
-from satchel.documents.readers.grids import MAX_COLUMNS, Grid, MergedRange
-from satchel.documents.readers.odf import OpenDocument, is_covered, rows_of, tag_of
-from satchel.documents.readers.odf_styles import count, value
+from satchel.documents.readers.office.odf import OpenDocument, is_covered, rows_of, tag_of
+from satchel.documents.readers.office.odf_styles import count, value
 from satchel.documents.readers.omissions import STRUCK
+from satchel.documents.readers.sheets import grids
+from satchel.documents.readers.sheets.grids import MAX_COLUMNS, Grid, MergedRange
 
 _RAW = ("string-value", "date-value", "time-value", "boolean-value", "value")
 

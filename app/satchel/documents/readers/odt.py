@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from satchel.documents.blocks import Block
 from satchel.documents.formats import CourseFile
-from satchel.documents.readers.odf import OpenDocument
+from satchel.documents.readers.office.odf import OpenDocument
 
 
 def read(file: CourseFile) -> Iterator[Block]:

@@ -11,10 +11,13 @@ from pptx.parts.presentation import PresentationPart
 from satchel.documents.blocks import Block, table_blocks
 from satchel.documents.formats import CourseFile
 from satchel.documents.locations import place
-from satchel.documents.readers import counters, diagrams, slides, symbols
+from satchel.documents.readers import counters, symbols
 from satchel.documents.readers.archive import office_archive
 from satchel.documents.readers.descriptions import picture_blocks
-from satchel.documents.readers.office_maths import equation_text
+from satchel.documents.readers.office import diagrams, slides
+from satchel.documents.readers.office.maths import equation_text
+from satchel.documents.readers.office.runs import StyledRun, plain_text
+from satchel.documents.readers.office.slides import Slide, SlideShape
 from satchel.documents.readers.omissions import (
     COMMENT,
     EMBEDDED,
@@ -25,8 +28,6 @@ from satchel.documents.readers.omissions import (
     STRUCK,
     Omissions,
 )
-from satchel.documents.readers.runs import StyledRun, plain_text
-from satchel.documents.readers.slides import Slide, SlideShape
 from satchel.documents.readers.trees import Element, attribute, name, parse_xml
 from satchel.documents.refusals import damaged, too_large
 

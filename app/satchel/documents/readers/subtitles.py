@@ -11,8 +11,8 @@ from pysubs2 import SSAFile
 from satchel.documents.blocks import BREAK, SMALL, Block, size, unwrap
 from satchel.documents.formats import CourseFile
 from satchel.documents.locations import place
+from satchel.documents.readers.office.runs import StyledRun, plain_text
 from satchel.documents.readers.omissions import Omissions
-from satchel.documents.readers.runs import StyledRun, plain_text
 from satchel.documents.refusals import FileFault
 
 _SILENCE = 10_000  # milliseconds that end a passage

@@ -6,14 +6,15 @@ from typing import Any
 
 from satchel.documents.blocks import Block
 from satchel.documents.formats import CourseFile
-from satchel.documents.readers import diagrams, grids
 from satchel.documents.readers.archive import Archive, office_archive
 from satchel.documents.readers.descriptions import picture_blocks
-from satchel.documents.readers.grids import Grid
-from satchel.documents.readers.number_formats import shown_moment, shown_number
+from satchel.documents.readers.office import diagrams
 from satchel.documents.readers.omissions import COMMENT, EMBEDDED, STRUCK, Omissions
+from satchel.documents.readers.sheets import grids
+from satchel.documents.readers.sheets.grids import Grid
+from satchel.documents.readers.sheets.number_formats import shown_moment, shown_number
+from satchel.documents.readers.sheets.workbooks import Worksheet, open_workbook
 from satchel.documents.readers.trees import attribute
-from satchel.documents.readers.workbooks import Worksheet, open_workbook
 
 
 def read(file: CourseFile) -> list[Block]:

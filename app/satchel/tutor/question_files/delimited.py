@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from satchel.documents.readers import delimited
-from satchel.documents.readers.delimited import DelimitedRow
-from satchel.documents.readers.grids import MAX_COLUMNS
+from satchel.documents.readers.sheets import delimited
+from satchel.documents.readers.sheets.delimited import DelimitedRow
+from satchel.documents.readers.sheets.grids import MAX_COLUMNS
 from satchel.tutor.question_files.rows import Sheet, SheetRow, find_header
 
 _UNCLOSED = 'A cell opens with " and is not closed. Close it, and write a " inside it as "".'

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
-from satchel.documents.readers.grids import MAX_ROWS
+from satchel.documents.readers.sheets.grids import MAX_ROWS
 from satchel.documents.refusals import too_large
 from satchel.tutor.question_files.columns import Columns, named_columns
 

@@ -6,10 +6,10 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from satchel.documents.readers.archive import Archive
-from satchel.documents.readers.grids import MAX_COLUMNS, MAX_ROWS
-from satchel.documents.readers.number_formats import MONTHS, bare, exact_number
 from satchel.documents.readers.omissions import Omissions
-from satchel.documents.readers.workbooks import Worksheet, open_workbook
+from satchel.documents.readers.sheets.grids import MAX_COLUMNS, MAX_ROWS
+from satchel.documents.readers.sheets.number_formats import MONTHS, bare, exact_number
+from satchel.documents.readers.sheets.workbooks import Worksheet, open_workbook
 from satchel.documents.refusals import FileFault, damaged, too_large
 from satchel.tutor.question_files.cells import turned_into_date
 from satchel.tutor.question_files.rows import Sheet, SheetRow

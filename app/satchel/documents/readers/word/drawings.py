@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from satchel.documents.blocks import Block, unwrap
-from satchel.documents.readers import diagrams
 from satchel.documents.readers.descriptions import NOT_A_DESCRIPTION
+from satchel.documents.readers.office import diagrams
 from satchel.documents.readers.omissions import (
     EMBEDDED,
     FORMULA,

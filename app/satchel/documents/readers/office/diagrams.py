@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from satchel.documents.blocks import Block, table_blocks, unwrap
 from satchel.documents.readers import notation, symbols
-from satchel.documents.readers.office_maths import equation_text
+from satchel.documents.readers.office.maths import equation_text
 from satchel.documents.readers.trees import Element, name
 
 _MAX_INDENT = 8

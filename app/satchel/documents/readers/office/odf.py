@@ -15,9 +15,9 @@ from satchel.documents.readers import trees
 from satchel.documents.readers.archive import Archive
 from satchel.documents.readers.descriptions import picture_blocks
 from satchel.documents.readers.mathml import mathml_text
-from satchel.documents.readers.odf_styles import LEVELS, OdfCounter, OdfStyles, count, value
+from satchel.documents.readers.office.odf_styles import LEVELS, OdfCounter, OdfStyles, count, value
+from satchel.documents.readers.office.runs import StyledRun, plain_text
 from satchel.documents.readers.omissions import COMMENT, DELETION, EMBEDDED, HIDDEN, Omissions
-from satchel.documents.readers.runs import StyledRun, plain_text
 from satchel.documents.refusals import FileFault, damaged, too_large
 
 _MANIFEST = "META-INF/manifest.xml"

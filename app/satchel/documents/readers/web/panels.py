@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from satchel.documents.blocks import unwrap
-from satchel.documents.readers.chrome import is_chrome, is_named_chrome, mostly_links
 from satchel.documents.readers.trees import Element, name, text_of
+from satchel.documents.readers.web.chrome import is_chrome, is_named_chrome, mostly_links
 
 _HIDING_STYLE = re.compile(r"(?i)(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)")
 _PANEL_NAMES = re.compile(

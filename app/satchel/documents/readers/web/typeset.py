@@ -3,11 +3,11 @@
 import html
 import re
 
-from satchel.documents.readers.katex import katex_text
-from satchel.documents.readers.mathjax import mathjax_text
 from satchel.documents.readers.mathml import mathml_text
 from satchel.documents.readers.omissions import FORMULA_MARK
 from satchel.documents.readers.trees import Element, name, parse_html, text_of
+from satchel.documents.readers.web.katex import katex_text
+from satchel.documents.readers.web.mathjax import mathjax_text
 
 _MATHJAX_2 = re.compile(r"MathJax(?:_(?:Preview|Display|CHTML|SVG|SVG_Display))?|mjx-chtml")
 _SOURCES = ("data-latex", "data-tex", "data-math", "aria-label", "alttext")

@@ -18,9 +18,9 @@ from openpyxl.utils import get_column_letter, range_boundaries
 
 from satchel.documents.blocks import clean
 from satchel.documents.readers.archive import Archive
-from satchel.documents.readers.grids import MAX_COLUMNS, MAX_ROWS, MAX_SHEETS, MergedRange
+from satchel.documents.readers.office.runs import StyledRun, plain_text
 from satchel.documents.readers.omissions import Omissions
-from satchel.documents.readers.runs import StyledRun, plain_text
+from satchel.documents.readers.sheets.grids import MAX_COLUMNS, MAX_ROWS, MAX_SHEETS, MergedRange
 from satchel.documents.readers.trees import Element, attribute, name
 from satchel.documents.refusals import FileFault, too_large
 

@@ -4,9 +4,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import unquote
 
-from satchel.documents.readers import counters, typeset
-from satchel.documents.readers.chrome import mostly_links
-from satchel.documents.readers.css import Style
+from satchel.documents.readers import counters
 from satchel.documents.readers.omissions import (
     FORMULA,
     FORMULA_MARK,
@@ -18,8 +16,11 @@ from satchel.documents.readers.omissions import (
     STRUCK,
     Omissions,
 )
-from satchel.documents.readers.panels import is_hidden
 from satchel.documents.readers.trees import Element, name, text_of
+from satchel.documents.readers.web import typeset
+from satchel.documents.readers.web.chrome import mostly_links
+from satchel.documents.readers.web.css import Style
+from satchel.documents.readers.web.panels import is_hidden
 
 LABEL = "satchel-label"  # an attribute that list items are given
 

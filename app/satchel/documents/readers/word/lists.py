@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from satchel.documents.readers import counters
 from satchel.documents.readers.omissions import NUMBERING, Omissions
 from satchel.documents.readers.trees import Element, attribute
-from satchel.documents.readers.word_styles import is_on, value_at
+from satchel.documents.readers.word.styles import is_on, value_at
 
 LEVELS = 9
 # A custom format is given by its first labels.

@@ -4,7 +4,7 @@ import re
 
 from satchel.documents.readers.omissions import FORMULA, FORMULA_MARK, Omissions
 from satchel.documents.readers.trees import Element, attribute
-from satchel.documents.readers.word_styles import is_on, value_at
+from satchel.documents.readers.word.styles import is_on, value_at
 
 _SYMBOL = re.compile(r'\s*SYMBOL\s+(0x[0-9A-Fa-f]{1,4}|[1-9]\d{0,4})\b(?:.*?\\f\s*"([^"]*)")?')
 

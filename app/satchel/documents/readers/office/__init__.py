@@ -1,0 +1,1 @@
+"""What Office and OpenDocument files share."""

@@ -1,0 +1,1 @@
+"""Cells, as course material and question files both read them."""
