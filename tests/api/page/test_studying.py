@@ -91,8 +91,8 @@ def test_a_file_is_studied_at_once_and_its_marks_outlast_a_reload(page, app):
 def test_one_choice_is_a_button_and_its_text_stays_text(page, app, asked):
     prompt = "Is <i>2*3*4</i> __less__ than $x^2$?"
     question = asked(prompt, answers=["A"], choices=["B", "A", "# $y_1$", "skip"])
-    expect(question.locator("legend")).to_have_text("Is <i>2*3*4</i> __less__ than x2?")
-    expect(question.locator("math")).to_have_count(2)
+    expect(question.locator("legend")).to_contain_text("Is <i>2*3*4</i> __less__ than x")
+    expect(question.locator(".katex-html")).to_have_text(["x2", "y1"])
     button(question, "D skip").dblclick(delay=150)
     expect(mark(page).locator(".verdict")).to_have_text("Not right")
     assert len(app.quiz.marks("cells")) == 1
