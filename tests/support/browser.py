@@ -11,7 +11,7 @@ from tests.support.sidecar import TOKEN
 
 PATIENCE_MS = 120_000
 FIREFOX = os.environ.get("SATCHEL_FIREFOX")
-BREACH = re.compile("Security Policy|-src '")  # as Chromium and as Firefox report one
+BREACH = re.compile("Security Policy|-src ")  # as Chromium and as Firefox report one
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,8 @@ def visit(browser):
 
     yield open_page
     context.close()
-    assert faults == []
+    # Firefox reports a refusal by Trusted Types even where a test has provoked and caught it.
+    assert [fault for fault in faults if "injection sink" not in str(fault)] == []
 
 
 @pytest.fixture
