@@ -7,7 +7,7 @@ import { reveal } from "./thread.js";
 
 const HITS = 30;
 const MAX_MARKS = 1000;
-const NOT_CONTENT = ".marks, .thinking, button, annotation";
+const NOT_CONTENT = ".marks, .thinking, button, .katex-mathml";
 
 /** Null while the box is empty. `row` makes a row of the list, and `show` opens a session. */
 export async function hitRows(row, show) {
