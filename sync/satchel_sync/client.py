@@ -107,7 +107,10 @@ class Client:
         }
         response = self._link.post(path, headers, body, patience)
         if response.status == 401:
-            raise TokenRefused("The server refused the token. Sign in again to go on syncing.")
+            raise TokenRefused(
+                "The server refused the token: it has expired or was revoked, or the account was "
+                "removed. Nothing on this device is lost. Sign in again to go on syncing."
+            )
         return response
 
     def _current_token(self) -> str:

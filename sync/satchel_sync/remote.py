@@ -34,6 +34,16 @@ class Identity:
     account: str
     server_id: str  # random for each server database, so it survives a change of URL
 
+    @property
+    def database(self) -> str:
+        """Once a name has been removed, its id also has a dot and a further random part."""
+        return self.server_id.partition(".")[0]
+
+    def succeeds(self, earlier: "Identity") -> bool:
+        """Whether this account only has the name of one that the same server has removed."""
+        wiped = self.server_id == self.database != earlier.database
+        return self.account == earlier.account and self.server_id != earlier.server_id and not wiped
+
 
 @lru_cache(maxsize=16)
 def trusting(certificate: str) -> "SSLContext":

@@ -39,6 +39,13 @@ class Binding(BaseModel, frozen=True, defer_build=True):
     def identity(self) -> Identity:
         return Identity(self.account, self.server_id)
 
+    def beside(self, successor: Identity, url: str) -> "Binding":
+        """A removed account's store gives up its name, so that both stores stay in reach."""
+        same_server = self.url == url or self.identity.database == successor.database
+        if not (same_server and successor.succeeds(self.identity)):
+            return self
+        return self.model_copy(update={"account": f"{self.account} (removed)", "token_place": None})
+
     def has_seen(self, token: str) -> bool:
         if not self.digests and (claims := tokens.claims(token)):
             return claims.account == self.account  # its issuer is not on record
@@ -145,7 +152,8 @@ class Registry:
             fresh = _new_folder() if state.bindings else state.folder
             folder = known.folder if known else fresh
             prepare(folder)
-            others, token = state.others(known), credential.token
+            others = [each.beside(identity, url) for each in state.others(known)]
+            token = credential.token
             digests = (known and known.digests) or []
             if credential.accepted:  # or one mistaken `account` would be believed for good
                 digests = [each for each in digests if not tokens.matches(token, each)]
@@ -263,9 +271,10 @@ def _recognise(
 ) -> Binding | None:
     """A wiped server keeps its URL and a moved one its id. Only the user knows when both change."""
     named = [each for each in state.bindings if each.account == identity.account]
-    same_database = [each for each in named if each.server_id == identity.server_id]
-    same_hub = [each for each in named if certificate and each.certificate == certificate]
-    if same := same_database or same_hub or [each for each in named if each.url == url]:
+    kin = [each for each in named if not identity.succeeds(each.identity)]
+    same_database = [each for each in kin if each.server_id == identity.server_id]
+    same_hub = [each for each in kin if certificate and each.certificate == certificate]
+    if same := same_database or same_hub or [each for each in kin if each.url == url]:
         return same[-1]
     if moved and state.binding not in named:
         raise SignInError(

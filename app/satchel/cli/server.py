@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -10,15 +11,17 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from satchel import InvalidInput
 from satchel.cli.arguments import Commands, between, command, group
-from satchel.cli.output import print_json, print_table, say
+from satchel.cli.output import counted, print_json, print_outcome, print_table, say
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
 
-    from satchel.server.accounts import Accounts
+    from satchel.server.accounts import Accounts, AccountSummary
 
 DEFAULT_PORT = 8700
+CACHE_FOLDER = "server-cache"
 DATABASE_VARIABLE = "SATCHEL_SERVER_DB"
 
 
@@ -50,6 +53,10 @@ def register(commands: Commands) -> None:
     add_user.add_argument("name")
     add_user.add_argument("--device", default="", help="a label for the list of tokens")
     add_user.add_argument("--teacher", action="store_true", help="let it publish courses")
+    verb("users", _users, "list accounts", json=True)
+    remove_user = verb("remove-user", _remove_user, "erase an account and all its data", json=True)
+    remove_user.add_argument("name", type=_printable, help="as `users` lists it")
+    remove_user.add_argument("--yes", action="store_true", help="do not ask first in a terminal")
 
     teacher = verb("teacher", _teacher, "let an existing or JWT account publish courses")
     teacher.add_argument("name", help="an account's name, or jwt:SUBJECT")
@@ -86,7 +93,7 @@ def _run(args: Namespace) -> None:
     serve(
         _database_url(args),
         config,
-        home_dir(args.home) / "server-cache",
+        home_dir(args.home) / CACHE_FOLDER,
         host=args.host,
         port=args.port,
         workers=args.workers,
@@ -95,11 +102,58 @@ def _run(args: Namespace) -> None:
 
 
 def _add_user(args: Namespace) -> None:
+    from satchel.server.accounts import lookalikes
+    from satchel.server.jwts import ACCOUNT_PREFIX
+
     with _accounts(args) as accounts:
-        token = accounts.issue(args.name, args.device)
+        is_jwt = args.name.startswith(ACCOUNT_PREFIX) and args.name.isprintable()
+        if is_jwt and accounts.is_removed(args.name):
+            accounts.reopen(args.name)
+            say(f"Made a new account, {args.name}. It needs no token: its JWTs are accepted again.")
+        else:
+            print(accounts.issue(args.name, args.device))
+            if len(accounts.tokens(args.name)) > 1:
+                say(f"Made another token for {args.name}.")
+            else:
+                say(f"Made a new account, {args.name}.")
+                for other in lookalikes(args.name, accounts.names()):
+                    say(
+                        f"{other} is a different account, since letter case counts. If you meant "
+                        f"that one, undo this with: satchel server remove-user {args.name}"
+                    )
         if args.teacher:
             accounts.set_teacher(args.name, True)
-    print(token)
+
+
+def _users(args: Namespace) -> None:
+    from dataclasses import asdict
+
+    with _accounts(args) as accounts:
+        summaries = accounts.summaries()
+    _show([asdict(each) for each in summaries], args, "accounts")
+
+
+def _remove_user(args: Namespace) -> None:
+    from satchel.base.places import home_dir
+    from satchel.server.libraries import erase_copies
+
+    with _accounts(args) as accounts:
+        if accounts.is_removed(args.name):
+            accounts.scrub()  # the run that removed it may have been cut off
+        found = accounts.summary(args.name)
+        if not args.yes and sys.stdin and sys.stdin.isatty():
+            _confirm_removal(found)
+        erase_copies(home_dir(args.home) / CACHE_FOLDER, accounts.remove(found.account))
+        accounts.scrub()
+    notice = f"Removed {found.account}. Its devices stop syncing, and keep what they hold."
+    print_outcome(args, {"removed": found.account}, notice)
+
+
+def _confirm_removal(found: AccountSummary) -> None:
+    holds = f"{counted(found.tokens, 'token')} and {counted(len(found.courses), 'course')}"
+    say(f"Erase the {found.role} {found.account}, with {holds}, for good? [y/N]", end=" ")
+    if sys.stdin.readline(80).strip().lower() not in ("y", "yes"):
+        raise InvalidInput("Nothing was removed.")
 
 
 def _teacher(args: Namespace) -> None:

@@ -7,17 +7,20 @@ import hashlib
 import re
 import secrets
 import unicodedata
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from typing import Literal
 
 from sqlalchemy import Engine
 
-from satchel.base.errors import InvalidInput, NotFound
+from satchel.base.errors import InvalidInput, NotFound, StoreError
 from satchel.server import queries
 from satchel.server.jwts import ACCOUNT_PREFIX, MAX_SUBJECT_LENGTH
 from satchel.server.tables import Token
-from satchel_sync import Refused
+from satchel_sync import Refused, split_stream
 from satchel_sync.server import Log
 from satchel_sync.server.grants import Grants
 
@@ -29,13 +32,26 @@ LAST_USED_PRECISION = timedelta(hours=1)  # so that a request seldom has to writ
 _NAME = re.compile(rf"\w[\w.@+-]{{0,{MAX_NAME_LENGTH - 1}}}")
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AccountSummary:
+    account: str
+    role: Literal["teacher", "learner"]
+    tokens: int  # that are not revoked
+    courses: list[str]  # those that it teaches, and those in which it is enrolled
+    last_used_at: datetime | None  # of a token, or of the proxy
+
+
 class Accounts:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
     @cached_property
+    def _log(self) -> Log:
+        return Log(self._engine)
+
+    @property
     def _grants(self) -> Grants:
-        return Log(self._engine).grants
+        return self._log.grants
 
     def issue(self, account: str, device: str = "") -> str:
         """A new token, shown this once. The first one for a name creates the account."""
@@ -49,6 +65,7 @@ class Accounts:
             raise InvalidInput(
                 f"A device's name is at most {MAX_NAME_LENGTH} printable characters."
             )
+        self.reopen(account)
         token = TOKEN_PREFIX + secrets.token_urlsafe(32)
         row = Token(
             id=secrets.token_hex(6),
@@ -78,10 +95,63 @@ class Accounts:
         account = unicodedata.normalize("NFC", name)
         if _NAME.fullmatch(account) and self.tokens(account):
             return account
-        raise NotFound(
-            f"The server has no account {name[:MAX_NAME_LENGTH]!r}. Check the spelling, or have it "
-            "made with `satchel server add-user`. A JWT account is jwt:SUBJECT."
-        )
+        fix = "Check the spelling, or have it made with `satchel server add-user`."
+        raise _unknown(name, queries.token_holders(self._engine), fix)
+
+    def names(self) -> set[str]:
+        """Every account that has a token, or of which anything is stored."""
+        called = queries.last_calls(self._engine)
+        return {*queries.token_holders(self._engine), *called, *self._log.removals.accounts()}
+
+    def summaries(self) -> list[AccountSummary]:
+        last_used = queries.last_calls(self._engine)
+        live, courses = defaultdict[str, int](int), defaultdict[str, list[str]](list)
+        for token in self.tokens():
+            live[token.account] += not token.revoked_at
+            if used := token.last_used_at:
+                last_used[token.account] = max(used, last_used.get(token.account, used))
+        for course, learners in self.rosters().items():
+            for account in (*(split_stream(course) or ())[:1], *learners):
+                courses[account].append(course)
+        return [
+            AccountSummary(
+                account=name,
+                role="teacher" if self._grants.may_share(name) else "learner",
+                tokens=live[name],
+                courses=courses[name],
+                last_used_at=last_used.get(name),
+            )
+            for name in sorted(self.names(), key=lambda name: (name.casefold(), name))
+        ]
+
+    def summary(self, name: str) -> AccountSummary:
+        found = {each.account: each for each in self.summaries()}
+        if each := found.get(name) or found.get(unicodedata.normalize("NFC", name)):
+            return each
+        raise _unknown(name, found, "`satchel server users` lists the names.")
+
+    def remove(self, account: str) -> list[str]:
+        """Erase it in one transaction, and return the keys of its streams. Then call `scrub`."""
+        with self._log.removals.erasing(account) as (connection, keys):
+            queries.erase_account(connection, account)
+        return keys
+
+    def scrub(self) -> None:
+        if not self._log.removals.scrub():
+            raise StoreError(
+                "The account is removed, but a program that is reading the database keeps its "
+                "text in the WAL. Close that program, and run this command again."
+            )
+
+    def is_removed(self, account: str) -> bool:
+        return self._log.removals.is_vacant(account)
+
+    def reopen(self, account: str) -> None:
+        """Let a removed name be used again, for a new and empty account."""
+        if self.is_removed(account):
+            with self._log.removals.reopening(account) as connection:
+                if connection:
+                    queries.erase_usage(connection, account)
 
     def tokens(self, account: str | None = None) -> list[Token]:
         match = {} if account is None else {"account": unicodedata.normalize("NFC", account)}
@@ -122,6 +192,18 @@ class Accounts:
             return self.find(name)
         except NotFound as error:
             raise Refused(str(error)) from None
+
+
+def lookalikes(name: str, names: Iterable[str]) -> list[str]:
+    """The other names that differ from this one only in letter case, or in spaces around it."""
+    name = unicodedata.normalize("NFC", name)
+    return sorted(n for n in names if n != name and n.casefold() == name.strip().casefold())
+
+
+def _unknown(name: str, names: Iterable[str], fix: str) -> NotFound:
+    alike = lookalikes(name, names)
+    hint = f"Did you mean {alike[0]!r}?" if alike else f"{fix} A JWT account is jwt:SUBJECT."
+    return NotFound(f"The server has no account {name[:MAX_NAME_LENGTH]!r}. {hint}")
 
 
 def _digest(token: str) -> str:

@@ -42,11 +42,14 @@ class Authenticator:
                 return account
             raise _refused("It is unknown or revoked")
         try:
-            return self._jwts.account(token)
+            account = self._jwts.account(token)
         except jwt.PyJWTError as error:
             raise _refused(ascii(str(error))[1:-1][:200]) from None
         except KeysUnreachable:
             raise HTTPException(503, "The server cannot fetch the sign-in's keys.") from None
+        if self._accounts.is_removed(account):  # or its devices would upload everything again
+            raise _refused("Its account was removed")
+        return account
 
 
 def _refused(reason: str) -> HTTPException:

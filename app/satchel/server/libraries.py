@@ -3,11 +3,12 @@
 Each stream has one copy: an account's own topics, or a course, which all its learners share.
 """
 
+import hashlib
 import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -50,7 +51,7 @@ class _Copy:
 
     def __init__(self, origin: _Origin, empty_store: Path, embedder: Embedder | None) -> None:
         self.origin = origin
-        self.folder = Path(tempfile.mkdtemp(dir=empty_store.parent))
+        self.folder = Path(tempfile.mkdtemp(prefix=_label(origin.key), dir=empty_store.parent))
         self.store = Store(shutil.copyfile(empty_store, self.folder / "topics.db"), [TOPICS])
         self.library = Library(self.store, Searcher(embedder))
         self.indexer = Indexer(self.store.db, embedder)
@@ -179,6 +180,17 @@ class Libraries:
                 elif self._catch_up(copy):
                     copy.indexer.catch_up()
         return SWEEP_SECONDS if self._copies else None
+
+
+def erase_copies(cache_dir: Path, keys: Iterable[str]) -> None:
+    """Remove the files of erased streams now, whether their process runs or was killed."""
+    for key in keys:
+        for folder in cache_dir.glob(f"topics/*/{_label(key)}*"):
+            shutil.rmtree(folder, ignore_errors=True)  # on Windows, an open one is the sweeper's
+
+
+def _label(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
 def _pull(cursor: wire.Cursor) -> wire.Exchange:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, case, func, select
+from sqlalchemy import ColumnElement, Connection, Engine, case, delete, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, col, update
 
 from satchel.server.database import reading
-from satchel.server.tables import Call, Spending, Token, calls
+from satchel.server.tables import Call, Spending, Token, calls, metadata
 
 AUDIT_FIELDS = tuple(Call.model_fields)
 
@@ -39,6 +39,29 @@ def tokens(engine: Engine, **match: str) -> list[Token]:
 def update_token(engine: Engine, id: str, **values: datetime) -> None:
     with engine.begin() as connection:
         connection.execute(update(Token).filter_by(id=id).values(values))
+
+
+def token_holders(engine: Engine) -> list[str]:
+    with reading(engine) as session:
+        return list(session.scalars(select(col(Token.account)).distinct()))
+
+
+def last_calls(engine: Engine) -> dict[str, datetime]:
+    query = select(calls.c.account, func.max(calls.c.started_at)).group_by(calls.c.account)
+    with reading(engine) as session:
+        return dict(session.connection().execute(query).all())
+
+
+def erase_account(connection: Connection, account: str) -> None:
+    """From every table whose rows belong to an account."""
+    for table in metadata.sorted_tables:
+        if "account" in table.c:
+            connection.execute(table.delete().where(table.c.account == account))
+
+
+def erase_usage(connection: Connection, account: str) -> None:
+    for table in (Spending, Call):
+        connection.execute(delete(table).filter_by(account=account))
 
 
 def spend(connection: Connection, account: str, bucket: str, tokens: int) -> int:

@@ -59,7 +59,7 @@ class Grants:
             current = select(grants.c.since).where(grants.c.account == account)
             for grant in left:
                 if conn.scalar(current.where(grants.c.stream == grant.stream)) == grant.since:
-                    self._grant(conn, account, grant.stream, "revoked")
+                    self.revoke(conn, account, grant.stream)
         return self.survey(account)
 
     def allow_sharing(self, account: str, allowed: bool = True) -> None:
@@ -119,6 +119,10 @@ class Grants:
             if admit and len(readers) > MAX_READERS:
                 raise Refused(f"{stream!r} can have {MAX_READERS:,} readers. Remove some first.")
         return readers
+
+    def revoke(self, conn: Connection, account: str, stream: str) -> None:
+        """In a transaction of the caller's."""
+        self._grant(conn, account, stream, "revoked")
 
     def _grant(self, conn: Connection, account: str, stream: str, access: Access) -> None:
         if _access(conn, account, stream) == access:

@@ -1,5 +1,7 @@
 """What the server files streams under."""
 
+import hashlib
+
 from satchel_sync.streams import OWN_STREAM
 
 
@@ -15,6 +17,11 @@ def shared_key(stream: str) -> str:
 def grants_key(account: str) -> str:
     """A stream without ops, whose end moves whenever the account's rights change."""
     return f"grants/{account}"
+
+
+def removal_key(account: str) -> str:
+    """A stream without ops, which marks a name that was removed and does not spell it out."""
+    return f"removed/{hashlib.sha256(account.encode()).hexdigest()}"
 
 
 def key_of(account: str, stream: str) -> str:

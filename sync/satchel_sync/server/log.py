@@ -18,6 +18,7 @@ from satchel_sync.server import pieces
 from satchel_sync.server.grants import Grants
 from satchel_sync.server.keys import key_of
 from satchel_sync.server.pages import read_page
+from satchel_sync.server.removals import Removals
 from satchel_sync.server.storage import storage_for
 from satchel_sync.server.tables import erased, log, server, streams
 from satchel_sync.streams import OWN_STREAM
@@ -82,6 +83,7 @@ class Log:
         self._readers = engine.execution_options(read_only=True)
         self._storage = storage_for(engine)
         self.grants = Grants(self._readers, self._storage)
+        self.removals = Removals(self._readers, self._storage, self.grants)
         self._scrub_due = True  # the last process may have died between an erasure and its scrub
         # As the driver's own SQL, which spares SQLAlchemy's work on each of a thousand rows.
         marks = ", ".join(["?" if engine.dialect.name == "sqlite" else "%s"] * 9)
@@ -95,11 +97,14 @@ class Log:
             .returning(streams.c.sequence, streams.c.chain)
         )
 
-    def server_id(self) -> str:
+    def server_id(self, account: str = "") -> str:
+        """Tells this database from every other, and the account from a removed namesake."""
+        succession = self.removals.succession(account)
         with self._storage.write() as conn:
             first = self._storage.insert(server).values(id=1, server_id=secrets.token_hex(16))
             conn.execute(first.on_conflict_do_nothing())
-            return str(conn.scalar(select(server.c.server_id)))
+            database = str(conn.scalar(select(server.c.server_id)))
+        return f"{database}.{succession}" if succession else database
 
     def ends(self, keys: Collection[str]) -> dict[str, Cursor]:
         """Return where each of these streams ends."""

@@ -36,7 +36,7 @@ def routes(
         """Name the token's account and this server's database."""
         body = await read_body(http, _SMALL_REQUEST_BYTES)
         request = parse(http, body, wire.Envelope, _SMALL_REQUEST_BYTES)
-        server_id = await run_in_threadpool(log.server_id)
+        server_id = await run_in_threadpool(log.server_id, account)
         return answer(http, wire.Whoami(nonce=request.nonce, account=account, server_id=server_id))
 
     @router.post(

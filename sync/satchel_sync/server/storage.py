@@ -26,6 +26,9 @@ class PostgresStorage:
         with self._engine.begin() as conn:
             yield conn
 
+    def rebuild(self) -> None:
+        pass
+
     def scrub(self) -> bool:
         """Dead rows are autovacuum's to remove, and the WAL is recycled on its own schedule."""
         return True
@@ -49,6 +52,11 @@ class SqliteStorage:
             # For every write, because any of them can move text that is erased later.
             conn.exec_driver_sql("PRAGMA secure_delete = ON").close()
             yield conn
+
+    def rebuild(self) -> None:
+        """Deleting rows moves others, and `secure_delete` misses the copies that this leaves."""
+        with self._writer, closing(self._engine.raw_connection()) as raw:
+            raw.cursor().execute("VACUUM")
 
     def scrub(self) -> bool:
         """Truncate the WAL, and return False if a reader was in the way."""
