@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from satchel.prompt.budget import Context
     from satchel.prompt.material import Chunk, MaterialSource
     from satchel.transfer import ExportReport, Finding, ImportReport, Skipped, diagnose
+    from satchel.transfer.packs.results import AnswerReport, Kit, Packed, Unpacked
     from satchel.tutor.gradebook import StepProgress
     from satchel.tutor.mastery import Attempt
     from satchel.tutor.records import (
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AccountInfo",
     "AddReport",
+    "AnswerReport",
     "Attempt",
     "BackendError",
     "Change",
@@ -70,6 +72,7 @@ __all__ = [
     "ImportReport",
     "InputTooLarge",
     "InvalidInput",
+    "Kit",
     "Mark",
     "MaterialSource",
     "Memory",
@@ -78,6 +81,7 @@ __all__ = [
     "NotFound",
     "NotPermitted",
     "OutboxEntry",
+    "Packed",
     "Question",
     "QuizReport",
     "Recalled",
@@ -101,6 +105,7 @@ __all__ = [
     "SyncStatus",
     "Topic",
     "TopicProgress",
+    "Unpacked",
     "UnreadableFile",
     "diagnose",
 ]
@@ -121,6 +126,7 @@ _HOMES = (
     "documents",
     "memory",
     "transfer",
+    "transfer.packs.results",
     "tutor.records",
 )
 

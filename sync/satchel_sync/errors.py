@@ -7,6 +7,7 @@ SyncError
         BatchRefused
     TokenRefused
     Refused
+    BadPack
 """
 
 
@@ -44,3 +45,7 @@ class TokenRefused(SyncError):
 
 class Refused(SyncError):
     """The server understood a request about a shared stream, and will not grant it."""
+
+
+class BadPack(SyncError):
+    """A file is no pack that this version can read whole."""

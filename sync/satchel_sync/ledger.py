@@ -1,7 +1,7 @@
 """The syncer's bookkeeping on the device: what an answer changes, and how syncing stands."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
 
@@ -88,6 +88,16 @@ class Ledger:
         if erased:
             self._db.scrub()
         return answer.cursor
+
+    def park(self, cursor: Cursor, reasons: Mapping[str, str]) -> bool:
+        """Take in rejections by their ops' ids. False if they came too late."""
+        with self._db.write() as conn:
+            if read_cursor(conn, self.stream)[0] != cursor:
+                return False
+            for op_id, reason in reasons.items():
+                _park(conn, op_id, reason)
+            conn.exec_driver_sql(_UNPARK)  # such as those of a copy of this store
+        return True
 
     def start_over(self, stale: Cursor, head: int) -> None:
         """Rewind the cursor, which puts all that a writer holds back in the outbox."""

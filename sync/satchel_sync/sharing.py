@@ -36,6 +36,11 @@ def read_member(conn: Connection) -> Member | None:
     return Member(*row) if row else None
 
 
+def read_edition(conn: Connection) -> int:
+    """That of the survey which was last taken in."""
+    return conn.scalar(select(cursors.c.since).where(cursors.c.stream == OWN_STREAM)) or 0
+
+
 def followed(conn: Connection, *, writable: bool) -> list[str]:
     """The account's own shared streams, or those that it only reads, oldest grant first."""
     return [row.stream for row in conn.execute(_FOLLOWED) if row.writable == writable]
@@ -48,14 +53,15 @@ def follow(replica: Replica, account: str, survey: Survey) -> list[str]:
     """
     now = Member(account, survey.may_share)
     with replica.db.read() as conn:
-        before = read_member(conn)
+        before, edition = read_member(conn), read_edition(conn)
         survey = as_left(conn, survey)
         held = {row.stream: row for row in conn.execute(_FOLLOWED)}
     live = {grant.stream: grant for grant in survey.grants if grant.access != "revoked"}
     revoked = [g.stream for g in survey.grants if g.access == "revoked" and g.stream in held]
     fresh = [g for g in live.values() if g.stream not in held or held[g.stream].since != g.since]
-    if now != before or revoked or fresh:
+    if now != before or revoked or fresh or edition != survey.edition:
         with replica.db.write() as conn:
+            _save_edition(conn, survey.edition)
             if now != before:
                 _save_member(conn, now)
             for stream in revoked:
@@ -82,6 +88,11 @@ def follow(replica: Replica, account: str, survey: Survey) -> list[str]:
         if row.stream in unsent
         or (row.stream in ends and ends[row.stream] != Cursor(row.sequence, row.chain))
     ]
+
+
+def _save_edition(conn: Connection, edition: int) -> None:
+    conn.execute(insert(cursors).prefix_with("OR IGNORE"), {"stream": OWN_STREAM})
+    conn.execute(update(cursors).where(cursors.c.stream == OWN_STREAM).values(since=edition))
 
 
 def _save_member(conn: Connection, now: Member) -> None:

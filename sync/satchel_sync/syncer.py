@@ -122,6 +122,12 @@ class Syncer:
         self._sync(asked=True)
         return self.status()
 
+    def note_arrival(self, *, level: bool) -> SyncStatus:
+        """Say that a pack was taken in, and whether it left the device where the server was."""
+        self._report(self._unsaved or self._ledger.health(), datetime.now(UTC) if level else None)
+        self.wake()
+        return self.status()
+
     def status(self) -> SyncStatus:
         unsaved = self._unsaved  # first, or it could be saved and cleared between the two reads
         status = self._ledger.status()

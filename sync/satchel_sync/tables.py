@@ -80,7 +80,7 @@ class CursorRow(_ReplicaTable, table=True):
     chain: str = ""
     head: int = 0
     writable: bool = False  # a shared stream that is this account's
-    since: int = 0  # orders the shared streams by when they were granted
+    since: int = 0  # when a shared stream was granted; of the own one, the last survey's edition
 
 
 class PieceRow(_ReplicaTable, table=True):

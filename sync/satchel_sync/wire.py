@@ -95,6 +95,11 @@ class Survey(BaseModel):
     may_share: bool = False
     grants: list[Grant] = []
 
+    @property
+    def edition(self) -> int:
+        """Rises with each change of the grants, unless the server is restored."""
+        return max((grant.since for grant in self.grants), default=0)
+
     def digest(self) -> str:
         """Empty for an account that has nothing to do with shared streams."""
         if not (self.may_share or self.grants):

@@ -14,6 +14,7 @@ from satchel.api import (
     memory,
     messages,
     openai,
+    packs,
     quiz,
     sessions,
     turns,
@@ -23,7 +24,20 @@ from satchel.api.guard import Access, Guard
 from satchel.api.page import routes as page
 from satchel.base.http import add_routes, healthz
 
-_GROUPS = (sessions, messages, turns, tutor, quiz, memory, device, events, data, openai, page)
+_GROUPS = (
+    sessions,
+    messages,
+    turns,
+    tutor,
+    quiz,
+    memory,
+    device,
+    events,
+    data,
+    packs,
+    openai,
+    page,
+)
 
 
 def create_api(app: Satchel, access: Access, *more: APIRouter) -> FastAPI:
@@ -46,7 +60,7 @@ def create_api(app: Satchel, access: Access, *more: APIRouter) -> FastAPI:
             allow_origins=access.origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=[openai.SESSION_HEADER, turns.QUESTION_HEADER],
+            expose_headers=[openai.SESSION_HEADER, turns.QUESTION_HEADER, packs.RESULT_HEADER],
         )
     return api
 

@@ -33,7 +33,7 @@ async def _upload(request: Request, scratch: Scratch) -> Path:
         async with await anyio.open_file(path, "wb") as file:
             async for chunk in request.stream():
                 if await file.tell() + len(chunk) > MAX_IMPORT_BYTES:
-                    fix = "Use `satchel import`."
+                    fix = "Use the `satchel` command for it."
                     raise HttpRefusal(413, "too_large", f"The body is over 16 GiB. {fix}")
                 await file.write(chunk)
     except ClientDisconnect:
@@ -43,8 +43,11 @@ async def _upload(request: Request, scratch: Scratch) -> Path:
     return path
 
 
+Upload = Annotated[Path, Depends(_upload)]
+
+
 @routes.post("/import", openapi_extra=FILE_BODY)
-def import_history(app: App, upload: Annotated[Path, Depends(_upload)]) -> ImportReport:
+def import_history(app: App, upload: Upload) -> ImportReport:
     """The body is a ChatGPT, Claude or Satchel export, or a list of messages."""
     return app.data.import_(upload)
 

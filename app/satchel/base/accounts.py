@@ -24,6 +24,7 @@ MAX_ACCOUNT_CHARS = 512  # a JWT's subject makes a longer name than any other
 MAX_DIGESTS = 16  # of one account
 FIRST_FOLDER = "."
 FURTHER_FOLDERS = "accounts"
+BY_STICK = "memory stick"  # in place of the URL of a server that only packs reach
 
 
 class Binding(BaseModel, frozen=True, defer_build=True):

@@ -16,6 +16,7 @@ from satchel.cli import (
     data,
     memory,
     models,
+    packs,
     progress,
     quiz,
     server,
@@ -38,6 +39,7 @@ _GROUPS = (
     accounts,
     models,
     data,
+    packs,
     sidecar,
     server,
 )

@@ -91,7 +91,7 @@ def _sync_with_bars(app: Satchel) -> None:
 
     with closing(bars), ExitStack() as stack:
         stack.callback(app.sync.subscribe(show))
-        if before.server and most:
+        if before.server and most and not _by_stick(before):
             bars.show("Pushing", 0, most)
         app.sync.now()
 
@@ -123,7 +123,7 @@ def _report(status: Status, args: Namespace) -> None:
 
 def _account(status: Status) -> str:
     if status.server:
-        return f"{status.account} at {status.server}"
+        return f"{status.account} {'by' if _by_stick(status) else 'at'} {status.server}"
     whose = f"signed out, in the store of {status.owner}" if status.owner else "none"
     return f"{whose}; run: satchel login URL"
 
@@ -135,7 +135,15 @@ def connection(status: Status) -> str:
     return f"store of {status.owner} · signed out" if status.owner else "not signed in"
 
 
+def _by_stick(status: Status) -> bool:
+    from satchel.base.accounts import BY_STICK
+
+    return status.server == BY_STICK
+
+
 def _link(status: Status) -> str:
+    if _by_stick(status):
+        return "by `satchel pack` and `unpack`"
     return "paused" if status.paused else "online" if status.online else "offline"
 
 

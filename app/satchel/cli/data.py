@@ -43,7 +43,7 @@ def register(commands: Commands) -> None:
 
 
 def _import(args: Namespace) -> int:
-    with open_app(args) as app, _progress_bar() as progress:
+    with open_app(args) as app, progress_bar() as progress:
         report = app.data.import_(*args.files, progress=progress)
     for each in report.skipped:
         title = f" ({one_line(each.title)})" if each.title else ""
@@ -110,7 +110,7 @@ def _contents(report: ImportReport | ExportReport) -> str:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
+def progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return

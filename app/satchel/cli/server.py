@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from satchel import InvalidInput
+from satchel.cli import packs
 from satchel.cli.arguments import Commands, between, command, group
 from satchel.cli.output import counted, print_json, print_outcome, print_table, say
 
@@ -68,6 +69,8 @@ def register(commands: Commands) -> None:
         roster.add_argument("course", type=_printable, help="TEACHER/TOPIC, as `courses` lists it")
         roster.add_argument("learners", nargs="+", metavar="ACCOUNT")
     verb("courses", _courses, "list courses and their learners", json=True)
+
+    packs.register_on_server(verb, _database)
 
     tokens = verb("tokens", _tokens, "list tokens", json=True)
     revoke = verb("revoke", _revoke, "revoke a token")

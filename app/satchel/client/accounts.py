@@ -5,13 +5,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import satchel_sync
 from satchel.base import tokens
 from satchel.base.accounts import (
+    BY_STICK,
     Binding,
     Credential,
     Registry,
@@ -81,6 +81,15 @@ class Seat:
     def reach(self) -> Remote | None:
         """The server at its present address, for a call that is about to be made."""
         return self._remote(self.taken().state)
+
+    def token_source(self, state: SignIns) -> Callable[[], str] | None:
+        """None while signed out."""
+        if not state.signed_in:
+            return None
+        if source := self._token_sources.get(state.folder):
+            return source
+        token = state.token_place and tokens.fetch(self._home, state.token_place)
+        return (lambda: token) if token else None
 
     def known(self) -> list[AccountInfo]:
         """Opens no store, so that it still answers when one is damaged."""
@@ -212,14 +221,10 @@ class Seat:
         self._events.tell(SeatChanged())
 
     def _remote(self, state: SignIns) -> Remote | None:
-        binding = state.binding
-        if not (binding and state.signed_in):
+        binding, source = state.binding, self.token_source(state)
+        if not (binding and source) or binding.url == BY_STICK:
             return None
-        remote = partial(Remote, binding.url, binding.account, certificate=binding.certificate)
-        if source := self._token_sources.get(state.folder):
-            return remote(source)
-        token = state.token_place and tokens.fetch(self._home, state.token_place)
-        return remote(lambda: token) if token else None
+        return Remote(binding.url, binding.account, source, certificate=binding.certificate)
 
     def _info(self, state: SignIns, binding: Binding) -> AccountInfo:
         in_use = binding == state.binding
@@ -251,4 +256,4 @@ class KnownAccounts:
 
 
 def _url(server: str | None) -> str | None:
-    return None if server is None else check_server_url(server, allow_http=True)
+    return server if server in (None, BY_STICK) else check_server_url(server, allow_http=True)

@@ -21,6 +21,7 @@ from satchel.client.accounts import KnownAccounts, Seat, SeatChanged
 from satchel.client.chat import Chat
 from satchel.client.data import Data
 from satchel.client.models import Models
+from satchel.client.packs import Packs
 from satchel.client.progress import Progress
 from satchel.client.quiz import Quiz
 from satchel.client.sessions import Sessions
@@ -86,6 +87,7 @@ class Satchel:
         self.data = Data(lambda: now().store, self.home)
         self.models = Models()
         self.accounts = KnownAccounts(self._seat)
+        self.packs = Packs(self._seat, self.home)
 
         atexit.register(self.close)
         self._seat.connect()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, TextIO
 
 from satchel.base.errors import InvalidInput
+from satchel.base.places import as_path
 from satchel.store import Store
 from satchel.transfer.reports import ExportReport, ImportReport
 
@@ -30,7 +31,7 @@ class Data:
         if not paths:
             raise InvalidInput("Name at least one file or folder to import.")
         store = self._store()
-        report = Importer(store, progress).run([_path(each) for each in paths])
+        report = Importer(store, progress).run([as_path(each) for each in paths])
         store.lull()
         return report
 
@@ -48,7 +49,7 @@ class Data:
         with self._store().read() as conn:
             pieces = exporter.pieces(conn, format, sessions, report)
             if isinstance(file, str | os.PathLike):
-                exporter.write_file(_path(file), self._home, pieces)
+                exporter.write_file(as_path(file), self._home, pieces)
             else:
                 exporter.write_stream(file, pieces)
         return report
@@ -57,15 +58,8 @@ class Data:
         """Copy the store in use to one file, while any process goes on writing to it."""
         from satchel.transfer import exporter
 
-        db, target = self._store().db, _path(path)
+        db, target = self._store().db, as_path(path)
         db.check()  # or a damaged store would replace the last good backup
         with exporter.replacing(target, self._home) as temporary:
             db.copy_to(temporary)
         return target
-
-
-def _path(given: object) -> Path:
-    name = os.fspath(given) if isinstance(given, str | os.PathLike) else None
-    if not isinstance(name, str) or not name or "\0" in name:
-        raise InvalidInput(f"{given!r:.80} is not a path. Give a string or a Path.")
-    return Path(os.path.expanduser(name))  # noqa: PTH111 (never raises)

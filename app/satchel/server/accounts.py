@@ -82,10 +82,13 @@ class Accounts:
         row = next(iter(queries.tokens(self._engine, digest=_digest(token))), None)
         if row is None or row.revoked_at:
             return None
+        self.note_use(row)
+        return row.account
+
+    def note_use(self, row: Token) -> None:
         now = datetime.now(UTC)
         if not row.last_used_at or now - row.last_used_at > LAST_USED_PRECISION:
             queries.update_token(self._engine, row.id, last_used_at=now)
-        return row.account
 
     def find(self, name: str) -> str:
         """The account of that name. Any JWT account counts, since none is known before it calls."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import satchel_sync
 from satchel.base import tokens
-from satchel.base.accounts import Registry, SignIns
+from satchel.base.accounts import BY_STICK, Registry, SignIns
 from satchel.base.errors import SatchelError
 from satchel.base.places import home_dir, models_dir
 from satchel.base.settings import PROXY, Config, LlamaSettings, load_config
@@ -127,7 +127,7 @@ def _check_model(model: str) -> Finding:
 def _check_backends(
     config: Config, folder: Path, state: SignIns, token: str | None
 ) -> list[Finding]:
-    url = state.binding.url if state.binding and token else None
+    url = state.binding.url if state.binding and token and state.binding.url != BY_STICK else None
     names = [name for name in config.order if name != PROXY or url]
     if not names:
         message = "The only backend is the proxy, and no token for its server is kept here."
@@ -162,6 +162,8 @@ def _check_server(state: SignIns, token: str | None) -> Finding:
     binding = state.binding
     if not (binding and state.signed_in):
         return Finding("server", "ok", "Not signed in, so everything stays on this device.")
+    if binding.url == BY_STICK and token:
+        return Finding("server", "ok", f"Signed in as {binding.account}, to sync by memory stick.")
     sign_in = _SIGN_IN.format(url=binding.url)
     if state.token_place is None:
         return Finding("server", "ok", f"Not checked: your application signs in to {binding.url}.")
