@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from satchel.client.accounts import AccountInfo
     from satchel.client.app import Satchel, Status
     from satchel.client.chat import Chat
+    from satchel.client.hub import HubInfo, Invitation
     from satchel.client.models import Download
     from satchel.client.progress import TopicProgress
     from satchel.client.quiz import QuizReport
@@ -69,9 +70,11 @@ __all__ = [
     "FileWarning",
     "Finding",
     "Grade",
+    "HubInfo",
     "ImportReport",
     "InputTooLarge",
     "InvalidInput",
+    "Invitation",
     "Kit",
     "Mark",
     "MaterialSource",
@@ -116,6 +119,7 @@ _HOMES = (
     "client.app",
     "client.accounts",
     "client.chat",
+    "client.hub",
     "client.models",
     "client.progress",
     "client.quiz",

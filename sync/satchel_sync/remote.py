@@ -22,6 +22,8 @@ class Remote:
     token: Callable[[], str] = field(repr=False)
     timeout: float = _TIMEOUT_SECONDS  # of silence, after which the server counts as out of reach
     certificate: str | None = field(default=None, repr=False)  # as PEM: the only one to trust
+    # Looks for the server elsewhere. True means that the syncer has been connected to it there.
+    seek: Callable[[], bool] | None = field(default=None, repr=False)
 
     @property
     def tls(self) -> "SSLContext | None":

@@ -117,10 +117,17 @@ class Syncer:
                 connected.background.look_out()
             connected.client.give_up(cause)
 
-    def now(self) -> SyncStatus:
-        """Push and pull at once, backoff or not. Being offline is a status and raises nothing."""
+    def now(self, *, seek: bool = True) -> SyncStatus:
+        """Push and pull at once, backoff or not. Being offline is a status and raises nothing.
+
+        With `seek`, a server that is out of reach and may have moved is looked for.
+        """
+        look = self._connected.remote.seek if seek and self._connected else None
         self._sync(asked=True)
-        return self.status()
+        status = self.status()
+        if look and not (status.online or status.paused) and look():
+            return self.now(seek=False)
+        return status
 
     def note_arrival(self, *, level: bool) -> SyncStatus:
         """Say that a pack was taken in, and whether it left the device where the server was."""

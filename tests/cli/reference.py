@@ -52,8 +52,8 @@ def _section(parser, name):
     if not (verbs := _children(parser)):
         return _entry(parser, name)
     first, *others = ([a for a in _arguments(v) if a.option_strings] for v in verbs.values())
-    shared = [a for a in first if all(_told(a) in map(_told, each) for each in others)]
-    lines = []
+    shared = [a for a in first if others and all(_told(a) in map(_told, each) for each in others)]
+    lines = _entry(parser, name) if any(a.option_strings for a in _arguments(parser)) else []
     if shared:
         usage = " ".join(map(_usage, shared))
         lines += [f"- Each of these commands also takes `{usage}`.", *_explained(shared)]
@@ -82,6 +82,7 @@ def _children(parser):
 def _arguments(parser):
     """Positional ones first, and `--json` last."""
     shown = (a for a in parser._actions if not EVERYWHERE.intersection(a.option_strings))
+    shown = (a for a in shown if not isinstance(a, argparse._SubParsersAction))
     return sorted(shown, key=lambda action: (bool(action.option_strings), action.dest == "json"))
 
 

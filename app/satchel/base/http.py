@@ -9,6 +9,7 @@ import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 from email.utils import formatdate
+from pathlib import Path
 from threading import Thread
 from types import FrameType
 from typing import TypeVar
@@ -61,8 +62,8 @@ class _Dated(ServerState):
 class _QuietServer(uvicorn.Server):
     """Sleeps until it is told to stop. Uvicorn's own looks ten times a second."""
 
-    def __init__(self, app: FastAPI) -> None:
-        super().__init__(uvicorn_config(lambda: app))
+    def __init__(self, app: FastAPI, key_file: Path | None) -> None:
+        super().__init__(uvicorn_config(lambda: app, key_file=key_file))
         self.server_state = _Dated()
         self._ear, self.bell = socket.socketpair()
         self._ear.setblocking(False)
@@ -90,9 +91,11 @@ class _QuietServer(uvicorn.Server):
             self.bell.send(b"\0")
 
 
-def run_until_told(app: FastAPI, listener: socket.socket, lifeline: int | None = None) -> None:
+def run_until_told(
+    app: FastAPI, listener: socket.socket, lifeline: int | None = None, key_file: Path | None = None
+) -> None:
     """Serve until Ctrl-C, SIGTERM or the end of the file `lifeline`, and then return."""
-    server = _QuietServer(app)
+    server = _QuietServer(app, key_file)
 
     def watch(descriptor: int) -> None:
         while os.read(descriptor, 4096):
@@ -114,9 +117,11 @@ def run_until_told(app: FastAPI, listener: socket.socket, lifeline: int | None =
 
 
 @contextmanager
-def in_background(app: FastAPI, listener: socket.socket) -> Iterator[None]:
+def in_background(
+    app: FastAPI, listener: socket.socket, key_file: Path | None = None
+) -> Iterator[None]:
     """Serve on a thread for the length of the block."""
-    server = _QuietServer(app)
+    server = _QuietServer(app, key_file)
     thread = Thread(target=server.run, args=([listener],), name="satchel-http", daemon=True)
     thread.start()
     try:
@@ -173,7 +178,10 @@ async def healthz() -> dict[str, str]:
     return {"status": "ok"}
 
 
-def uvicorn_config(factory: Callable[[], FastAPI], workers: int = 1) -> uvicorn.Config:
+def uvicorn_config(
+    factory: Callable[[], FastAPI], workers: int = 1, key_file: Path | None = None
+) -> uvicorn.Config:
+    """With `key_file`, which holds a key and its certificate, it speaks TLS itself."""
     log_config = copy.deepcopy(LOGGING_CONFIG)
     log_config["root"] = {"handlers": ["default"], "level": "WARNING"}
     log_config["handlers"]["default"]["filters"] = [_is_news]
@@ -185,6 +193,8 @@ def uvicorn_config(factory: Callable[[], FastAPI], workers: int = 1) -> uvicorn.
         log_level="warning",
         access_log=False,
         server_header=False,
+        ssl_certfile=key_file,
+        proxy_headers=key_file is None,  # then nothing is in front to vouch for an address
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         timeout_worker_healthcheck=WORKER_PING_SECONDS,

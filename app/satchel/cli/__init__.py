@@ -14,6 +14,7 @@ from satchel.cli import (
     accounts,
     conversation,
     data,
+    hub,
     memory,
     models,
     packs,
@@ -41,6 +42,7 @@ _GROUPS = (
     data,
     packs,
     sidecar,
+    hub,
     server,
 )
 

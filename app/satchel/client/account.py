@@ -108,7 +108,7 @@ class Account:
                 self.indexer,
                 Planner(store, self.router, prompts, joins, on_break=config.chat.on_break),
                 background=background,
-                sync=self.syncer.now if syncs_unasked else None,
+                sync=partial(self.syncer.now, seek=False) if syncs_unasked else None,
             )
             stack.callback(self.engine.close)
             stack.callback(self.indexer.close)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +25,11 @@ from satchel.base.errors import SignInError, StoreError
 from satchel.base.events import Events
 from satchel.client import removal
 from satchel.client.account import Account
+from satchel.client.finder import find_again
+from satchel.hub.card import HubCard
 from satchel_sync import Identity, Remote
+
+_FOLLOW_SECONDS = 5.0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,7 +85,10 @@ class Seat:
 
     def reach(self) -> Remote | None:
         """The server at its present address, for a call that is about to be made."""
-        return self._remote(self.taken().state)
+        remote = self._remote(self.taken().state)
+        if remote and remote.seek and remote.seek():
+            return self._remote(self.taken().state)
+        return remote
 
     def token_source(self, state: SignIns) -> Callable[[], str] | None:
         """None while signed out."""
@@ -224,7 +232,23 @@ class Seat:
         binding, source = state.binding, self.token_source(state)
         if not (binding and source) or binding.url == BY_STICK:
             return None
-        return Remote(binding.url, binding.account, source, certificate=binding.certificate)
+        pin = binding.certificate
+        seek = partial(self._seek, HubCard(pin, binding.url)) if pin else None
+        return Remote(binding.url, binding.account, source, certificate=pin, seek=seek)
+
+    def _seek(self, last: HubCard) -> bool:
+        """Whether a hub has moved. The sign-in then moves with it."""
+        found = find_again(self._home, last)
+        if found is None or found == last or self._closed:
+            return False
+        self._registry.readdress(found.certificate, found.url)
+        # Not for ever: a switch that is under way may be waiting for this thread's sync to end.
+        if self._switching.acquire(timeout=_FOLLOW_SECONDS):
+            try:
+                self.taken()
+            finally:
+                self._switching.release()
+        return True
 
     def _info(self, state: SignIns, binding: Binding) -> AccountInfo:
         in_use = binding == state.binding

@@ -20,6 +20,8 @@ from satchel.client.account import Account
 from satchel.client.accounts import KnownAccounts, Seat, SeatChanged
 from satchel.client.chat import Chat
 from satchel.client.data import Data
+from satchel.client.finder import HubFinder, pin_for
+from satchel.client.hub import Hub, join
 from satchel.client.models import Models
 from satchel.client.packs import Packs
 from satchel.client.progress import Progress
@@ -88,6 +90,8 @@ class Satchel:
         self.models = Models()
         self.accounts = KnownAccounts(self._seat)
         self.packs = Packs(self._seat, self.home)
+        self.hub = Hub(self.home, self._seat)
+        self._finder = HubFinder(self._seat, self._events if background else Events())
 
         atexit.register(self.close)
         self._seat.connect()
@@ -143,7 +147,15 @@ class Satchel:
         """
         url = check_server_url(url, allow_http=allow_http or self._config.sync.allow_http)
         account = None if account is None else check_account(account)
-        return self._seat.sign_in(url, token, account, moved=moved)
+        pin = pin_for(self.home, url)
+        return self._seat.sign_in(url, token, account, moved=moved, certificate=pin)
+
+    def join(self, code: str, url: str | None = None, *, moved: bool = False) -> str:
+        """Sign in to a hub with a join code, and return the account's name.
+
+        Without `url`, the hub is looked for on the network. `moved` is as for `login`.
+        """
+        return join(self.home, self._seat, code, url, moved=moved)
 
     def logout(self) -> None:
         """Forget this account's token. Its store stays open, and keeps its outbox."""
@@ -196,6 +208,7 @@ class Satchel:
     def close(self) -> None:
         """Stop the work in progress. A reply that is cut short is kept as interrupted."""
         atexit.unregister(self.close)
+        self._finder.close()
         self._seat.close()
 
     def __enter__(self) -> Self:

@@ -34,7 +34,7 @@ class Sync:
             or PROXY in self._router().down()
         ):
             return
-        flush_within(timeout, syncer.now)
+        flush_within(timeout, lambda: syncer.now(seek=False))
 
     def status(self) -> SyncStatus:
         return self._syncer().status()

@@ -18,6 +18,7 @@ from sqlalchemy import Engine
 
 from satchel.base.errors import InvalidInput, NotFound, StoreError
 from satchel.server import queries
+from satchel.server.invitation_queries import invitations
 from satchel.server.jwts import ACCOUNT_PREFIX, MAX_SUBJECT_LENGTH
 from satchel.server.tables import Token
 from satchel_sync import Refused, split_stream
@@ -55,25 +56,9 @@ class Accounts:
 
     def issue(self, account: str, device: str = "") -> str:
         """A new token, shown this once. The first one for a name creates the account."""
-        account = unicodedata.normalize("NFC", account)
-        if not _NAME.fullmatch(account):
-            raise InvalidInput(
-                f"An account's name is 1 to {MAX_NAME_LENGTH} letters, digits or _ . @ + - "
-                "and starts with a letter or digit."
-            )
-        if len(device) > MAX_NAME_LENGTH or not device.isprintable():
-            raise InvalidInput(
-                f"A device's name is at most {MAX_NAME_LENGTH} printable characters."
-            )
-        self.reopen(account)
         token = TOKEN_PREFIX + secrets.token_urlsafe(32)
-        row = Token(
-            id=secrets.token_hex(6),
-            digest=_digest(token),
-            account=account,
-            device=device,
-            created_at=datetime.now(UTC),
-        )
+        row = token_row(token, check_account_name(account), device)
+        self.reopen(row.account)
         queries.add_token(self._engine, row)
         return token
 
@@ -96,7 +81,9 @@ class Accounts:
         if subject != name and 0 < len(subject) <= MAX_SUBJECT_LENGTH and subject.isprintable():
             return name
         account = unicodedata.normalize("NFC", name)
-        if _NAME.fullmatch(account) and self.tokens(account):
+        if _NAME.fullmatch(account) and (
+            self.tokens(account) or invitations(self._engine, account=account)
+        ):
             return account
         fix = "Check the spelling, or have it made with `satchel server add-user`."
         raise _unknown(name, queries.token_holders(self._engine), fix)
@@ -195,6 +182,28 @@ class Accounts:
             return self.find(name)
         except NotFound as error:
             raise Refused(str(error)) from None
+
+
+def check_account_name(name: str) -> str:
+    account = unicodedata.normalize("NFC", name)
+    if not _NAME.fullmatch(account):
+        raise InvalidInput(
+            f"An account's name is 1 to {MAX_NAME_LENGTH} letters, digits or _ . @ + - "
+            "and starts with a letter or digit."
+        )
+    return account
+
+
+def token_row(token: str, account: str, device: str) -> Token:
+    if len(device) > MAX_NAME_LENGTH or not device.isprintable():
+        raise InvalidInput(f"A device's name is at most {MAX_NAME_LENGTH} printable characters.")
+    return Token(
+        id=secrets.token_hex(6),
+        digest=_digest(token),
+        account=account,
+        device=device,
+        created_at=datetime.now(UTC),
+    )
 
 
 def lookalikes(name: str, names: Iterable[str]) -> list[str]:

@@ -15,8 +15,10 @@ from satchel.base.http import add_routes, healthz
 from satchel.routing.backends import configured_backends
 from satchel.routing.router import Router
 from satchel.server.accounts import Accounts
+from satchel.server.admission import admission_routes
 from satchel.server.authentication import Authenticator
 from satchel.server.database import open_database
+from satchel.server.invitations import Invitations
 from satchel.server.jwts import JwtVerifier
 from satchel.server.lessons import Lessons
 from satchel.server.libraries import Libraries
@@ -32,8 +34,13 @@ SETTLING_SECONDS = 5
 log = logging.getLogger(__name__)
 
 
-def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> FastAPI:
-    """The ASGI application, on a migrated database that it closes at shutdown."""
+def create_app(
+    database_url: str, config: ServerConfig, cache_dir: Path, *, certificate: str | None = None
+) -> FastAPI:
+    """The ASGI application, on a migrated database that it closes at shutdown.
+
+    With the `certificate` that it is served under, it is a hub, and takes join codes.
+    """
     with ExitStack() as stack:
         engine = stack.enter_context(open_database(database_url))
         router = Router(configured_backends(config, cache_dir))
@@ -54,6 +61,8 @@ def create_app(database_url: str, config: ServerConfig, cache_dir: Path) -> Fast
             proxy_routes(upstreams, lessons, slots, authenticate),
             *([metrics_routes(config.metrics)] if config.metrics else []),
         ]
+        if certificate:
+            groups.append(admission_routes(Invitations(engine, certificate), authenticate))
         resources = stack.pop_all()
 
     @asynccontextmanager

@@ -10,7 +10,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, col, update
 
 from satchel.server.database import reading
-from satchel.server.tables import Call, Spending, Token, calls, metadata
+from satchel.server.tables import Call, InvitationRow, Spending, Token, calls, metadata
 
 AUDIT_FIELDS = tuple(Call.model_fields)
 
@@ -42,8 +42,10 @@ def update_token(engine: Engine, id: str, **values: datetime) -> None:
 
 
 def token_holders(engine: Engine) -> list[str]:
+    """With those who are invited to hold one."""
+    query = select(col(Token.account)).union(select(col(InvitationRow.account)))
     with reading(engine) as session:
-        return list(session.scalars(select(col(Token.account)).distinct()))
+        return list(session.scalars(query))
 
 
 def last_calls(engine: Engine) -> dict[str, datetime]:

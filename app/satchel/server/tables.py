@@ -12,7 +12,7 @@ class _ServerTable(SQLModel, registry=registry()):
 
 
 class Token(_ServerTable, table=True):
-    """One device's key to an account. An account is a name that has had a token."""
+    """One device's key to an account. An account is a name that has had a token or a join code."""
 
     __tablename__ = "tokens"
 
@@ -23,6 +23,18 @@ class Token(_ServerTable, table=True):
     created_at: datetime
     last_used_at: datetime | None = None
     revoked_at: datetime | None = None
+
+
+class InvitationRow(_ServerTable, table=True):
+    """A hub's join code. It stays once it is spent, so that its holder can be told why."""
+
+    __tablename__ = "invitations"
+
+    digest: str = Field(primary_key=True)
+    account: str = Field(index=True)
+    expires_at: datetime
+    first_only: bool  # it opens the account only if nobody has joined as that yet
+    token_digest: str | None = None  # of the token that it was exchanged for
 
 
 class Spending(_ServerTable, table=True):
