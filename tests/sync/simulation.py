@@ -1,7 +1,8 @@
 """Devices and a server under a seeded mix of faults: `python -m tests.sync.simulation`.
 
 The replica, ledger, drain, wire format and log are the real ones, on real SQLite files. Only HTTP
-is replaced, by a function call that can fail in the ways that a network does.
+is replaced, by a function call that can fail in the ways that a network does. Packs travel too, as
+their records: any that was ever made may be answered or opened at any time, again or never.
 """
 
 import argparse
@@ -22,10 +23,13 @@ from satchel_sync.drain import Drain
 from satchel_sync.errors import BatchRefused, Interrupted, TimedOut
 from satchel_sync.ledger import Ledger
 from satchel_sync.op import TOMBSTONE
+from satchel_sync.packs.device import outbound, take_in
+from satchel_sync.packs.records import Inbound, Outbound
 from satchel_sync.server import Log, metadata
+from satchel_sync.server.packs import Visit
 from tests.sync.notebook import NOTE, TYPED, Notebook, sqlite_engine
 
-STEPS = 80
+STEPS = 90
 MAX_DEVICES = 6
 NEWER_KIND = "note/2"
 KINDS = [NOTE, TYPED, NEWER_KIND]
@@ -127,11 +131,16 @@ class World:
             ]
         ]
         self.copies: list[tuple[Path, str, frozenset[str]]] = []
+        self.packs: list[tuple[Device, list[str]]] = []
+        self.answers: list[tuple[Device, list[str]]] = []
 
     def run(self):
         weights = {
             self.write: 30,
             self.sync: 35,
+            self.pack: 7,
+            self.answer_pack: 8,
+            self.open_answer: 9,
             self.delete: 4,
             self.admit: 6,
             self.dismiss: 2,
@@ -191,6 +200,53 @@ class World:
             (device.drain if self.syncing == 1 else self.drain(device)).run()
         self.syncing -= 1
         device.check_erasures()
+
+    def pack(self, device=None):
+        device = device or self.rng.choice(self.devices)
+        records = list(outbound(device.replica, device.account))
+        for stream in {record.request.stream for record in records}:
+            ops = [
+                op for each in records if each.request.stream == stream for op in each.request.ops
+            ]
+            device.check_order(stream, ops)
+        self.packs.append((device, [record.model_dump_json() for record in records]))
+
+    def answer_pack(self):
+        if self.packs:
+            device, texts = self.from_the_stick(self.packs)
+            records = [Outbound.model_validate_json(text) for text in texts]
+            for request in (record.request for record in records if record.request.ops):
+                self.judged |= {op[0] for op in request.ops}
+                if self.happens(0.05):  # a counter that the server rejects
+                    self.rng.choice(request.ops)[3] = -1
+            visit = Visit(self.rng.choice(self.replicas), device.account)
+            visit.push(records)
+            answer = []
+            for record in visit.answer():
+                answer.append(record.model_dump_json())
+                if self.happens(0.01):
+                    self.restore_server()
+            self.answers.append((device, answer))
+
+    def open_answer(self):
+        """On its own device, or on a copy of that, which has the same token."""
+        if self.answers:
+            device, texts = self.from_the_stick(self.answers)
+            if device not in self.devices or self.happens(0.2):
+                device = self.rng.choice([d for d in self.devices if d.account == device.account])
+            self.syncing += 1
+            with suppress(Crash):
+                take_in(device.replica, device.account, map(Inbound.model_validate_json, texts))
+            self.syncing -= 1
+            device.check_erasures()
+
+    def from_the_stick(self, files):
+        return self.rng.choice(files) if self.happens(0.5) else files[-1]
+
+    def go_by_stick(self, device):
+        self.pack(device)
+        self.answer_pack()
+        self.open_answer()
 
     def admit(self):
         self.grants.allow_sharing(TEACHER)  # a restore may have taken the right away
@@ -274,7 +330,7 @@ class World:
         return request
 
     def settle(self) -> bool:
-        """End the faults and sync everyone. Returns whether the learner is left enrolled."""
+        """End the faults and sync everyone, some by stick. Says whether the learner is enrolled."""
         self.faulty = False
         self.upgrade()
         self.retry_parked()
@@ -282,8 +338,13 @@ class World:
         self.grants.claim(TEACHER, COURSE)
         enrolled = self.rng.random() < 0.7
         (self.admit if enrolled else self.dismiss)()
+        offline = [device for device in self.devices if self.rng.random() < 0.4]
         for device in sorted(self.devices, key=lambda each: each.account != TEACHER) * 2:
-            device.drain.run()
+            if device in offline:
+                self.go_by_stick(device)
+                self.go_by_stick(device)  # the first trip may only have found a restored server
+            else:
+                device.drain.run()
             device.check_erasures()
         return enrolled
 

@@ -40,8 +40,7 @@ def pack(seat: Seat, path: Path, home: Path) -> Packed:
     with files.writing(path, home) as file:
         writer = PackWriter(file, PackKind.WORK, secret)
         writer.records(device.outbound(account.store.replica, name))
-        writer.finish()
-        return Packed(path=path, account=name, changes=changes, size=file.tell())
+        return Packed(path=path, account=name, changes=changes, size=writer.finish())
 
 
 def unpack(seat: Seat, path: Path, code: str | None, progress: Progress | None) -> Unpacked:
@@ -88,35 +87,34 @@ def _open_kit(seat: Seat, reader: PackReader, progress: Progress) -> Unpacked:
     if len(labels := list(reader.records(kits.KitLabel))) != 1:
         raise BadPack("It names no account. Have a new kit made.")
     label = labels[0]
-    is_stale = _sign_in(seat, label)
+    _sign_in(seat, label)
     account, state = seat.taken()
     if not state.binding or state.binding.account != label.account:
         raise SignInError("Another account signed in meanwhile. Open the kit again.")
-    # A former server's ops could only lead the cursors astray.
-    records = (record for record in reader.records(Inbound) if not is_stale)
-    outcome = _take_in(account, label.account, records)
+    outcome = _take_in(account, label.account, reader.records(Inbound))
     models = [each.name for each in label.models if kits.install_model(reader, each, progress)]
     notice = None if outcome.notice == _NO_NEWS and models else outcome.notice
     return replace(outcome, kit=True, models=models, notice=notice)
 
 
-def _sign_in(seat: Seat, label: kits.KitLabel) -> bool:
-    """Keep what this device has learnt since the kit was made. True if that is a new server."""
+def _sign_in(seat: Seat, label: kits.KitLabel) -> None:
+    """Keep what this device has learnt since the kit was made: a later token, or address."""
     identity = Identity(label.account, label.server_id)
     url, certificate = (label.hub.url, label.hub.certificate) if label.hub else (BY_STICK, None)
     before = seat.taken().state.bindings
     known = next((each for each in before if each.identity == identity), None)
     seen = next((each for each in before if each.has_seen(label.token)), None)
+    if seen and seen.identity != identity:
+        raise BadPack("A later kit or sign-in has replaced it on this device. Use the later one.")
     if seen and seen.token_place:
         seat.switch(seen.account, seen.url)
         if seat.token_source(seat.taken().state):
-            return seen.identity != identity
+            return
     if known and known.url != BY_STICK and certificate in (None, known.certificate):
         url, certificate = known.url, known.certificate
     seat.sign_in(url, label.token, None, moved=False, certificate=certificate, identity=identity)
-    if not known:
+    if not known:  # if it took over a store, that store's server was wiped
         device.start_afresh(seat.taken().account.store.replica, label.account)
-    return False
 
 
 def _take_in(account: Account, name: str, records: Iterator[Inbound]) -> Unpacked:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from satchel.base.errors import InvalidInput
 from satchel.base.limits import check_name
 from satchel.base.places import as_path
 from satchel.hub.card import own_hub
-from satchel.server.accounts import Accounts
+from satchel.server.accounts import Accounts, lookalikes
 from satchel.server.tables import Token
 from satchel.transfer.packs import files, kits
 from satchel.transfer.packs.results import AnsweredPack, AnswerReport, Kit, UnansweredPack
@@ -56,33 +56,39 @@ class Depot:
         chosen, code = kits.choose_models(models), kits.new_code()
         manifests = [model.manifest for model in chosen]
         # The file comes first, so that a mistyped path makes no account.
-        with files.writing(path, self._home) as file:
-            token = self._accounts.issue(check_name("account", name), "kit")
-            account = self._accounts.find(name)
-            label = kits.KitLabel(
-                account=account,
-                server_id=self._log.server_id(),
-                token=token,
-                hub=hub,
-                models=manifests,
-            )
-            visit = Visit(self._log, account)
-            writer = PackWriter(file, PackKind.KIT, kits.code_secret(code))
-            writer.records([label])
-            writer.records(visit.answer())
-            kits.write_models(writer, chosen, progress or ignore)
-            writer.finish()
-            size = file.tell()
-        lacks_embedder = chosen and all(each.kind == "chat" for each in manifests)
+        with ExitStack() as undo:
+            with files.writing(path, self._home) as file:
+                token = self._accounts.issue(check_name("account", name), "kit")
+                undo.callback(self._revoke, token)
+                account = self._accounts.find(name)
+                label = kits.KitLabel(
+                    account=account,
+                    server_id=self._log.server_id(account),
+                    token=token,
+                    hub=hub,
+                    models=manifests,
+                )
+                visit = Visit(self._log, account)
+                writer = PackWriter(file, PackKind.KIT, kits.code_secret(code))
+                writer.records([label])
+                writer.records(visit.answer())
+                kits.write_models(writer, chosen, progress or ignore)
+                size = writer.finish()
+            undo.pop_all()
+        is_new = len(self._accounts.tokens(account)) == 1
+        alike = lookalikes(account, self._accounts.names()) if is_new else []
+        notices = [f"{other} is a different account, since letter case counts." for other in alike]
+        if chosen and all(each.kind == "chat" for each in manifests):
+            notices.append(_NO_EMBEDDER)
         return Kit(
             path=path,
             account=account,
-            new_account=len(self._accounts.tokens(account)) == 1,
+            new_account=is_new,
             code=code,
             courses=[grant.stream for grant in visit.grants if grant.access == "read"],
             models=[each.name for each in manifests],
             size=size,
-            notice=_NO_EMBEDDER if lacks_embedder else None,
+            notice=" ".join(notices) or None,
         )
 
     def answer(self, given: Sequence[AnyPath], folder: AnyPath) -> AnswerReport:
@@ -129,18 +135,24 @@ class Depot:
             notice=_DIVERGED if visit.diverged else None,
         )
 
+    def _revoke(self, token: str) -> None:
+        self._accounts.revoke(self._tokens[key_name(files.secret_of(token))].id)
+
     @cached_property
     def _tokens(self) -> dict[bytes, Token]:
         return {key_name(bytes.fromhex(each.digest)): each for each in self._accounts.tokens()}
 
     def _token_of(self, header: PackHeader) -> Token:
-        fix = "Give its laptop a new kit, and its work will come with the next pack."
         if not (token := self._tokens.get(header.key_name)):
             raise BadPack(
-                f"It is for another server, or an account that this one no longer has. {fix}"
+                "It is for another server, or an account that was removed. If this server's "
+                "database was lost, give its laptop a new kit, and have it pack again."
             )
         if token.revoked_at:
-            raise BadPack(f"It is from {token.account}, whose token {token.id} is revoked. {fix}")
+            raise BadPack(
+                f"It is from {token.account}, whose token {token.id} is revoked. To let the laptop "
+                "in again, give it a new kit, and have it pack again."
+            )
         return token
 
 

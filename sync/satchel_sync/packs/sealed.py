@@ -102,8 +102,10 @@ class PackWriter:
             self._frame(_PLAIN + chunk, _RECORD)
         self._frame(b"", _SECTION_END)
 
-    def finish(self) -> None:
+    def finish(self) -> int:
+        """Return the file's size."""
         self._frame(b"", _END)
+        return self._file.tell()
 
     def _frame(self, body: bytes, tag: int) -> None:
         push = sodium.crypto_secretstream_xchacha20poly1305_push

@@ -120,7 +120,8 @@ def test_a_wiped_server_is_refilled_after_a_new_kit(school, laptop, blank, answe
         assert "new kit" in report.refused[0].reason
         new = wiped.packs.kit(name, stick / "new.kit")
         app.packs.open(new.path, new.code)
-        app.packs.open(old.path, old.code)
+        with pytest.raises(InvalidInput, match="later kit"):
+            app.packs.open(old.path, old.code)
         assert app.packs.open(answer(app, wiped)).pending == 0
         assert notes(laptop(name, wiped)) == notes(app) == ["one"]
 

@@ -33,7 +33,7 @@ class Kit:
     courses: list[str]
     models: list[str]
     size: int
-    notice: str | None  # what it lacks
+    notice: str | None  # what it lacks, or what may be a slip
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
