@@ -33,6 +33,12 @@ def _isolated_user_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
 
+@pytest.fixture(autouse=True)
+def _no_multicast(monkeypatch):
+    """Only a test in a network namespace of its own looks for a hub."""
+    monkeypatch.setattr("satchel.client.finder.announced_hubs", lambda _: (hub for hub in ()))
+
+
 @pytest.fixture(scope="session")
 def model_file():
     """The real small model, fetched and converted once, and kept between runs."""

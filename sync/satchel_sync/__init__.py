@@ -3,7 +3,7 @@
 from satchel_sync.errors import Offline, Refused, SyncError, TokenRefused
 from satchel_sync.host import HostDatabase, StreamApplier
 from satchel_sync.op import Op, new_id
-from satchel_sync.remote import Identity, Remote, whoami
+from satchel_sync.remote import Identity, Remote, trusting, whoami
 from satchel_sync.replica import OutboxEntry, Replica
 from satchel_sync.sharing import followed, read_member
 from satchel_sync.status import SyncStatus
@@ -32,5 +32,6 @@ __all__ = [
     "read_member",
     "shared_stream",
     "split_stream",
+    "trusting",
     "whoami",
 ]

@@ -122,11 +122,13 @@ class Syncer:
 
         With `seek`, a server that is out of reach and may have moved is looked for.
         """
-        look = self._connected.remote.seek if seek and self._connected else None
+        connected = self._connected
         self._sync(asked=True)
         status = self.status()
-        if look and not (status.online or status.paused) and look():
-            return self.now(seek=False)
+        if seek and connected and (look := connected.remote.seek):
+            found_meanwhile = connected is not self._connected
+            if found_meanwhile or (not (status.online or status.paused) and look()):
+                return self.now(seek=False)
         return status
 
     def note_arrival(self, *, level: bool) -> SyncStatus:

@@ -40,7 +40,7 @@ def test_the_local_api(api, app, tmp_path):
     # The first never ends, the second would call made-up addresses, and the rest would leave the
     # others nothing to work on.
     left_out = ["follow_events", "sign_in", "delete_session", "remove_topic"]
-    left_out.append("join_hub")  # it would call made-up addresses too
+    left_out += ["join_hub", "locate_hub"]  # they would call made-up addresses too
     fuzz(api.base_url, TOKEN, tmp_path, *(f"--exclude-operation-id={name}" for name in left_out))
 
 

@@ -12,6 +12,10 @@ class Joining(Body):
     moved: bool = False
 
 
+class HubAddress(Body):
+    url: str
+
+
 class Invitee(Body):
     name: str
     teacher: bool = False
@@ -28,6 +32,12 @@ def join_hub(app: App, body: Joining) -> Status:
 def get_hub(app: App) -> HubInfo:
     """The hub that this home runs, or that its account is on. Uses no network."""
     return app.hub.info()
+
+
+@routes.put("/hub/url")
+def locate_hub(app: App, body: HubAddress) -> HubInfo:
+    """Say where the account's hub is. It has to show its certificate there."""
+    return app.hub.locate(body.url)
 
 
 @routes.post("/hub/invitations", status_code=201)

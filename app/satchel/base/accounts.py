@@ -10,13 +10,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from filelock import FileLock
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from satchel.base import tokens
 from satchel.base.errors import InvalidInput, NotFound, SignInError, StoreError, StoreTooNew
 from satchel.base.files import write_private
 from satchel.base.limits import check_text
-from satchel_sync import Identity
+from satchel_sync import Identity, trusting
 
 FORMAT = 1
 MAX_URL_CHARS = 2048
@@ -35,6 +35,13 @@ class Binding(BaseModel, frozen=True, defer_build=True):
     token_place: str | None = None  # None once signed out, or where the application supplies tokens
     digests: list[str] | None = None  # of tokens that the server accepted; version 0.1 kept none
     certificate: str | None = None  # of a hub, as PEM: the only one that is trusted
+
+    @field_validator("certificate")
+    @classmethod
+    def _check_certificate(cls, certificate: str | None) -> str | None:
+        if certificate:
+            trusting(certificate)  # so that a damaged one is reported with its file
+        return certificate
 
     @property
     def identity(self) -> Identity:

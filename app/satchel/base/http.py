@@ -86,6 +86,14 @@ class _QuietServer(uvicorn.Server):
         while not self.should_exit:
             await asyncio.get_running_loop().sock_recv(self._ear, 4096)
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().shutdown(sockets)
+        # TLS would wait for a farewell that an idle client never sends.
+        for connection in list(self.server_state.connections):
+            with suppress(AttributeError):  # asyncio's, for a transport that was closed twice
+                connection.transport.abort()
+        await asyncio.sleep(0)
+
     def _ring(self) -> None:
         with suppress(OSError):  # it has stopped already
             self.bell.send(b"\0")

@@ -26,6 +26,8 @@ def register(commands: Commands) -> None:
     invite = command(verbs, "invite", _invite, "print a code with which a device joins", json=True)
     invite.add_argument("name", help="the account, new or not")
     invite.add_argument("--teacher", action="store_true", help="let it publish and invite")
+    locate = command(verbs, "locate", _locate, "tell this device its hub's new address", json=True)
+    locate.add_argument("url", help="as `satchel hub` prints it")
 
     join = command(commands, "join", _join, "sign in to a hub with a join code", json=True)
     join.add_argument("code", nargs="+", help="from `satchel hub invite`")
@@ -94,6 +96,12 @@ def _draw(code: str) -> None:
         pairs = zip(rows[::2], [*rows[1::2], rows[0]], strict=True)
         lines = ["".join(" ▄▀█"[2 * a + b] for a, b in zip(*two, strict=True)) for two in pairs]
     console.print("\n".join(lines), style="black on bright_white")
+
+
+def _locate(args: Namespace) -> None:
+    with open_app(args) as app:
+        hub = app.hub.locate(args.url)
+    print_outcome(args, hub, "The hub is there, and this device will sync with it.")
 
 
 def _join(args: Namespace) -> None:

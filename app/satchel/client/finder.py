@@ -33,21 +33,11 @@ _ONLY_OTHERS = ", only one with another certificate, which was sent nothing"
 def invited_to(home: Path, code: JoinCode, url: str | None) -> HubCard:
     """The hub whose certificate the code pins. No other host learns the code."""
     if url:
-        if not (card := hub_at(url, GIVEN_SECONDS)):
-            raise SignInError(
-                f"No hub answers at {url}. Check the address, that `satchel hub` is running, and "
-                "that both computers are on the same network."
-            )
-        if not code.pins(card.certificate):
-            raise SignInError(
-                f"The host at {url} does not have the certificate of the hub that made this code, "
-                "so it was sent nothing. Check the address, and that the code is for this hub."
-            )
-        return card
-    if known := [each for each in _known_hubs(home) if code.pins(each.certificate)]:
-        found, others = find_again(home, known[-1]), 0
-    else:
-        found, others = _search(code.pins, JOIN_SEARCH_SECONDS)
+        return given_hub(url, code.pins, "the hub that made this code")
+    known = [each for each in _known_hubs(home) if code.pins(each.certificate)]
+    found, others = (
+        (find_again(home, known[0]), 0) if known else _search(code.pins, JOIN_SEARCH_SECONDS)
+    )
     if found:
         return found
     raise SignInError(
@@ -57,14 +47,29 @@ def invited_to(home: Path, code: JoinCode, url: str | None) -> HubCard:
     )
 
 
+def given_hub(url: str, wanted: Callable[[str], bool], which: str) -> HubCard:
+    if not (card := hub_at(url, GIVEN_SECONDS)):
+        raise SignInError(
+            f"No hub answers at {url}. Check the address, that `satchel hub` is running, and "
+            "that both computers are on the same network."
+        )
+    if not wanted(card.certificate):
+        raise SignInError(
+            f"The host at {url} does not have the certificate of {which}, so it was sent nothing. "
+            "Check the address: the room may have more than one hub."
+        )
+    return card
+
+
 def find_again(home: Path, last: HubCard) -> HubCard | None:
     """One that was on this very computer is not looked for on the network."""
     own = own_hub(home)
-    is_own = own is not None and own.certificate == last.certificate
-    for card in dict.fromkeys([own, last] if own and is_own else [last]):
+    for card in dict.fromkeys(
+        [own, last] if own and own.certificate == last.certificate else [last]
+    ):
         if card.url != NOWHERE and hub_at(card.url, KNOWN_SECONDS) == card:
             return card
-    if is_own or is_on_this_computer(last.url):
+    if is_on_this_computer(last.url):
         return None
     return _search(last.certificate.__eq__, SEARCH_SECONDS)[0]
 

@@ -16,7 +16,7 @@ import satchel_sync
 from satchel.base.accounts import Registry, check_account
 from satchel.base.errors import InvalidInput, NotPermitted, SignInError, StoreError
 from satchel.base.files import write_private
-from satchel.client.finder import invited_to
+from satchel.client.finder import given_hub, invited_to
 from satchel.hub import wire
 from satchel.hub.addresses import check_hub_url
 from satchel.hub.card import NOWHERE, HubCard, own_hub
@@ -79,10 +79,22 @@ class Hub:
         """A code with which one device joins as `name`. A home with no hub becomes a hub's."""
         if invites_at_home(self._home):
             return invite_here(self._home, name, teacher)
-        request = wire.InviteRequest(name=check_account(name), teacher=bool(teacher))
+        from satchel.server.accounts import check_account_name
+
+        name = check_account_name(check_account(name).strip())
+        request = wire.InviteRequest(name=name, teacher=bool(teacher))
         if not (remote := self._seat.reach()):
             raise SignInError("This device is signed out of its hub. Join it again, as a teacher.")
         return _invitation(_ask(remote, wire.INVITE_PATH, request, wire.Invited), teacher)
+
+    def locate(self, url: str) -> HubInfo:
+        """Say where the account's hub is, on a network that passes on no announcements."""
+        url = check_hub_url(url)
+        if not (joined := _joined(self._home)):
+            raise SignInError("The account in use is not on a hub. Join one: `satchel join CODE`.")
+        given_hub(url, joined.certificate.__eq__, "this account's hub")
+        Registry(self._home).readdress(joined.certificate, url)
+        return self.info()
 
 
 def invites_at_home(home: Path) -> bool:
@@ -94,7 +106,7 @@ def invites_at_home(home: Path) -> bool:
 def invite_here(home: Path, name: str, teacher: bool) -> Invitation:
     from satchel.server.invitations import invite_at_home
 
-    return _invitation(invite_at_home(home, check_account(name), teacher=teacher), teacher)
+    return _invitation(invite_at_home(home, check_account(name).strip(), teacher=teacher), teacher)
 
 
 def join(home: Path, seat: Seat, typed: str, url: str | None, *, moved: bool) -> str:
@@ -104,7 +116,7 @@ def join(home: Path, seat: Seat, typed: str, url: str | None, *, moved: bool) ->
     kept = home / f"join-{code.digest()[:16]}"
     device = seat.taken().account.store.device or ""
     request = wire.JoinRequest(code=code.text, claim=_claim(kept), device=device)
-    remote = Remote(hub.url, "", lambda: "none", certificate=hub.certificate)
+    remote = Remote(hub.url, "", lambda: "", certificate=hub.certificate)
     try:
         admission = _ask(remote, wire.JOIN_PATH, request, wire.Admission, JOIN_ATTEMPTS)
     except NotPermitted as refusal:

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import time
 from collections.abc import Callable
 from ipaddress import ip_address
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from zeroconf import Zeroconf
 
 LOOK_SECONDS = 3.0
+_SLEPT_SECONDS = 30.0
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +30,7 @@ class Announcer:
         self._announced: list[str] = []
         self._zeroconf: Zeroconf | None = None
         self._warned = False
+        self._looked_at = 0.0
         self._worker = Worker("announcer", self._look)
         self.url = self._url(own_addresses(bound))
 
@@ -45,7 +48,9 @@ class Announcer:
 
     def _look(self) -> float:
         addresses = own_addresses(self._bound)
-        if addresses != self._announced:
+        # A laptop that has slept may have its address back, but have left the multicast group.
+        slept, self._looked_at = time.time() - self._looked_at > _SLEPT_SECONDS, time.time()
+        if slept or addresses != self._announced:
             self._withdraw()
             if addresses:
                 self._announce(addresses)

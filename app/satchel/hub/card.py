@@ -2,6 +2,8 @@
 
 import hashlib
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -56,18 +58,24 @@ def own_hub(home: Path) -> HubCard | None:
 
 def make_hub(home: Path) -> HubCard:
     """Make the home a hub's, if it is not yet."""
-    try:
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(home / f"{KEY_FILE}.lock"):
-            while not (card := own_hub(home)):
-                write_private(home / KEY_FILE, _new_key_and_certificate())
-    except OSError as error:
-        raise StoreError(f"Cannot write to {home}: {error.strerror}. Check --home.") from None
+    with _writing(home), FileLock(home / f"{KEY_FILE}.lock"):
+        while not (card := own_hub(home)):
+            write_private(home / KEY_FILE, _new_key_and_certificate())
     return card
 
 
 def note_address(home: Path, url: str) -> None:
-    write_private(home / URL_FILE, url)
+    with _writing(home):
+        write_private(home / URL_FILE, url)
+
+
+@contextmanager
+def _writing(home: Path) -> Iterator[None]:
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise StoreError(f"Cannot write to {home}: {error.strerror}. Check --home.") from None
 
 
 def _new_key_and_certificate() -> str:

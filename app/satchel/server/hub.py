@@ -1,6 +1,7 @@
 """A hub: the server on a home's own database and certificate, announced to the network."""
 
 import gc
+import logging
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -49,6 +50,8 @@ def run_hub(
         note_address(home, url)
         on_address(url)
 
+    # It would print a traceback for its farewell from an address that has gone.
+    logging.getLogger("zeroconf").setLevel(logging.ERROR)
     with listen(host, port) as listener:
         certificate = make_hub(home).certificate
         app = create_app(default_url(home), config, home / "server-cache", certificate=certificate)

@@ -7,12 +7,18 @@ from pathlib import Path
 
 from sqlalchemy import Engine
 
-from satchel.base.errors import NotFound, NotPermitted
+from satchel.base.errors import InvalidInput, NotFound, NotPermitted
 from satchel.hub import wire
 from satchel.hub.card import make_hub
 from satchel.hub.codes import JoinCode
 from satchel.server import invitation_queries as queries
-from satchel.server.accounts import TOKEN_PREFIX, Accounts, check_account_name, token_row
+from satchel.server.accounts import (
+    TOKEN_PREFIX,
+    Accounts,
+    check_account_name,
+    lookalikes,
+    token_row,
+)
 from satchel.server.database import default_url, open_database
 from satchel.server.tables import InvitationRow
 from satchel_sync.server import Log
@@ -38,6 +44,12 @@ class Invitations:
         for_another = by not in (None, name)
         if by is not None and not self._log.grants.may_share(by):
             raise NotPermitted(f"{by} is not a teacher, and only a teacher can invite.")
+        names = self._accounts.names()
+        if name not in names and (alike := lookalikes(name, names)):
+            raise InvalidInput(
+                f"The hub has {alike[0]!r}, which differs from {name!r} only in letter case. "
+                "Spell it that way for the same person, or choose another name for someone else."
+            )
         if for_another and self._accounts.tokens(name):
             raise NotPermitted(
                 f"{name} has already joined. A code for a further device would open their chats, "

@@ -127,24 +127,28 @@ def _check_model(model: str) -> Finding:
 def _check_backends(
     config: Config, folder: Path, state: SignIns, token: str | None
 ) -> list[Finding]:
-    url = state.binding.url if state.binding and token and state.binding.url != BY_STICK else None
-    names = [name for name in config.order if name != PROXY or url]
+    binding, remote = state.binding, None
+    if binding and token and binding.url != BY_STICK:
+        remote = satchel_sync.Remote(
+            binding.url, binding.account, lambda: token, certificate=binding.certificate
+        )
+    names = [name for name in config.order if name != PROXY or remote]
     if not names:
         message = "The only backend is the proxy, and no token for its server is kept here."
         return [Finding("backends", "warning", message, _SIGN_IN.format(url="URL"))]
     with ThreadPoolExecutor(len(names)) as pool:  # each may wait for a timeout
-        return list(pool.map(partial(_check_backend, config, folder, url, token), names))
+        return list(pool.map(partial(_check_backend, config, folder, remote), names))
 
 
 def _check_backend(
-    config: Config, folder: Path, url: str | None, token: str | None, name: str
+    config: Config, folder: Path, remote: satchel_sync.Remote | None, name: str
 ) -> Finding:
     from satchel_models.llama.library import library
     from satchel_models.remote import ProxyBackend
 
     try:
-        if name == PROXY:
-            ProxyBackend(str(url), lambda: str(token)).probe()
+        if remote and name == PROXY:
+            ProxyBackend(remote.url, remote.token, pinned=remote.tls).probe()
         elif isinstance(config.backend(name), LlamaSettings):
             library()  # a probe would ask the hub about a model that is not on disk
             return Finding("backends", "ok", f"{name}: llama.cpp loads.")
@@ -171,9 +175,11 @@ def _check_server(state: SignIns, token: str | None) -> Finding:
         fix = f"Unlock the keyring, or sign in again. {sign_in}"
         return Finding("server", "error", "The token cannot be found.", fix)
     try:
-        account = satchel_sync.whoami(binding.url, token).account
+        account = satchel_sync.whoami(binding.url, token, binding.certificate).account
     except satchel_sync.Offline as error:
         fix = "Check the network and the server. Changes wait in the outbox meanwhile."
+        if binding.certificate:
+            fix += " If the hub has moved, `satchel sync` looks for it."
         return Finding("server", "error", f"{binding.url} is out of reach: {error}", fix)
     except satchel_sync.SyncError:
         return Finding("server", "error", f"{binding.url} refuses the token.", sign_in)
