@@ -7,7 +7,7 @@ from satchel_sync.remote import Identity, Remote, trusting, whoami
 from satchel_sync.replica import OutboxEntry, Replica
 from satchel_sync.sharing import followed, read_member
 from satchel_sync.status import SyncStatus
-from satchel_sync.streams import OWN_STREAM, shared_stream, split_stream
+from satchel_sync.streams import OWN_STREAM, Private, shared_stream, split_private, split_stream
 from satchel_sync.syncer import Syncer
 from satchel_sync.tables import metadata
 
@@ -18,6 +18,7 @@ __all__ = [
     "Offline",
     "Op",
     "OutboxEntry",
+    "Private",
     "Refused",
     "Remote",
     "Replica",
@@ -31,6 +32,7 @@ __all__ = [
     "new_id",
     "read_member",
     "shared_stream",
+    "split_private",
     "split_stream",
     "trusting",
     "whoami",

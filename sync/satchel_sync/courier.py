@@ -46,7 +46,8 @@ class Courier:
         self._aside = aside
         self._last: Trip | None = None
 
-    def pack(self, stream: str, batch: Batch, *, survey: bool = False) -> Trip:
+    def pack(self, stream: str, batch: Batch, *, buckets: dict[int, str] | None = None) -> Trip:
+        """With `buckets`, it asks for a survey."""
         request = Exchange(
             nonce=wire.new_nonce(),
             account=self.account,
@@ -54,7 +55,8 @@ class Courier:
             cursor=batch.cursor,
             ops=[] if batch.piece else list(batch.ops),
             page_bytes=self.pace.room,
-            survey=survey,
+            survey=buckets is not None,
+            buckets=buckets or None,
             piece=batch.piece,
             takes_pieces=True,
             resume=batch.resume,

@@ -8,10 +8,10 @@ from collections.abc import Callable, Collection, Iterable
 
 from sqlalchemy import Connection, select
 
-from satchel_sync import pieces
+from satchel_sync import pairings, pieces
 from satchel_sync.replica import Replica
 from satchel_sync.streams import OWN_STREAM
-from satchel_sync.tables import cursors, ops
+from satchel_sync.tables import cursors, member, ops
 from satchel_sync.wire import Grant, Survey
 
 DEPARTURE = "departure/1"
@@ -24,6 +24,7 @@ def depart(replica: Replica, conn: Connection, stream: str) -> None:
         replica.record(conn, DEPARTURE, _scope(stream, since), "{}")
         replica.drop(conn, stream)
         pieces.discard(conn, stream)
+        pairings.drop(replica, conn, stream, conn.execute(select(member.c.account)).scalar_one())
 
 
 def given_up(survey: Survey, held: Callable[[Collection[str]], Iterable[str]]) -> list[Grant]:

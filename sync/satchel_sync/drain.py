@@ -1,6 +1,6 @@
 """One sync: exchange batches for pages until the device and the server hold the same ops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from satchel_sync.courier import Courier
@@ -8,7 +8,8 @@ from satchel_sync.errors import Interrupted, TimedOut
 from satchel_sync.ledger import Ledger
 from satchel_sync.leg import Leg
 from satchel_sync.pace import LIGHT_BYTES, START_BYTES, LinkPace
-from satchel_sync.sharing import follow
+from satchel_sync.sharing import follow, private_due
+from satchel_sync.wire import Survey
 
 _MAX_STRIKES = 6  # with nothing gained in between; enough to shrink the largest batch to the least
 _TIMEOUT_STRIKES = 3
@@ -52,7 +53,7 @@ class Drain:
         own = Leg(self._ledger, self._courier)
         self._finish(own)  # first, so that no shared stream holds it up
         held_back, pulled_at = None, clock()
-        for stream in follow(replica, self._courier.account, own.survey) if own.survey else []:
+        for stream in self._due(own.survey) if own.survey else []:
             shared = Leg(Ledger(replica, stream), self._courier)
             while self._step(shared):
                 own.level &= clock() - pulled_at < _NEWS_SECONDS
@@ -60,6 +61,14 @@ class Drain:
                     pulled_at = clock()
             held_back = shared.held_back or held_back
         return held_back or own.held_back
+
+    def _due(self, survey: Survey) -> Iterator[str]:
+        """What the host writes in answer to a private stream goes in the same sync."""
+        replica = self._ledger.replica
+        due = follow(replica, self._courier.account, survey)
+        yield from due
+        if due and survey.pairings is not None:
+            yield from private_due(replica, unsent_only=True)
 
     def _finish(self, leg: Leg) -> bool:
         """Bring a stream level, and say whether that took any exchange."""

@@ -13,7 +13,7 @@ from satchel_sync.batch import Batch
 from satchel_sync.op import TOMBSTONE
 from satchel_sync.replica import Replica, is_writable
 from satchel_sync.status import Health, SyncStatus
-from satchel_sync.streams import OWN_STREAM
+from satchel_sync.streams import OWN_STREAM, split_private
 from satchel_sync.tables import cursors, health, ops, parked
 from satchel_sync.wire import Cursor, Exchanged
 
@@ -107,6 +107,8 @@ class Ledger:
             if is_writable(conn, self.stream):
                 sent = update(ops).where(ops.c.stream == self.stream, ops.c.outbox == false())
                 conn.execute(sent.values(outbox=True))
+            elif split_private(self.stream):  # its writer may be a new account of the same name
+                self.replica.drop(conn, self.stream)
             _write_cursor(conn, self.stream, wire.START, head)
             pieces.discard(conn, self.stream)
 

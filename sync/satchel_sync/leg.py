@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from satchel_sync import pieces, wire
+from satchel_sync import pairings, pieces, wire
 from satchel_sync.batch import Batch
 from satchel_sync.courier import Courier, Trip
 from satchel_sync.errors import BatchRefused, Interrupted, Offline
@@ -104,8 +104,11 @@ class Leg:
         return Piece(op_id, kind, scope, counter, len(payload), offset, text)
 
     def _pack(self, batch: Batch) -> Trip:
-        survey = self._ledger.stream == OWN_STREAM and not self.survey
-        return self._courier.pack(self._ledger.stream, batch, survey=survey)
+        buckets = None
+        if self._ledger.stream == OWN_STREAM and not self.survey:
+            with self._ledger.replica.db.read() as conn:
+                buckets = pairings.digests(conn)
+        return self._courier.pack(self._ledger.stream, batch, buckets=buckets)
 
     def _pack_next_push(self, batch: Batch) -> Trip | None:
         """Guess that the server will append all of this batch directly after the cursor."""

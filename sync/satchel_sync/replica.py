@@ -1,5 +1,6 @@
 """The ops that one device holds: its own, as it records them, and others', as they arrive."""
 
+import json
 import secrets
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,13 +10,18 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, true
 from satchel_sync.errors import SyncError
 from satchel_sync.host import HostDatabase, StreamApplier
 from satchel_sync.op import TOMBSTONE, Op, find_flaw, new_id
-from satchel_sync.streams import OWN_STREAM
+from satchel_sync.streams import OWN_STREAM, split_private
 from satchel_sync.tables import IS_SHARED, cursors, doomed, erased, ops, parked
 from satchel_sync.wire import WireOp
 
 _DEFERRED_PAGE = 200
 _OP = (ops.c.id, ops.c.kind, ops.c.scope, ops.c.counter, ops.c.payload, ops.c.position)
 _DOOMED = select(doomed.c.scope).where(doomed.c.stream == bindparam("stream"))
+# As one parameter: another account may erase more scopes than a statement takes variables.
+_SCOPES = select(func.json_each(bindparam("scopes")).table_valued("value").c.value)
+_ERASED = select(erased.c.scope).where(
+    erased.c.stream == bindparam("stream"), erased.c.scope.in_(_SCOPES)
+)
 
 # Driver SQL, because these two run for every change. SQLite gives a new row the highest position
 # plus one, so the row id that `_RECORD` reports is also the counter of an op of the own stream.
@@ -65,7 +71,8 @@ class Replica:
 
     Ids, scopes and counters mean something only within their stream. `applier` hears of the own
     stream alone, and `reading` gives the applier of a stream that another account shares. One that
-    this account shares is kept and not applied. Ops of the `urgent` kinds are sent before others.
+    this account shares is kept and not applied. `reading` also gives the applier of each private
+    stream, whoever writes it. Ops of the `urgent` kinds are sent before others.
     """
 
     def __init__(
@@ -108,6 +115,11 @@ class Replica:
         """The ops of a shared stream that are not erased."""
         query = select(*_OP).where(IS_SHARED, ops.c.stream == stream, ops.c.payload.is_not(None))
         return [Op(*row) for row in conn.execute(query.order_by(ops.c.counter))]
+
+    def is_level(self, conn: Connection, stream: str) -> bool:
+        """Whether the device has all of the stream that it has heard of."""
+        behind = select(cursors.c.sequence < cursors.c.head).where(cursors.c.stream == stream)
+        return not conn.scalar(behind)
 
     def payloads(self, conn: Connection, scope: str) -> list[str]:
         """What a scope of the own stream holds, oldest first."""
@@ -175,14 +187,15 @@ class Replica:
         self._applier_of(conn, stream).erase(conn, scopes)
         # Rows are never deleted, so these become husks that belong to no stream.
         husk = {"stream": "", "id": ops.c.position, "scope": "", "payload": None, "deferred": False}
-        conn.execute(update(ops).where(*inside).values(husk))
+        conn.execute(delete(parked).where(parked.c.id.in_(select(ops.c.id).where(*inside))))
+        conn.execute(update(ops).where(*inside).values(**husk, outbox=False))
         for table in (erased, doomed, cursors):
             conn.execute(delete(table).where(table.c.stream == stream))
 
     def apply_deferred(self) -> None:
         """Apply the ops that were kept because an earlier version did not know their kind."""
         with self.db.read() as conn:
-            streams = {OWN_STREAM, *conn.scalars(select(cursors.c.stream))}
+            streams = set(conn.scalars(select(ops.c.stream).where(ops.c.deferred == true())))
             appliers = {stream: self._applier_of(conn, stream) for stream in streams}
         for stream, applier in appliers.items():
             self._apply_deferred(stream, applier)
@@ -208,7 +221,8 @@ class Replica:
     def _applier_of(self, conn: Connection, stream: str) -> StreamApplier:
         if stream == OWN_STREAM:
             return self._applier
-        return _Unapplied() if is_writable(conn, stream) else self._reading(stream)
+        is_kept = is_writable(conn, stream) and not split_private(stream)
+        return _Unapplied() if is_kept else self._reading(stream)
 
     def _apply_deferred(self, stream: str, applier: StreamApplier) -> None:
         due = (
@@ -234,7 +248,9 @@ class Replica:
             return False
         self._applier_of(conn, stream).erase(conn, fresh)
         conn.execute(insert(erased), [{"stream": stream, "scope": scope} for scope in fresh])
-        inside = ops.c.scope.in_(fresh) & (ops.c.stream == stream)
+        inside = ops.c.scope.in_(_SCOPES.params(scopes=json.dumps(fresh))) & (
+            ops.c.stream == stream
+        )
         conn.execute(update(ops).where(inside).values(payload=None, deferred=False))
         # Whatever the server held against a payload is gone with it.
         unsent = select(ops.c.id).where(inside, ops.c.outbox)
@@ -273,5 +289,4 @@ def _next_shared(conn: Connection, stream: str) -> tuple[str, int]:
 def _erased_among(conn: Connection, stream: str, scopes: set[str]) -> set[str]:
     if not scopes:
         return set()
-    query = select(erased.c.scope).where(erased.c.stream == stream, erased.c.scope.in_(scopes))
-    return set(conn.scalars(query))
+    return set(conn.scalars(_ERASED, {"stream": stream, "scopes": json.dumps(list(scopes))}))

@@ -2,25 +2,35 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, literal, select, update
 
-from satchel_sync import pieces
+from satchel_sync import pairings, pieces
 from satchel_sync.departures import as_left
 from satchel_sync.replica import Replica
-from satchel_sync.streams import OWN_STREAM, is_owner
+from satchel_sync.streams import OWN_STREAM, is_owner, split_private
 from satchel_sync.tables import IS_SHARED, cursors, member, ops, parked
 from satchel_sync.wire import START, Cursor, Survey
 
+_UNPAIRED = (
+    "The server has no private stream for this change. Either the server is too old, or it has "
+    "lost the enrolment. The change is sent once that is mended."
+)
+
+_IS_PRIVATE = cursors.c.stream.bool_op("GLOB")("/*")
+_PRIVATE = select(cursors).where(_IS_PRIVATE).order_by(cursors.c.writable)
 _MEMBER = select(member.c.account, member.c.may_share)
 _FOLLOWED = (
     select(cursors)
-    .where(cursors.c.stream != OWN_STREAM)
+    .where(cursors.c.stream != OWN_STREAM, ~_IS_PRIVATE)
     .order_by(cursors.c.since, cursors.c.stream)
 )
 _WITH_OUTBOX = (
     select(ops.c.stream)
     .where(IS_SHARED, ops.c.outbox, ops.c.id.not_in(select(parked.c.id)))
     .distinct()
+)
+_PARKED_UNPAIRED = (
+    select(ops.c.stream).join(parked, parked.c.id == ops.c.id).where(parked.c.reason == _UNPAIRED)
 )
 
 
@@ -47,10 +57,52 @@ def followed(conn: Connection, *, writable: bool) -> list[str]:
 
 
 def follow(replica: Replica, account: str, survey: Survey) -> list[str]:
-    """Take in a survey, and return the shared streams that have something to push or pull.
+    """Take in a survey, and return the other streams that have something to push or pull.
 
     A stream that the survey lacks is kept, since the server may have been restored or wiped.
     """
+    due = _follow_shared(replica, account, survey)
+    if survey.pairings:
+        with replica.db.write() as conn:
+            dropped = pairings.take_in(replica, conn, account, survey.pairings)
+        if dropped:
+            replica.db.scrub()
+    return due + private_due(replica, served=survey.pairings is not None)
+
+
+def private_due(replica: Replica, *, served: bool = True, unsent_only: bool = False) -> list[str]:
+    """Those that the account reads come first. Ops that the server would not take are parked."""
+    with replica.db.read() as conn:
+        if not (rows := conn.execute(_PRIVATE).all()):
+            return []
+        listed = pairings.known(conn) if served else []
+        unsent = set(conn.scalars(_WITH_OUTBOX))
+        waiting = set(conn.scalars(_PARKED_UNPAIRED))
+    ends = {private.name: end for each in listed for private, end in each.ends()}
+    strays = {stream for stream in unsent - ends.keys() if split_private(stream)}
+    if (freed := waiting & ends.keys()) or strays:
+        with replica.db.write() as conn:
+            _park(conn, strays, freed)
+    unsent |= freed
+    return [
+        row.stream
+        for row in rows
+        if row.stream in ends
+        and (
+            row.stream in unsent
+            or not (unsent_only or ends[row.stream] == Cursor(row.sequence, row.chain))
+        )
+    ]
+
+
+def _park(conn: Connection, streams: set[str], freed: set[str]) -> None:
+    unsent = select(ops.c.id).where(IS_SHARED, ops.c.outbox)
+    conn.execute(delete(parked).where(parked.c.id.in_(unsent.where(ops.c.stream.in_(freed)))))
+    stray = unsent.add_columns(literal(_UNPAIRED)).where(ops.c.stream.in_(streams))
+    conn.execute(insert(parked).prefix_with("OR IGNORE").from_select(["id", "reason"], stray))
+
+
+def _follow_shared(replica: Replica, account: str, survey: Survey) -> list[str]:
     now = Member(account, survey.may_share)
     with replica.db.read() as conn:
         before, edition = read_member(conn), read_edition(conn)
@@ -67,6 +119,7 @@ def follow(replica: Replica, account: str, survey: Survey) -> list[str]:
             for stream in revoked:
                 replica.drop(conn, stream)
                 pieces.discard(conn, stream)
+                pairings.drop(replica, conn, stream, account)
             for grant in fresh:
                 row = {"stream": grant.stream, "writable": is_owner(account, grant.stream)}
                 conn.execute(insert(cursors).prefix_with("OR IGNORE"), row)

@@ -83,6 +83,20 @@ class CursorRow(_ReplicaTable, table=True):
     since: int = 0  # when a shared stream was granted; of the own one, the last survey's edition
 
 
+class PairingRow(_ReplicaTable, table=True):
+    """A `wire.Pairing`, in its bucket."""
+
+    __tablename__ = "sync_pairings"
+
+    stream: str = Field(primary_key=True)
+    reader: str = Field(primary_key=True)
+    bucket: int
+    up: int
+    up_chain: str
+    down: int
+    down_chain: str
+
+
 class PieceRow(_ReplicaTable, table=True):
     """Part of the op that follows a stream's cursor."""
 
@@ -125,6 +139,7 @@ parked = metadata.tables["sync_parked"]
 erased = metadata.tables["sync_erased"]
 doomed = metadata.tables["sync_doomed"]
 cursors = metadata.tables["sync_cursors"]
+pairings = metadata.tables["sync_pairings"]
 member = metadata.tables["sync_member"]
 health = metadata.tables["sync_health"]
 pieces = metadata.tables["sync_pieces"]

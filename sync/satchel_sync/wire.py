@@ -1,6 +1,7 @@
 """Version 1 of the wire format. Fields may be added; none may be removed or change meaning."""
 
 import hashlib
+import json
 import secrets
 import zlib
 from collections.abc import Iterable
@@ -9,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from satchel_sync.op import MAX_COUNTER, MAX_PAYLOAD_BYTES, find_flaw
-from satchel_sync.streams import OWN_STREAM
+from satchel_sync.streams import OWN_STREAM, Private, private_streams
 
 WHOAMI_PATH = "/sync/v1/whoami"
 EXCHANGE_PATH = "/sync/v1/exchange"
@@ -22,6 +23,7 @@ MIN_PIECE_BYTES = 1024  # except for an op's last piece
 MAX_BODY_BYTES = 2 * MAX_PAYLOAD_BYTES + MAX_BATCH_BYTES  # quoting can double a payload
 MAX_NAMED_READERS = 1000  # in one request
 MAX_WAIT_SECONDS = 25.0  # below the idle timeout of common load balancers
+BUCKETS = 64  # into which an account's pairings fall
 
 _OP_OVERHEAD_BYTES = 100
 _SLOW_LINK_BYTES = 128 * 1024
@@ -87,6 +89,26 @@ class Grant(NamedTuple):
     end: Cursor
 
 
+class Pairing(NamedTuple):
+    """One reader of a shared stream, and where their private streams with its owner end."""
+
+    stream: str
+    reader: str
+    up: Cursor
+    down: Cursor
+
+    def ends(self) -> Iterable[tuple[Private, Cursor]]:
+        return zip(private_streams(self.stream, self.reader), (self.up, self.down), strict=True)
+
+
+Bucket = Annotated[int, Field(ge=0, lt=BUCKETS)]
+
+
+def _optional() -> Any:
+    """A field that is left out while it is unset, so that an older peer is sent nothing new."""
+    return Field(default=None, repr=False, exclude_if=lambda value: value is None)
+
+
 class Survey(BaseModel):
     """An account's rights over shared streams, and where those streams end."""
 
@@ -94,6 +116,7 @@ class Survey(BaseModel):
 
     may_share: bool = False
     grants: list[Grant] = []
+    pairings: dict[Bucket, list[Pairing]] | None = _optional()  # the buckets that have changed
 
     @property
     def edition(self) -> int:
@@ -105,11 +128,6 @@ class Survey(BaseModel):
         if not (self.may_share or self.grants):
             return ""
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:32]
-
-
-def _optional() -> Any:
-    """A field that is left out while it is unset, so that an older peer is sent nothing new."""
-    return Field(default=None, repr=False, exclude_if=lambda value: value is None)
 
 
 class Envelope(BaseModel):
@@ -141,6 +159,7 @@ class Exchange(AccountRequest):
     ops: list[Any] = Field(repr=False)  # each a WireOp, unchecked so that each is judged alone
     page_bytes: int = Field(ge=1)
     survey: bool = False  # whether the answer should bring one
+    buckets: dict[Bucket, str] | None = _optional()  # digests of the pairings that the device has
     piece: Piece | None = _optional()  # counts as one more op, after `ops`
     takes_pieces: bool = False  # whether the answer may bring one
     resume: Resume | None = _optional()
@@ -205,6 +224,19 @@ def advance(cursor: Cursor, op_ids: Iterable[str]) -> Cursor:
     for op_id in op_ids:
         sequence, chain = sequence + 1, link(chain, op_id)
     return Cursor(sequence, chain)
+
+
+def in_buckets(pairings: Iterable[Pairing]) -> dict[int, list[Pairing]]:
+    """So that news of one reader in thousands costs little, and the server remembers no device."""
+    buckets: dict[int, list[Pairing]] = {}
+    for each in sorted(pairings):
+        number = zlib.crc32(f"{each.reader}/{each.stream}".encode()) % BUCKETS
+        buckets.setdefault(number, []).append(each)
+    return buckets
+
+
+def bucket_digest(bucket: list[Pairing]) -> str:
+    return hashlib.sha256(json.dumps(bucket, separators=(",", ":")).encode()).hexdigest()[:16]
 
 
 def encode(message: Envelope) -> bytes:

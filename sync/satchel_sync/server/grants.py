@@ -1,23 +1,32 @@
 """Who may share streams, and who reads each one."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from sqlalchemy import Connection, Engine, bindparam, func, select
 
 from satchel_sync import wire
 from satchel_sync.departures import given_up
 from satchel_sync.errors import Refused
+from satchel_sync.server import pairings
 from satchel_sync.server.keys import grants_key, own_stream, shared_key
-from satchel_sync.server.storage import PostgresStorage, SqliteStorage
+from satchel_sync.server.storage import Storage, move_on
 from satchel_sync.server.tables import grants, log, sharers, streams
-from satchel_sync.streams import is_owner, split_stream
+from satchel_sync.streams import (
+    Private,
+    is_owner,
+    owner_of,
+    private_streams,
+    split_private,
+    split_stream,
+)
 from satchel_sync.wire import Access, Cursor, Grant, Survey
 
 MAX_STREAMS = 500  # that one account owns or reads
 MAX_READERS = 10_000  # of one stream
 _LONGEST_STRIDE = 1 << 24
 
+_NO_ROLE = "This account may not publish. Ask the server's operator for the role."
 _EVER_GRANTED = select(streams.c.sequence).where(streams.c.key == bindparam("key"))
 _GRANTS = (
     select(grants.c.stream, grants.c.access, grants.c.since, streams.c.sequence, streams.c.chain)
@@ -30,11 +39,12 @@ _GRANTS = (
 class Grants:
     """Each change moves the account's `grants_key` on, which wakes its long polls everywhere."""
 
-    def __init__(self, readers: Engine, storage: PostgresStorage | SqliteStorage) -> None:
+    def __init__(self, readers: Engine, storage: Storage) -> None:
         self._readers = readers
         self._storage = storage
 
-    def survey(self, account: str) -> Survey:
+    def survey(self, account: str, buckets: Mapping[int, str] | None = None) -> Survey:
+        """With the digests of the `buckets` that a device has, it brings the pairings too."""
         with self._readers.connect() as conn:
             if not conn.scalar(_EVER_GRANTED, {"key": grants_key(account)}):
                 return Survey()
@@ -42,9 +52,13 @@ class Grants:
             for stream, access, since, *end in conn.execute(_GRANTS, {"account": account}).all():
                 visible = access != "revoked" and end[0] is not None
                 found.append(Grant(stream, access, since, Cursor(*end) if visible else wire.START))
-            return Survey(may_share=_may_share(conn, account), grants=found)
+            survey = Survey(may_share=_may_share(conn, account), grants=found)
+            if buckets is None:
+                return survey
+            changed = pairings.changed(conn, self._storage, account, buckets)
+            return survey.model_copy(update={"pairings": changed})
 
-    def settle(self, account: str) -> Survey:
+    def settle(self, account: str, buckets: Mapping[int, str] | None = None) -> Survey:
         """Revoke the grants that the account has given up, and return its survey after that."""
         own = select(log.c.scope).where(log.c.stream == own_stream(account))
 
@@ -52,7 +66,7 @@ class Grants:
             with self._readers.connect() as conn:
                 return list(conn.scalars(own.where(log.c.scope.in_(scopes))))
 
-        if not (left := given_up(survey := self.survey(account), held)):
+        if not (left := given_up(survey := self.survey(account, buckets), held)):
             return survey
         with self._storage.write() as conn:
             self._announce(conn, account)  # for its lock, so that no enrolment comes in between
@@ -60,7 +74,9 @@ class Grants:
             for grant in left:
                 if conn.scalar(current.where(grants.c.stream == grant.stream)) == grant.since:
                     self.revoke(conn, account, grant.stream)
-        return self.survey(account)
+            pairings.announce(conn, self._storage, {owner_of(grant.stream) for grant in left})
+        self._storage.scrub_soon()
+        return self.survey(account, buckets)
 
     def allow_sharing(self, account: str, allowed: bool = True) -> None:
         """Without the right, an account's streams stay as they are, and so do their readers."""
@@ -75,6 +91,8 @@ class Grants:
             return _may_share(conn, account)
 
     def may_read(self, account: str, stream: str) -> bool:
+        if private := split_private(stream):
+            return account in (private.reader, private.owner) and self._is_paired(private)
         if split_stream(stream) is None:
             return False
         with self._readers.connect() as conn:
@@ -87,10 +105,29 @@ class Grants:
         with self._readers.connect() as conn:
             allowed, exists = _may_share(conn, account), _access(conn, account, stream)
         if not allowed:
-            raise Refused("This account may not publish. Ask the server's operator for the role.")
+            raise Refused(_NO_ROLE)
         if not exists:
             with self._storage.write() as conn:
                 self._grant(conn, account, stream, "write")
+
+    def check_private(self, account: str, private: Private) -> None:
+        """Come before a write to it that is no erasure. Raises `Refused`."""
+        with self._readers.connect() as conn:
+            if private.way == "down" and not _may_share(conn, account):
+                raise Refused(_NO_ROLE)
+            if pairings.is_full(conn, private):
+                limit = pairings.MAX_PRIVATE_BYTES >> 20
+                raise Refused(f"{private.name!r} holds {limit} MiB, the limit. Erase some of it.")
+
+    def follow_private(self, private: Private) -> None:
+        """Come after a write to it, during which its reader may have been dismissed."""
+        is_paired = self._is_paired(private)
+        with self._storage.write() as conn:
+            if not is_paired:
+                pairings.erase(conn, self._storage, private)
+            pairings.announce(conn, self._storage, [private.reader, private.owner])
+        if not is_paired:
+            self._storage.scrub_soon()
 
     def shared(self) -> list[str]:
         query = select(grants.c.stream).where(grants.c.access == "write")
@@ -118,11 +155,19 @@ class Grants:
             readers = _readers_of(conn, stream)
             if admit and len(readers) > MAX_READERS:
                 raise Refused(f"{stream!r} can have {MAX_READERS:,} readers. Remove some first.")
+            if changes:
+                pairings.announce(conn, self._storage, [parts[0]])
+        if dismiss:
+            self._storage.scrub_soon()
         return readers
 
     def revoke(self, conn: Connection, account: str, stream: str) -> None:
         """In a transaction of the caller's."""
         self._grant(conn, account, stream, "revoked")
+
+    def _is_paired(self, private: Private) -> bool:
+        with self._readers.connect() as conn:
+            return _access(conn, private.reader, private.shared) == "read"
 
     def _grant(self, conn: Connection, account: str, stream: str, access: Access) -> None:
         if _access(conn, account, stream) == access:
@@ -130,6 +175,8 @@ class Grants:
         change = {"access": access, "since": self._announce(conn, account)}
         row = self._storage.insert(grants).values(account=account, stream=stream, **change)
         conn.execute(row.on_conflict_do_update(index_elements=["account", "stream"], set_=change))
+        for private in private_streams(stream, account) if access == "revoked" else ():
+            pairings.erase(conn, self._storage, private)
         live = select(func.count()).where(grants.c.account == account, grants.c.access != "revoked")
         if access != "revoked" and conn.execute(live).scalar_one() > MAX_STREAMS:
             raise Refused(f"{account!r} already owns or reads {MAX_STREAMS} streams, the limit.")
@@ -139,13 +186,8 @@ class Grants:
 
         It strides at random, or a restored server would give a new grant an old one's number.
         """
-        chain, stride = secrets.token_hex(16), 1 + secrets.randbelow(_LONGEST_STRIDE)
-        first = self._storage.insert(streams).values(
-            key=grants_key(account), sequence=stride, chain=chain
-        )
-        later = {"sequence": streams.c.sequence + stride, "chain": chain}
-        moved = first.on_conflict_do_update(index_elements=["key"], set_=later)
-        return int(conn.execute(moved.returning(streams.c.sequence)).scalar_one())
+        stride = 1 + secrets.randbelow(_LONGEST_STRIDE)
+        return move_on(conn, self._storage, grants_key(account), stride)
 
 
 def _may_share(conn: Connection, account: str) -> bool:

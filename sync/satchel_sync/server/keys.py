@@ -24,5 +24,10 @@ def removal_key(account: str) -> str:
     return f"removed/{hashlib.sha256(account.encode()).hexdigest()}"
 
 
+def news_key(account: str) -> str:
+    """Another without ops, whose end moves whenever the account's pairings change."""
+    return f"news/{account}"
+
+
 def key_of(account: str, stream: str) -> str:
     return own_stream(account) if stream == OWN_STREAM else shared_key(stream)

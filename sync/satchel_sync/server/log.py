@@ -21,7 +21,7 @@ from satchel_sync.server.pages import read_page
 from satchel_sync.server.removals import Removals
 from satchel_sync.server.storage import storage_for
 from satchel_sync.server.tables import erased, log, server, streams
-from satchel_sync.streams import OWN_STREAM
+from satchel_sync.streams import OWN_STREAM, split_private
 from satchel_sync.wire import Cursor, Exchange, Exchanged, Piece, Verdict, WireOp
 
 logger = logging.getLogger(__name__)
@@ -59,6 +59,14 @@ class _Diverged(Exception):
         )
 
 
+@dataclass(frozen=True)
+class Veto:
+    """Why a request's ops are rejected."""
+
+    reason: str
+    spares_erasure: bool = False
+
+
 @dataclass
 class _Push:
     """A request's ops by their indexes, and what has become of them."""
@@ -84,18 +92,11 @@ class Log:
         self._storage = storage_for(engine)
         self.grants = Grants(self._readers, self._storage)
         self.removals = Removals(self._readers, self._storage, self.grants)
-        self._scrub_due = True  # the last process may have died between an erasure and its scrub
         # As the driver's own SQL, which spares SQLAlchemy's work on each of a thousand rows.
         marks = ", ".join(["?" if engine.dialect.name == "sqlite" else "%s"] * 9)
         self._append = f"INSERT INTO sync_log ({_COLUMNS}) VALUES ({marks})"
         listed = self._storage.listed(bindparam("ids"))
         self._held = select(log.c.id).where(_IN_STREAM, log.c.id.in_(listed))
-        # An upsert locks the row on both databases, whether or not it was there.
-        self._lock_end = (
-            self._storage.insert(streams)
-            .on_conflict_do_update(index_elements=["key"], set_={"chain": streams.c.chain})
-            .returning(streams.c.sequence, streams.c.chain)
-        )
 
     def server_id(self, account: str = "") -> str:
         """Tells this database from every other, and the account from a removed namesake."""
@@ -118,27 +119,35 @@ class Log:
 
         Raises `Refused` if the account may not read the stream.
         """
-        account, stream, veto = request.account, request.stream, None
-        if stream != OWN_STREAM:
-            if not self.grants.may_read(account, stream):
-                raise Refused(f"This account has no stream {stream[:300]!r}.")
-            try:
-                if request.ops or request.piece:
-                    self.grants.claim(account, stream)
-            except Refused as refusal:
-                veto = str(refusal)
-        answer = self.exchange(key_of(account, stream), request, veto)
+        account, stream = request.account, request.stream
+        if stream != OWN_STREAM and not self.grants.may_read(account, stream):
+            raise Refused(f"This account has no stream {stream[:300]!r}.")
+        answer = self.exchange(key_of(account, stream), request, self._veto(request))
+        if "accepted" in answer.verdicts and (private := split_private(stream)):
+            self.grants.follow_private(private)
         if request.survey:
-            return answer.model_copy(update={"survey": self.grants.settle(account)})
+            survey = self.grants.settle(account, request.buckets or {})
+            return answer.model_copy(update={"survey": survey})
         if any(isinstance(op, list | tuple) and DEPARTURE in op for op in request.ops):
             self.grants.settle(account)
         return answer
 
-    def exchange(self, key: str, request: Exchange, veto: str | None = None) -> Exchanged:
-        """Append the request's ops to a stream, and answer with what follows its cursor.
+    def _veto(self, request: Exchange) -> Veto | None:
+        if request.stream == OWN_STREAM or not (request.ops or request.piece):
+            return None
+        private = split_private(request.stream)
+        is_writer = private is not None and private.writer == request.account
+        try:
+            if private and is_writer:
+                self.grants.check_private(request.account, private)
+            else:
+                self.grants.claim(request.account, request.stream)
+        except Refused as refusal:
+            return Veto(str(refusal), spares_erasure=is_writer)
+        return None
 
-        A `veto` is the reason to reject them all.
-        """
+    def exchange(self, key: str, request: Exchange, veto: Veto | None = None) -> Exchanged:
+        """Append the request's ops to a stream, and answer with what follows its cursor."""
         push = _judge(request, veto)
         try:
             if push.valid or push.piece:
@@ -151,7 +160,7 @@ class Log:
             for index in [*push.valid, *([len(request.ops)] if push.piece else [])]:
                 push.refuse(index, "retry", _CANNOT_STORE)
             push.valid = {}
-        self._scrub()
+        self._storage.scrub_if_due()
 
         page: list[WireOp | int]
         if (end := push.end) and end.sequence - len(push.accepted) == request.cursor.sequence:
@@ -177,7 +186,9 @@ class Log:
 
     def _push(self, key: str, request: Exchange, push: _Push) -> None:
         with self._storage.write() as conn:
-            end = Cursor(*conn.execute(self._lock_end, {"key": key, **wire.START._asdict()}).one())
+            end = Cursor(
+                *conn.execute(self._storage.lock_end, {"key": key, **wire.START._asdict()}).one()
+            )
             if not _on_chain(conn, key, request.cursor, end):
                 raise _Diverged(end)
             if push.piece:
@@ -189,7 +200,7 @@ class Log:
             if push.accepted or newly_erased:
                 pieces.sweep(conn, key)
         if newly_erased:
-            self._scrub_due = True
+            self._storage.scrub_due = True
 
     def _append_new(
         self, conn: Connection, key: str, end: Cursor, push: _Push, dead: set[str]
@@ -211,22 +222,18 @@ class Log:
             conn.execute(_MOVE_END, {"stream": key, "sequence": sequence, "chain": chain})
         return Cursor(sequence, chain)
 
-    def _scrub(self) -> None:
-        if self._scrub_due:
-            self._scrub_due = False
-            if not self._storage.scrub():
-                self._scrub_due = True
 
-
-def _judge(request: Exchange, veto: str | None) -> _Push:
+def _judge(request: Exchange, veto: Veto | None) -> _Push:
     push = _Push()
     for index, op in enumerate(request.ops):
-        if flaw := _flaw_in(op) or veto:
-            push.refuse(index, "rejected", veto or _REJECTED.format(flaw))
+        if flaw := _flaw_in(op):
+            push.refuse(index, "rejected", _REJECTED.format(flaw))
+        elif veto and not (veto.spares_erasure and op[-1] is None):
+            push.refuse(index, "rejected", veto.reason)
         else:
             push.valid[index] = op
-    if request.piece and (flaw := request.piece.find_flaw() or veto):
-        push.refuse(len(request.ops), "rejected", veto or _REJECTED.format(flaw))
+    if request.piece and ((flaw := request.piece.find_flaw()) or veto):
+        push.refuse(len(request.ops), "rejected", veto.reason if veto else _REJECTED.format(flaw))
     else:
         push.piece = request.piece
     return push

@@ -8,18 +8,19 @@ from sqlalchemy import Connection, Engine, delete, func, insert, select, union, 
 
 from satchel_sync import wire
 from satchel_sync.op import TOMBSTONE
+from satchel_sync.server import pairings
 from satchel_sync.server.grants import Grants
-from satchel_sync.server.keys import grants_key, own_stream, removal_key, shared_key
-from satchel_sync.server.storage import PostgresStorage, SqliteStorage
+from satchel_sync.server.keys import grants_key, news_key, own_stream, removal_key, shared_key
+from satchel_sync.server.storage import Storage
 from satchel_sync.server.tables import erased, grants, log, pieces, sharers, streams
-from satchel_sync.streams import shared_stream
+from satchel_sync.streams import owner_of, shared_stream, split_private
 
 _VACANT, _TAKEN = 1, 0  # the sequence under a name's `removal_key`
 
 
 class Removals:
     def __init__(
-        self, readers: Engine, storage: PostgresStorage | SqliteStorage, rights: Grants
+        self, readers: Engine, storage: Storage, rights: Grants
     ) -> None:
         self._readers = readers
         self._storage = storage
@@ -50,9 +51,10 @@ class Removals:
             _clear(conn, own_stream(account))
             for stream in shared:
                 self._close(conn, account, stream)
+            self._unpair(conn, account)
             for table in (grants, sharers):
                 conn.execute(delete(table).where(table.c.account == account))
-            gone = streams.c.key.in_([grants_key(account), removal_key(account)])
+            gone = streams.c.key.in_([grants_key(account), news_key(account), removal_key(account)])
             conn.execute(delete(streams).where(gone))
             mark = {"key": removal_key(account), "chain": secrets.token_hex(8)}
             conn.execute(insert(streams).values(sequence=_VACANT, **mark))
@@ -96,6 +98,15 @@ class Removals:
         conn.execute(insert(log), rows)
         conn.execute(insert(erased), [{"stream": key, "scope": scope} for scope in scopes])
         conn.execute(insert(streams).values(key=key, **end._asdict()))
+
+    def _unpair(self, conn: Connection, reader: str) -> None:
+        """Its private streams go, and the owners hear that they have a reader less."""
+        names = (f"/{name}" for name in _under(conn, shared_key("/")))
+        for private in filter(None, map(split_private, names)):
+            if private.reader == reader:
+                _clear(conn, shared_key(private.name))
+        read = select(grants.c.stream).filter_by(account=reader, access="read")
+        pairings.announce(conn, self._storage, set(map(owner_of, conn.scalars(read))))
 
     def _mark(self, account: str) -> wire.Cursor:
         mark = select(streams.c.sequence, streams.c.chain).filter_by(key=removal_key(account))

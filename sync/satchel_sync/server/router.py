@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from satchel_sync import wire
 from satchel_sync.errors import Refused
 from satchel_sync.server.bodies import answer, describe, parse, read_body
-from satchel_sync.server.keys import grants_key, key_of, own_stream, shared_key
+from satchel_sync.server.keys import grants_key, key_of, news_key, own_stream, shared_key
 from satchel_sync.server.log import Log
 from satchel_sync.server.watch import Watch
 from satchel_sync.streams import is_owner
@@ -102,12 +102,12 @@ def _exchange(log: Log, http: Request, body: bytes, account: str) -> tuple[Respo
 
 def _look(log: Log, account: str) -> tuple[dict[str, wire.Cursor], str]:
     """The ends of all that concerns an account, and the digest of its survey."""
-    ends = log.ends([own_stream(account), grants_key(account)])
+    ends = log.ends([own_stream(account), grants_key(account), news_key(account)])
     if ends[grants_key(account)] == wire.START:
         return ends, ""
     survey = log.grants.survey(account)
     ends |= {shared_key(g.stream): g.end for g in survey.grants if g.access != "revoked"}
-    return ends, survey.digest()
+    return ends, survey.digest() + ends[news_key(account)].chain
 
 
 async def _first_of(http: Request, seconds: float, *changes: asyncio.Future[None]) -> None:

@@ -361,12 +361,30 @@ CREATE TABLE search_outdated (
     PRIMARY KEY (collection)
 );
 
+CREATE TABLE sync_pairings (
+    stream VARCHAR NOT NULL,
+    reader VARCHAR NOT NULL,
+    bucket INTEGER NOT NULL,
+    up INTEGER NOT NULL,
+    up_chain VARCHAR NOT NULL,
+    down INTEGER NOT NULL,
+    down_chain VARCHAR NOT NULL,
+    PRIMARY KEY (stream, reader)
+);
+
+CREATE TABLE report_tally (
+    course VARCHAR NOT NULL,
+    learner VARCHAR NOT NULL,
+    tally VARCHAR NOT NULL,
+    PRIMARY KEY (course, learner)
+);
+
 CREATE TABLE alembic_version (
     version_num VARCHAR(32) NOT NULL,
     CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
 );
 
-INSERT INTO alembic_version VALUES ('0012');
+INSERT INTO alembic_version VALUES ('0013');
 
 CREATE INDEX ix_answer_id ON answer (id);
 
