@@ -45,6 +45,15 @@ if TYPE_CHECKING:
         Source,
         Topic,
     )
+    from satchel.tutor.reports.records import (
+        ClassReport,
+        CommonGap,
+        LearnerReport,
+        MissedQuestion,
+        SharedAnswer,
+        SharedProgress,
+        StepMastery,
+    )
     from satchel.tutor.steps import Step
     from satchel_models.files import ModelEntry
     from satchel_sync import OutboxEntry, SyncStatus
@@ -58,6 +67,8 @@ __all__ = [
     "Change",
     "Chat",
     "Chunk",
+    "ClassReport",
+    "CommonGap",
     "ConfigError",
     "Context",
     "ContextReport",
@@ -76,10 +87,12 @@ __all__ = [
     "InvalidInput",
     "Invitation",
     "Kit",
+    "LearnerReport",
     "Mark",
     "MaterialSource",
     "Memory",
     "Message",
+    "MissedQuestion",
     "ModelEntry",
     "NotFound",
     "NotPermitted",
@@ -96,12 +109,15 @@ __all__ = [
     "SatchelError",
     "SessionHit",
     "SessionInfo",
+    "SharedAnswer",
+    "SharedProgress",
     "SignInError",
     "Skipped",
     "SkippedQuestion",
     "Source",
     "Status",
     "Step",
+    "StepMastery",
     "StepProgress",
     "StoreError",
     "StoreTooNew",
@@ -132,6 +148,7 @@ _HOMES = (
     "transfer",
     "transfer.packs.results",
     "tutor.records",
+    "tutor.reports.records",
 )
 
 

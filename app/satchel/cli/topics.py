@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from satchel import InvalidInput, NotFound
+from satchel.cli import reports
 from satchel.cli.arguments import Commands, command, group, open_app
 from satchel.cli.bars import Bars
 from satchel.cli.output import (
@@ -55,6 +56,7 @@ def register(commands: Commands) -> None:
     leave = command(verbs, "leave", _leave, "take a course off your devices", json=True)
     leave.add_argument("topic")
     _register_for_teachers(verbs)
+    reports.register(verbs)
 
 
 def _add(args: Namespace) -> int:

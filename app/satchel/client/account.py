@@ -36,12 +36,15 @@ from satchel.tutor.quiz.desk import Desk
 from satchel.tutor.quiz.ops import ANSWERS, QUESTIONS, AnswerWaits
 from satchel.tutor.quiz.panel import Panel
 from satchel.tutor.records import StudyChanged
+from satchel.tutor.reports.classbook import Classbook
+from satchel.tutor.reports.ops import REPORTS
+from satchel.tutor.reports.reporter import Reporter
 from satchel.tutor.settling import indexed_chunks
 from satchel.tutor.topic_ops import TOPICS
 from satchel_models.backend import Backend
 from satchel_sync import Remote, Syncer
 
-APPLIERS = (SESSIONS, TOPICS, QUESTIONS, ANSWERS, ATTEMPTS, MEMORY)
+APPLIERS = (SESSIONS, TOPICS, QUESTIONS, ANSWERS, ATTEMPTS, REPORTS, MEMORY)
 
 
 class Account:
@@ -85,6 +88,8 @@ class Account:
             self.indexer = Indexer(store.db, embedder, feed=self.messages, background=background)
             self.library = Library(store, Searcher(embedder))
             self.publisher = Publisher(store, self.syncer)
+            self.reporter = Reporter(store, self.syncer)
+            self.classbook = Classbook(store, self.syncer)
             self.gradebook = Gradebook(store)
             self.desk = Desk(
                 Library(store, Searcher(None)),
@@ -119,10 +124,13 @@ class Account:
                 renew_posted(store.db, indexed_chunks, indexed_facts)
             store.replica.apply_deferred()
             self.engine.journal.recover()
+            with suppress(StoreError):  # the last process may have died before it could
+                self.reporter.keep_up()
             self.close = stack.pop_all().close
 
         store.events.subscribe(OutboxGrew, lambda _: self.syncer.wake())
         store.events.subscribe(RowsChanged, lambda _: self.indexer.wake())
+        store.events.subscribe(RowsChanged, lambda _: self.reporter.keep_up())
         store.events.subscribe(Lull, lambda _: self.messages.keep_up())
         store.events.subscribe(Change, events.tell)
         store.events.subscribe(StudyChanged, events.tell)
@@ -132,6 +140,7 @@ class Account:
         self.router.events.subscribe(LinkLost, self._report_outage)
         self.router.events.subscribe(BackendsChanged, lambda _: self.syncer.wake())
         self.syncer.subscribe(events.tell)
+        self.syncer.subscribe(lambda _: self.reporter.keep_up())
         self.syncer.subscribe(lambda _: self.indexer.wake())  # each page puts indexing off again
 
     def connect(self, remote: Remote | None) -> None:

@@ -81,10 +81,13 @@ class Satchel:
             lambda: now().syncer, lambda: now().router, self._events, self._config.sync
         )
         self.topics = Topics(
-            lambda: now().library, lambda: now().publisher, lambda: now().desk.bank
+            lambda: now().library,
+            lambda: now().publisher,
+            lambda: now().desk.bank,
+            lambda: now().classbook,
         )
         self.quiz = Quiz(lambda: now().desk, self.topics, self.home)
-        self.progress = Progress(lambda: now().gradebook, self._events)
+        self.progress = Progress(lambda: now().gradebook, lambda: now().reporter, self._events)
         self.memory = Memory(lambda: now().bank)
         self.data = Data(lambda: now().store, self.home)
         self.models = Models()

@@ -20,6 +20,8 @@ from satchel.tutor.lesson import check_step, subject_of
 from satchel.tutor.library import find_topic, look_up
 from satchel.tutor.mastery import Attempt, Verdict
 from satchel.tutor.records import StudyChanged
+from satchel.tutor.reports.records import SharedProgress
+from satchel.tutor.reports.reporter import Reporter
 
 check_verdict = one_of(Verdict)
 
@@ -35,8 +37,11 @@ class TopicProgress:
 
 
 class Progress:
-    def __init__(self, gradebook: Callable[[], Gradebook], events: Events) -> None:
+    def __init__(
+        self, gradebook: Callable[[], Gradebook], reporter: Callable[[], Reporter], events: Events
+    ) -> None:
         self._gradebook = gradebook
+        self._reporter = reporter
         self._events = events
 
     def list(self) -> builtins.list[TopicProgress]:
@@ -83,6 +88,18 @@ class Progress:
             # A new op outranks all that this device holds, so no other override need be read.
             latest = attempts.override(transaction, original, verdict)
             return attempts.as_attempt(original, attempt_queries.find(transaction.conn, latest))
+
+    def share(self, topic: str) -> SharedProgress:
+        """Let a course's teacher see past and future progress. Offline, it waits in the outbox."""
+        return self._reporter().share(check_name("topic", topic))
+
+    def unshare(self, topic: str) -> bool:
+        """Erase it from the server and the teacher's devices. Returns whether it was shared."""
+        return self._reporter().unshare(check_name("topic", topic))
+
+    def shared(self, topic: str) -> SharedProgress:
+        """Exactly what the teacher is given. Uses no network."""
+        return self._reporter().shared(check_name("topic", topic))
 
     def watch(self, callback: Callable[[], object]) -> Callable[[], None]:
         """Be called when topics, questions, marks or attempts change. Returns what unsubscribes."""

@@ -13,6 +13,7 @@ from typing import get_args
 import satchel.tutor
 from satchel.base.errors import InvalidInput, NotFound
 from satchel.base.limits import check_name, check_text
+from satchel.client.progress import check_verdict
 from satchel.documents import split_text
 from satchel.prompt.material import Chunk
 from satchel.search import check_query
@@ -21,8 +22,12 @@ from satchel.tutor.editor import IfExists, TopicEditor, put_upload
 from satchel.tutor.intake import Extract, Extractor, FileProgress, add_files
 from satchel.tutor.leaving import leave
 from satchel.tutor.library import Library
+from satchel.tutor.mastery import Verdict
 from satchel.tutor.quiz.bank import QuestionBank
 from satchel.tutor.records import AddReport, Course, RefusedFile, Topic
+from satchel.tutor.reports.classbook import Classbook
+from satchel.tutor.reports.payloads import MAX_NOTE_CHARS
+from satchel.tutor.reports.records import ClassReport, SharedAnswer
 from satchel.tutor.steps import Step, carried_over, check_rubric
 
 _SAMPLE = Path(satchel.tutor.__file__).with_name("sample_course")
@@ -34,7 +39,9 @@ class Topics:
         library: Callable[[], Library],
         publisher: Callable[[], Publisher],
         bank: Callable[[], QuestionBank],
+        classbook: Callable[[], Classbook],
     ) -> None:
+        self._classbook = classbook
         self._bank = bank
         self._library = library
         self._publisher = publisher
@@ -185,6 +192,24 @@ class Topics:
     def leave(self, topic: str) -> None:
         """Take a course off this account's devices. Sessions and progress stay. Works offline."""
         leave(self._library().store, self.get(topic).name)
+
+    def report(self, topic: str) -> ClassReport:
+        """How each learner of a course stands. Offline, as the device last heard."""
+        return self._classbook().report(check_name("topic", topic))
+
+    def answers(
+        self, topic: str, learner: str | None = None, *, pending: bool = False
+    ) -> builtins.list[SharedAnswer]:
+        """What learners share, by learner and oldest first. With `pending`, what needs a mark."""
+        learner = None if learner is None else check_name("learner", learner)
+        return self._classbook().answers(check_name("topic", topic), learner, pending)
+
+    def mark(self, topic: str, answer_id: str, verdict: Verdict, note: str = "") -> SharedAnswer:
+        """Give or correct the verdict on a shared answer. Offline, it waits in the outbox."""
+        check_name("answer id", answer_id)
+        check_verdict("verdict", verdict)
+        check_text("note", note, MAX_NOTE_CHARS)
+        return self._classbook().mark(check_name("topic", topic), answer_id, verdict, note)
 
     @contextmanager
     def _edit(self, topic: str) -> Iterator[TopicEditor]:

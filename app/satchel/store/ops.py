@@ -101,6 +101,7 @@ class Applier:
 
     erase: Callable[[Transaction, Sequence[str]], None]
     namespace: Callable[[str], str] | None = None
+    private: bool = False  # its kinds come on private streams, which take no others
     urgent: bool = False  # typed by the user, so it is synced before the rest
     copies_text: bool = True  # into rows that SQLite may move, so erasing needs a rebuild
     chore: Chore | None = None

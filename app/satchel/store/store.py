@@ -17,7 +17,7 @@ from satchel.store.database import Database, note_rebuild, note_scrub
 from satchel.store.erasures import Erasures
 from satchel.store.housekeeper import BoundChore, Housekeeper
 from satchel.store.ops import Applier, NewOp, OpKind, P, ParsedOp, encode
-from satchel_sync import OWN_STREAM, Op, Replica
+from satchel_sync import OWN_STREAM, Op, Replica, split_private
 
 log = logging.getLogger(__name__)
 
@@ -172,7 +172,9 @@ class Store:
         self._housekeeper.close()
 
     def _shared_stream(self, stream: str) -> "_Stream":
-        return _Stream(self, [each for each in self._appliers if each.namespace], stream)
+        private = split_private(stream) is not None
+        allowed = [each for each in self._appliers if each.namespace and each.private == private]
+        return _Stream(self, allowed, stream)
 
 
 class _Stream:

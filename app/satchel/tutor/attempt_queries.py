@@ -54,6 +54,10 @@ def of_answers(conn: Connection, ids: Iterable[str]) -> list[Graded]:
     return made + _where(conn, f"overrides IN {EACH}", [listed(each.id for each in made)])
 
 
+def overrides_of(conn: Connection, id: str) -> list[Graded]:
+    return _where(conn, "overrides = ?", [id])
+
+
 def from_number(conn: Connection, number: int) -> list[Graded]:
     """In order of arrival."""
     return _where(conn, "rowid >= ? ORDER BY rowid", [number])

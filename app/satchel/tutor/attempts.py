@@ -19,6 +19,7 @@ from satchel.tutor.tables import AttemptRow
 from satchel_sync import new_id
 
 BY_HAND = "application"  # the grader of a verdict that a person or a program gave
+BY_TEACHER = "teacher"  # of one that came from a course's teacher
 
 
 @with_config(ConfigDict(strict=True))
@@ -71,6 +72,19 @@ def override(transaction: Transaction, original: Graded, verdict: Verdict) -> st
         overrides=original.id,
     )
     return record(transaction, payload, local_only=bool(original.local_only))
+
+
+def overrule(transaction: Transaction, original: Graded, verdict: Verdict, scope: str) -> None:
+    """A teacher's override. Its scope tells every device which of their verdicts it is."""
+    payload = AttemptPayload(
+        topic=original.topic,
+        step=original.step,
+        verdict=verdict,
+        grader=BY_TEACHER,
+        overrides=original.id,
+        at=to_micros(),
+    )
+    transaction.record(NewOp(ATTEMPT, scope, payload))
 
 
 def settled(rows: Iterable[Graded]) -> list[Attempt]:

@@ -60,11 +60,14 @@ class Publisher:
             check_name("account", account)
         stream = self._stream(topic)
         try:
-            return self._syncer.change_readers(stream, admit=enrol, dismiss=unenrol)
+            learners = self._syncer.change_readers(stream, admit=enrol, dismiss=unenrol)
         except satchel_sync.Refused as refusal:
             raise InvalidInput(str(refusal)) from None
         except satchel_sync.SyncError as error:
             raise SignInError(f"Enrolments are kept on the server. {error}") from None
+        if enrol or unenrol:
+            self._syncer.now()  # so that the device knows its class offline
+        return learners
 
     def _stream(self, topic: str) -> str:
         check_name("topic", topic)

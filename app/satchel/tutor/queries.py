@@ -62,6 +62,14 @@ def sources(conn: Connection, topic: str) -> dict[Source, tuple[str, ...]]:
     return {Source(*row[:-1]): tuple(json.loads(row[-1])) for row in run(conn, query, [topic])}
 
 
+def mentions(conn: Connection, topic: str, phrase: str) -> bool:
+    """Whether any of the topic's passages holds the phrase, in whichever case of ASCII letters."""
+    query = """
+        SELECT 1 FROM topic_source s JOIN topic_passage p USING (scope)
+        WHERE s.topic = ? AND instr(lower(p.text), lower(?)) LIMIT 1"""
+    return bool(run(conn, query, [topic, phrase]).fetchall())
+
+
 def source(conn: Connection, topic: str, name: str) -> SourceRow | None:
     return next(iter(load(conn, select(SourceRow).filter_by(topic=topic, name=name))), None)
 

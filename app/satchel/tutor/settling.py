@@ -5,7 +5,7 @@ step is worked out from the rows, so after a crash the whole simply runs again.
 """
 
 import json
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -28,6 +28,13 @@ T = TypeVar("T")
 
 class _OvertakenError(Exception):
     """Another version has won in the meantime."""
+
+
+def headings_of(source: str, passages: Iterable[Passage]) -> list[str]:
+    """What steps are made of. The name of a spreadsheet's sheet is none."""
+    # A heading with nothing under it, such as an author's name, is its passage's whole text.
+    headings = (each.heading for each in passages if not each.heading.endswith(each.text))
+    return [] if unit_of(source) == "row" else list(dict.fromkeys(headings))
 
 
 def collection(topic: str) -> str:
@@ -101,10 +108,7 @@ def _settle(store: Store, topic: str, name: str) -> Generator[None, None, dict[s
         yield
     row = {"topic": topic, "name": name, "scope": scope, "origin": origin, "chunks": len(chunks)}
     row["digest"] = digest(each for _, each in passages)
-    # A heading with nothing under it, such as an author's name, is its passage's whole text.
-    headings = (each.heading for _, each in passages if not each.heading.endswith(each.text))
-    # Steps are made of these, and the name of a spreadsheet's sheet is none.
-    row["headings"] = json.dumps([] if unit_of(name) == "row" else list(dict.fromkeys(headings)))
+    row["headings"] = json.dumps(headings_of(name, (each for _, each in passages)))
     _put_in_force(store, topic, name, row)
     return {id: size for id, size in others.items() if id in indexed and id not in chunks}
 

@@ -19,9 +19,7 @@ _VACANT, _TAKEN = 1, 0  # the sequence under a name's `removal_key`
 
 
 class Removals:
-    def __init__(
-        self, readers: Engine, storage: Storage, rights: Grants
-    ) -> None:
+    def __init__(self, readers: Engine, storage: Storage, rights: Grants) -> None:
         self._readers = readers
         self._storage = storage
         self._grants = rights

@@ -1,6 +1,6 @@
 """Answers and their marks, in the store. Mastery hears of them only through attempts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from sqlalchemy import Connection
@@ -11,7 +11,8 @@ from satchel.chat.study import Mark
 from satchel.store import NewOp, Transaction
 from satchel.tutor import attempt_queries, attempts
 from satchel.tutor import queries as topics
-from satchel.tutor.attempts import BY_HAND, AttemptPayload
+from satchel.tutor.attempt_queries import Graded
+from satchel.tutor.attempts import BY_HAND, BY_TEACHER, AttemptPayload
 from satchel.tutor.library import find_topic, look_up
 from satchel.tutor.mastery import Attempt, Verdict
 from satchel.tutor.quiz import queries
@@ -64,6 +65,31 @@ def override(transaction: Transaction, id: str, verdict: Verdict) -> Mark:
     return read(transaction.conn, kept)
 
 
+def rule(
+    transaction: Transaction,
+    id: str,
+    verdict: Verdict,
+    note: str,
+    scope: str,
+    earlier: Collection[str],
+) -> None:
+    """Take a teacher's verdict on an answer or a bare attempt, once among all devices.
+
+    `earlier` are the scopes of the verdicts that it replaces. Any other is this one, or a later.
+    """
+    rows = _attempts_of(transaction.conn, id)
+    taken = max((row for row in rows if row.grader == BY_TEACHER and row.overrides), default=None)
+    if taken and taken.scope not in earlier:
+        return
+    if kept := queries.answer(transaction.conn, id):
+        mark = LateMarkPayload(answer=id, verdict=verdict, note=note, grader=BY_TEACHER)
+        transaction.record(NewOp(MARK, kept.scope, mark))
+        if not rows:
+            _count(transaction, kept, verdict, BY_TEACHER)
+            rows = _attempts_of(transaction.conn, id)
+    attempts.overrule(transaction, rows[0], verdict, scope)
+
+
 def known(conn: Connection, id: str) -> KeptAnswer:
     if kept := queries.answer(conn, id):
         return kept
@@ -81,12 +107,14 @@ def read(conn: Connection, kept: KeptAnswer) -> Mark:
     verdict, note, grader = said[0]
     if attempt:
         verdict, grader = attempt.verdict, attempt.grader
+        if grader == BY_TEACHER:
+            said = [each for each in reversed(said) if each[2] == BY_TEACHER]
         note = next((note for each, note, _ in said if each == verdict), "")
     final: Verdict | Literal["pending"] = "incorrect" if verdict == "no_answer" else verdict
     note = NO_ANSWER if verdict == "no_answer" else note
     note = _joined([note, REPEATED * ("repeats" in body)])
     model_answer = next(iter(body["accepted"]), "")
-    by_backend = note and grader not in (*OFFLINE_GRADERS, BY_HAND, "")
+    by_backend = note and grader not in (*OFFLINE_GRADERS, BY_HAND, BY_TEACHER, "")
     shelved = look_up(conn, body["topic"].encode(errors="replace").decode())
     return Mark(
         id=kept.id,
@@ -135,6 +163,13 @@ def _original(conn: Connection, kept: KeptAnswer) -> KeptAnswer:
 
 def _attempt(conn: Connection, kept: KeptAnswer) -> Attempt | None:
     return next(iter(attempts.settled(attempt_queries.of_answers(conn, [kept.id]))), None)
+
+
+def _attempts_of(conn: Connection, id: str) -> list[Graded]:
+    """Of an answer, or the attempt with this id. Their overrides come last."""
+    if bare := attempt_queries.find(conn, id):
+        return [bare, *attempt_queries.overrides_of(conn, id)]
+    return attempt_queries.of_answers(conn, [id])
 
 
 def _count(transaction: Transaction, kept: KeptAnswer, verdict: Verdict, grader: str) -> None:
