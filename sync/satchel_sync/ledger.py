@@ -100,17 +100,22 @@ class Ledger:
         return True
 
     def start_over(self, stale: Cursor, head: int) -> None:
-        """Rewind the cursor, which puts all that a writer holds back in the outbox."""
+        """Rewind the cursor, which puts all that a writer holds back in the outbox.
+
+        The reader of a private stream forgets it, as its writer may be a removed one's namesake.
+        """
         with self._db.write() as conn:
             if read_cursor(conn, self.stream)[0] != stale:
                 return
-            if is_writable(conn, self.stream):
+            if writes := is_writable(conn, self.stream):
                 sent = update(ops).where(ops.c.stream == self.stream, ops.c.outbox == false())
                 conn.execute(sent.values(outbox=True))
-            elif split_private(self.stream):  # its writer may be a new account of the same name
+            if forgets := not writes and split_private(self.stream):
                 self.replica.drop(conn, self.stream)
             _write_cursor(conn, self.stream, wire.START, head)
             pieces.discard(conn, self.stream)
+        if forgets:
+            self._db.scrub()
 
     def health(self) -> Health:
         with self._db.read() as conn:

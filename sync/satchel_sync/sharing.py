@@ -56,6 +56,17 @@ def followed(conn: Connection, *, writable: bool) -> list[str]:
     return [row.stream for row in conn.execute(_FOLLOWED) if row.writable == writable]
 
 
+def followed_privately(conn: Connection) -> list[str]:
+    """The private streams that hold anything, those that the account reads first."""
+    return [row.stream for row in conn.execute(_PRIVATE)]
+
+
+def is_followed(conn: Connection, stream: str) -> bool:
+    return stream == OWN_STREAM or bool(
+        conn.scalar(select(cursors.c.stream).filter_by(stream=stream))
+    )
+
+
 def follow(replica: Replica, account: str, survey: Survey) -> list[str]:
     """Take in a survey, and return the other streams that have something to push or pull.
 

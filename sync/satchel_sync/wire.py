@@ -117,11 +117,12 @@ class Survey(BaseModel):
     may_share: bool = False
     grants: list[Grant] = []
     pairings: dict[Bucket, list[Pairing]] | None = _optional()  # the buckets that have changed
+    news: Annotated[int, Field(ge=0, le=MAX_COUNTER)] | None = _optional()  # counts their changes
 
     @property
     def edition(self) -> int:
-        """Rises with each change of the grants, unless the server is restored."""
-        return max((grant.since for grant in self.grants), default=0)
+        """Rises with each change of the grants or pairings, unless the server is restored."""
+        return max((grant.since for grant in self.grants), default=0) + (self.news or 0)
 
     def digest(self) -> str:
         """Empty for an account that has nothing to do with shared streams."""

@@ -13,7 +13,7 @@ from satchel_sync.ledger import Ledger, read_cursor
 from satchel_sync.lineup import Lineup
 from satchel_sync.packs.records import Inbound, Outbound
 from satchel_sync.replica import Replica
-from satchel_sync.sharing import follow, followed, read_edition
+from satchel_sync.sharing import follow, followed, followed_privately, is_followed, read_edition
 from satchel_sync.streams import OWN_STREAM
 from satchel_sync.wire import Cursor, Exchange, Exchanged, Survey
 
@@ -64,7 +64,7 @@ def take_in(replica: Replica, account: str, records: Iterable[Inbound]) -> Arriv
     arrival = Arrival()
     for record in records:
         with replica.db.read() as conn:
-            if record.stream not in _streams(conn):
+            if not is_followed(conn, record.stream):
                 continue  # a later survey has revoked it
             edition = read_edition(conn)
         ledger, answer = Ledger(replica, record.stream), record.answer
@@ -97,4 +97,5 @@ def _store(ledger: Ledger, start: Cursor, answer: Exchanged, arrival: Arrival) -
 
 
 def _streams(conn: Connection) -> list[str]:
-    return [OWN_STREAM, *followed(conn, writable=True), *followed(conn, writable=False)]
+    shared = [*followed(conn, writable=True), *followed(conn, writable=False)]
+    return [OWN_STREAM, *shared, *followed_privately(conn)]

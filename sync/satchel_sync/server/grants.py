@@ -9,7 +9,7 @@ from satchel_sync import wire
 from satchel_sync.departures import given_up
 from satchel_sync.errors import Refused
 from satchel_sync.server import pairings
-from satchel_sync.server.keys import grants_key, own_stream, shared_key
+from satchel_sync.server.keys import grants_key, news_key, own_stream, shared_key
 from satchel_sync.server.storage import Storage, move_on
 from satchel_sync.server.tables import grants, log, sharers, streams
 from satchel_sync.streams import (
@@ -27,7 +27,7 @@ MAX_READERS = 10_000  # of one stream
 _LONGEST_STRIDE = 1 << 24
 
 _NO_ROLE = "This account may not publish. Ask the server's operator for the role."
-_EVER_GRANTED = select(streams.c.sequence).where(streams.c.key == bindparam("key"))
+_SEQUENCE = select(streams.c.sequence).where(streams.c.key == bindparam("key"))
 _GRANTS = (
     select(grants.c.stream, grants.c.access, grants.c.since, streams.c.sequence, streams.c.chain)
     .outerjoin(streams, streams.c.key == shared_key("") + grants.c.stream)
@@ -46,7 +46,7 @@ class Grants:
     def survey(self, account: str, buckets: Mapping[int, str] | None = None) -> Survey:
         """With the digests of the `buckets` that a device has, it brings the pairings too."""
         with self._readers.connect() as conn:
-            if not conn.scalar(_EVER_GRANTED, {"key": grants_key(account)}):
+            if not conn.scalar(_SEQUENCE, {"key": grants_key(account)}):
                 return Survey()
             found = []
             for stream, access, since, *end in conn.execute(_GRANTS, {"account": account}).all():
@@ -55,8 +55,9 @@ class Grants:
             survey = Survey(may_share=_may_share(conn, account), grants=found)
             if buckets is None:
                 return survey
+            news = conn.scalar(_SEQUENCE, {"key": news_key(account)})
             changed = pairings.changed(conn, self._storage, account, buckets)
-            return survey.model_copy(update={"pairings": changed})
+            return survey.model_copy(update={"pairings": changed, "news": news})
 
     def settle(self, account: str, buckets: Mapping[int, str] | None = None) -> Survey:
         """Revoke the grants that the account has given up, and return its survey after that."""

@@ -48,7 +48,11 @@ class Visit:
         yield Inbound(stream=OWN_STREAM, cursor=asked.cursor, answer=answer, edition=self._edition)
         grants = answer.survey.grants if answer.survey else []
         self.grants = [grant for grant in grants if grant.access != "revoked"]
-        for stream in dict.fromkeys([*(grant.stream for grant in self.grants), *self._cursors]):
+        buckets = (answer.survey and answer.survey.pairings) or {}
+        ends = (end for bucket in buckets.values() for each in bucket for end in each.ends())
+        streams = [grant.stream for grant in self.grants]
+        streams += [private.name for private, end in ends if end != wire.START]
+        for stream in dict.fromkeys([*streams, *self._cursors]):
             if stream != OWN_STREAM:
                 with suppress(Refused):
                     yield from self._pages(stream)
