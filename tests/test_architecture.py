@@ -65,7 +65,8 @@ def test_whatever_is_imported_is_declared():
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = [
-        project["optional-dependencies"][name] for name in ("local", "vectors", "ocr", "postgres")
+        project["optional-dependencies"][name]
+        for name in ("local", "vectors", "ocr", "lock", "postgres")
     ]
     declared = {plain(each) for group in (project["dependencies"], *extras) for each in group}
     providers = packages_distributions()

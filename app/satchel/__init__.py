@@ -15,7 +15,9 @@ if TYPE_CHECKING:
         SatchelError,
         SignInError,
         StoreError,
+        StoreLocked,
         StoreTooNew,
+        WrongPassphrase,
     )
     from satchel.chat.records import Change, Message
     from satchel.chat.reply import ContextReport, Event, Reply, ReplyStream
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from satchel.client.app import Satchel, Status
     from satchel.client.chat import Chat
     from satchel.client.hub import HubInfo, Invitation
+    from satchel.client.locking import LockStatus
     from satchel.client.models import Download
     from satchel.client.progress import TopicProgress
     from satchel.client.quiz import QuizReport
@@ -88,6 +91,7 @@ __all__ = [
     "Invitation",
     "Kit",
     "LearnerReport",
+    "LockStatus",
     "Mark",
     "MaterialSource",
     "Memory",
@@ -120,12 +124,14 @@ __all__ = [
     "StepMastery",
     "StepProgress",
     "StoreError",
+    "StoreLocked",
     "StoreTooNew",
     "SyncStatus",
     "Topic",
     "TopicProgress",
     "Unpacked",
     "UnreadableFile",
+    "WrongPassphrase",
     "diagnose",
 ]
 

@@ -23,6 +23,7 @@ class SignIn(Body):
 class WantedAccount(Body):
     name: str
     server: str | None = None
+    passphrase: str | None = None
 
 
 class WantedModel(Body):
@@ -64,7 +65,7 @@ def list_accounts(app: App) -> list[AccountInfo]:
 @routes.post("/accounts/switch")
 def switch_account(app: App, body: WantedAccount) -> AccountInfo:
     """Needs no network. `server` tells namesakes apart."""
-    return app.accounts.switch(body.name, server=body.server)
+    return app.accounts.switch(body.name, server=body.server, passphrase=body.passphrase)
 
 
 @routes.delete("/accounts/{name}", status_code=204)

@@ -7,7 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from satchel import BackendError, InvalidInput, NotFound, NotPermitted, SatchelError, SignInError
-from satchel.base.errors import ReplyNotStored
+from satchel.base.errors import ReplyNotStored, StoreLocked, WrongPassphrase
 from satchel.base.json_text import as_json
 from satchel.documents import UnreadableFile
 
@@ -16,6 +16,8 @@ _KINDS: dict[type[SatchelError], tuple[int, str]] = {
     SignInError: (400, "sign_in"),
     NotPermitted: (403, "not_permitted"),
     NotFound: (404, "not_found"),
+    WrongPassphrase: (403, "wrong_passphrase"),
+    StoreLocked: (423, "locked"),
     ReplyNotStored: (503, "not_stored"),
     SatchelError: (503, "failed"),
 }

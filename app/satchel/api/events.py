@@ -30,6 +30,7 @@ def follow_events(app: App) -> Response:
 
     `progress` says that topics, questions, marks or attempts have changed.
     """
+    app.status()  # a store that is closed is refused before the stream begins
     ended, news = threading.Event(), News()
 
     def end() -> None:

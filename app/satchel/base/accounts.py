@@ -15,10 +15,13 @@ from pydantic import BaseModel, field_validator
 from satchel.base import tokens
 from satchel.base.errors import InvalidInput, NotFound, SignInError, StoreError, StoreTooNew
 from satchel.base.files import write_private
+from satchel.base.keys import StoreKey
 from satchel.base.limits import check_text
 from satchel_sync import Identity, trusting
 
 FORMAT = 1
+LOCKED_FORMAT = 2  # while a store is locked, which version 0.1 would take for a damaged one
+LOCK_NOTE = "satchel.db-locked"  # lies beside a store that is locked, or may be
 MAX_URL_CHARS = 2048
 MAX_ACCOUNT_CHARS = 512  # a JWT's subject makes a longer name than any other
 MAX_DIGESTS = 16  # of one account
@@ -102,6 +105,7 @@ class Registry:
     def __init__(self, home: Path) -> None:
         self._home = home
         self._path = home / "accounts.json"
+        self._lock = FileLock(f"{self._path}.lock")
 
     def version(self) -> tuple[int, int] | None:
         """Differs once any process has signed in or out."""
@@ -114,7 +118,7 @@ class Registry:
     def read(self) -> SignIns:
         try:
             saved = json.loads(self._path.read_bytes())
-            if saved["format"] > FORMAT:
+            if saved["format"] > LOCKED_FORMAT:
                 raise StoreTooNew(f"{self._path} is from a newer Satchel. Upgrade to open it.")
             return SignIns.model_validate(saved)
         except (FileNotFoundError, NotADirectoryError):
@@ -149,25 +153,25 @@ class Registry:
         credential: Credential,
         *,
         moved: bool,
-        prepare: Callable[[str], object],
+        prepare: Callable[[str], StoreKey | None],
     ) -> SignIns:
         """The first account adopts what was written before. Any other gets a new store.
 
-        `prepare` gets the store's folder before anything is saved. If it raises, nothing changes.
+        `prepare` gets the store's folder before anything is saved, and gives the store's key.
+        If it raises, nothing changes.
         """
         with self._changing() as state:
             known = _recognise(state, url, identity, credential.certificate, moved)
             fresh = _new_folder() if state.bindings else state.folder
             folder = known.folder if known else fresh
-            prepare(folder)
+            key = prepare(folder)
             others = [each.beside(identity, url) for each in state.others(known)]
             token = credential.token
             digests = (known and known.digests) or []
             if credential.accepted:  # or one mistaken `account` would be believed for good
                 digests = [each for each in digests if not tokens.matches(token, each)]
                 digests = [*digests, tokens.digest(token)][-MAX_DIGESTS:]
-            taken = [each.token_place for each in others]
-            place = tokens.keep(self._home, token, taken) if credential.to_keep else None
+            place = self._keep(token, folder, key, others) if credential.to_keep else None
             binding = Binding(
                 folder=folder,
                 url=url,
@@ -226,13 +230,53 @@ class Registry:
             rest = state.model_copy(update={"bindings": others})
             self._save(state, rest if others else SignIns(folder=_new_folder()))
 
+    def move_token(self, folder: str, old: StoreKey | None, new: StoreKey | None) -> None:
+        """Keep a store's token as its new key requires. After a crash, it may be done again."""
+        with self._changing() as state:
+            binding = next((each for each in state.bindings if each.folder == folder), None)
+            if not (binding and (former := binding.token_place)):
+                return
+            places = (former, tokens.sealed_place(folder))
+            found = (tokens.fetch(self._home, place, old) for place in places)
+            if not (token := next(filter(None, found), None)):
+                return
+            place = self._keep(token, folder, new, state.others(binding))
+            if new and place != former:  # before the record of where it lies is gone
+                tokens.discard(self._home, former)
+            moved = binding.model_copy(update={"token_place": place})
+            bindings = [moved if each == binding else each for each in state.bindings]
+            in_use = place if folder == state.folder else state.token_place
+            self._save(
+                state, state.model_copy(update={"bindings": bindings, "token_place": in_use})
+            )
+
+    def sweep_tokens(self, folder: str, key: StoreKey | None) -> None:
+        with self._changing() as state:
+            tokens.sweep(self._home, [each.token_place for each in state.bindings], folder, key)
+
+    def guard(self) -> None:
+        """Keep older versions out of the home for as long as it has a `LOCK_NOTE`."""
+        with self._changing() as state:
+            self._save(state, state)
+
     @contextmanager
-    def _changing(self) -> Iterator[SignIns]:
+    def held(self) -> Iterator[None]:
+        """No other thread or process signs in or out meanwhile."""
         try:
-            with FileLock(f"{self._path}.lock"):
-                yield self._completed(self.read())
+            with self._lock:
+                yield
         except OSError as error:
             raise StoreError(f"Cannot write {self._path}: {error}. Check the disk.") from None
+
+    @contextmanager
+    def _changing(self) -> Iterator[SignIns]:
+        with self.held():
+            yield self._completed(self.read())
+
+    def _keep(self, token: str, folder: str, key: StoreKey | None, others: list[Binding]) -> str:
+        if key:
+            return tokens.seal(self._home, token, folder, key)
+        return tokens.keep(self._home, token, [each.token_place for each in others])
 
     def _completed(self, state: SignIns) -> SignIns:
         """Version 0.1 kept one token, which its server had accepted, and no digest of it."""
@@ -245,7 +289,10 @@ class Registry:
         return _using(new, [*state.others(old), new], signed_in=state.signed_in)
 
     def _save(self, former: SignIns, state: SignIns) -> SignIns:
-        write_private(self._path, json.dumps(state.model_dump(), indent=2))
+        folders = (state.folder, *(each.folder for each in state.bindings))
+        any_locked = any((self._home / each / LOCK_NOTE).exists() for each in folders)
+        saved = state.model_dump() | {"format": LOCKED_FORMAT if any_locked else FORMAT}
+        write_private(self._path, json.dumps(saved, indent=2))
         kept = {each.token_place for each in state.bindings}
         for each in former.bindings:
             if each.token_place and each.token_place not in kept:

@@ -1,13 +1,17 @@
 """Opening a database, on the device or the server: SQLite's settings and Alembic's migrations."""
 
 import sqlite3
+import sys
 import time
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, cast
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect
+from sqlalchemy.exc import DBAPIError
 
-from satchel.base.errors import StoreTooNew
+from satchel.base.errors import StoreError, StoreTooNew
+from satchel.base.keys import StoreKey
 
 BUSY_SECONDS = 30.0
 _POSTGRES_MIGRATION_LOCK = 0x5A7C4E1
@@ -20,26 +24,70 @@ _SETTINGS = (
 )
 
 
-def sqlite_engine(path: Path) -> Engine:
+def sqlcipher() -> ModuleType:
+    """The driver of locked stores, which has the interface of `sqlite3` but none of its classes."""
+    try:
+        from sqlcipher3 import dbapi2
+    except ImportError:
+        raise StoreError(
+            "A locked store needs SQLCipher, which is not installed. "
+            "Install Satchel's `lock` extra, as in: pip install '.[lock]'"
+        ) from None
+    module: ModuleType = dbapi2
+    return module
+
+
+def driver_errors(*more: type[Exception]) -> tuple[type[Exception], ...]:
+    """For an `except` clause, which calls this only once there is an error."""
+    cipher = sys.modules.get("sqlcipher3")
+    return (DBAPIError, sqlite3.Error, *([cipher.Error] if cipher else []), *more)
+
+
+def connect(
+    target: Path | str, key: StoreKey | None, *, cipher: bool = False, **options: Any
+) -> sqlite3.Connection:
+    """With `cipher`, it can attach a locked database even where its own is plain."""
+    # The driver's own transactions start too late, and lose updates.
+    options |= {"isolation_level": None, "check_same_thread": False}
+    if not (key or cipher):
+        return cast(sqlite3.Connection, sqlite3.connect(target, **options))
+    driver: sqlite3.Connection = sqlcipher().connect(str(target), **options)
+    driver.execute("PRAGMA cipher_log_level=NONE")  # or it prints what it also raises
+    if key:
+        driver.execute(f'PRAGMA key="{key.literal}"')
+    driver.execute("PRAGMA temp_store=MEMORY")  # temporary files are not encrypted
+    return driver
+
+
+def bare_engine(target: Path | str, key: StoreKey | None, **options: Any) -> Engine:
+    """No pool and none of the settings, for a file that is written once and then only read."""
+    return create_engine(
+        "sqlite://",
+        creator=lambda: connect(target, key, **options),
+        module=sqlcipher() if key else sqlite3,
+        poolclass=NullPool,
+    )
+
+
+def sqlite_engine(path: Path, key: StoreKey | None = None) -> Engine:
     """A durable engine whose transactions start with `BEGIN IMMEDIATE`.
 
     A connection with `execution_options(read_only=True)` starts them without the write lock.
     """
-    return _engine(path, str(path), max_overflow=-1)
+    return _engine(path, str(path), key, max_overflow=-1)
 
 
-def sqlite_onlooker(path: Path) -> Engine:
+def sqlite_onlooker(path: Path, key: StoreKey | None) -> Engine:
     """An engine that reads a database in WAL mode and writes nothing, not even the WAL's index."""
     uri = f"{path.absolute().as_uri()}?mode=ro&readonly_shm=1"
-    return _engine(path, uri, uri=True, poolclass=NullPool)
+    return _engine(path, uri, key, uri=True, poolclass=NullPool)
 
 
-def _engine(path: Path, target: str, *, uri: bool = False, **pooling: Any) -> Engine:
-    def connect() -> sqlite3.Connection:
-        # The driver's own transactions start too late, and lose updates.
-        driver = sqlite3.connect(
-            target, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=uri
-        )
+def _engine(
+    path: Path, target: str, key: StoreKey | None, *, uri: bool = False, **pooling: Any
+) -> Engine:
+    def durable() -> sqlite3.Connection:
+        driver = connect(target, key, timeout=BUSY_SECONDS, uri=uri)
         try:
             for setting in _SETTINGS:
                 driver.execute(f"PRAGMA {setting}")
@@ -49,7 +97,8 @@ def _engine(path: Path, target: str, *, uri: bool = False, **pooling: Any) -> En
         return driver
 
     url = URL.create("sqlite", database=str(path))
-    engine = create_engine(url, creator=connect, hide_parameters=True, **pooling)
+    module = sqlcipher() if key else sqlite3
+    engine = create_engine(url, creator=durable, module=module, hide_parameters=True, **pooling)
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
@@ -129,8 +178,9 @@ def _use_wal(engine: Engine) -> None:
             try:
                 connection.connection.cursor().execute("PRAGMA journal_mode=WAL")
                 return
-            except sqlite3.OperationalError as error:
+            except driver_errors() as error:
                 # This pragma ignores the busy timeout when two processes create one store.
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                is_busy = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY
+                if not is_busy or time.monotonic() > deadline:
                     raise
                 time.sleep(0.02)

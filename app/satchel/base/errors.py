@@ -8,6 +8,8 @@ SatchelError
     ConfigError         a config file cannot be used
     StoreError          a database cannot be opened, read or written
         StoreTooNew     it was written by a newer Satchel, and was left untouched
+        StoreLocked     it needs its passphrase
+            WrongPassphrase
         ReplyNotStored  the reply waits in memory until there is room
     SignInError         the server is out of reach or refuses the token
     BackendError        a backend could not answer; `code` says why
@@ -49,6 +51,14 @@ class StoreError(SatchelError):
 
 class StoreTooNew(StoreError):
     """The database was written by a newer Satchel, and was left untouched."""
+
+
+class StoreLocked(StoreError):
+    """The store is encrypted, and has not been given its passphrase."""
+
+
+class WrongPassphrase(StoreLocked):
+    """The passphrase does not open the store, which was left untouched."""
 
 
 class ReplyNotStored(StoreError):

@@ -1,4 +1,7 @@
-"""Keeping a token, in the keyring or in a file that only its owner reads, and knowing it again."""
+"""Keeping a token, in the keyring or in a file that only its owner reads, and knowing it again.
+
+A locked account's lies beside its store, sealed with the same key.
+"""
 
 import contextlib
 import hmac
@@ -11,12 +14,16 @@ from typing import NamedTuple
 
 from satchel.base.errors import InvalidInput
 from satchel.base.files import write_private
+from satchel.base.keys import StoreKey
 
 SERVICE = "satchel"
 MAX_TOKEN_CHARS = 8192
+SEALED_FILES = "token-*.sealed"
 
 _FILE = "file"
+_PLAIN_NAME = re.compile("token(-[0-9a-f]{16})?")
 _KEYRING = "keyring:"
+_SEALED = "sealed:"  # followed by the folder of the store
 
 
 class Claims(NamedTuple):
@@ -76,8 +83,21 @@ def keep(home: Path, token: str, taken: Collection[str | None]) -> str:
     return place
 
 
-def fetch(home: Path, place: str) -> str | None:
+def seal(home: Path, token: str, folder: str, key: StoreKey) -> str:
+    """Each key has a file of its own, so that both are there while the passphrase changes."""
+    place = sealed_place(folder)
+    write_private(_sealed_file(home, place, key), key.seal("token", token.encode()).hex())
+    return place
+
+
+def sealed_place(folder: str) -> str:
+    return _SEALED + folder
+
+
+def fetch(home: Path, place: str, key: StoreKey | None = None) -> str | None:
     try:
+        if place.startswith(_SEALED):
+            return _unseal(home, place, key) if key else None
         if place.startswith(_FILE):
             return _file(home, place).read_text("utf-8").strip()
         import keyring
@@ -87,7 +107,21 @@ def fetch(home: Path, place: str) -> str | None:
         return None
 
 
+def sweep(home: Path, kept: Collection[str | None], folder: str, key: StoreKey | None) -> None:
+    """Delete the files that belong to no account, and those of this store's former keys."""
+    wanted = {_file(home, place) for place in kept if place and place.startswith(_FILE)}
+    if key and sealed_place(folder) in kept:
+        wanted.add(_sealed_file(home, sealed_place(folder), key))
+    plain = (each for each in home.glob("token*") if _PLAIN_NAME.fullmatch(each.name))
+    for file in {*plain, *(home / folder).glob(SEALED_FILES)} - wanted:
+        file.unlink(missing_ok=True)
+
+
 def discard(home: Path, place: str) -> None:
+    if place.startswith(_SEALED):
+        for file in (home / place.removeprefix(_SEALED)).glob(SEALED_FILES):
+            file.unlink(missing_ok=True)
+        return
     if place.startswith(_FILE):
         _file(home, place).unlink(missing_ok=True)
         return
@@ -95,6 +129,15 @@ def discard(home: Path, place: str) -> None:
 
     with contextlib.suppress(Exception):
         keyring.delete_password(SERVICE, place.removeprefix(_KEYRING))
+
+
+def _unseal(home: Path, place: str, key: StoreKey) -> str:
+    sealed = _sealed_file(home, place, key).read_text("utf-8")
+    return key.unseal("token", bytes.fromhex(sealed)).decode()
+
+
+def _sealed_file(home: Path, place: str, key: StoreKey) -> Path:
+    return home / place.removeprefix(_SEALED) / SEALED_FILES.replace("*", key.salt.hex())
 
 
 def _file(home: Path, place: str) -> Path:

@@ -38,7 +38,7 @@ def register(commands: Commands) -> None:
 
 def _login(args: Namespace) -> None:
     token = read_token() if args.token is None else args.token
-    with open_app(args) as app:
+    with open_app(args, allow_closed=True) as app:
         app.login(
             args.url, token, account=args.account, moved=args.moved, allow_http=args.allow_http
         )

@@ -24,18 +24,19 @@ def register(commands: Commands) -> None:
 
 
 def _list(args: Namespace) -> None:
-    with open_app(args) as app:
+    with open_app(args, allow_closed=True) as app:
         accounts = app.accounts.list()
     print_listing(args, accounts, _row, "No account has signed in here. Run: satchel login URL")
 
 
 def _row(account: AccountInfo) -> tuple[str, ...]:
     state = "signed in" if account.signed_in else "signed out"
-    return "*" if account.in_use else " ", account.name, account.server, state
+    locked = ", locked" if account.locked else ""
+    return "*" if account.in_use else " ", account.name, account.server, state + locked
 
 
 def _switch(args: Namespace) -> None:
-    with open_app(args) as app:
+    with open_app(args, allow_closed=True) as app:
         account = app.accounts.switch(args.name, server=args.server)
     fix = f" It is signed out. To sync it, run: satchel login {account.server}"
     notice = f"The store of {account.name} is open.{'' if account.signed_in else fix}"
@@ -43,7 +44,7 @@ def _switch(args: Namespace) -> None:
 
 
 def _remove(args: Namespace) -> None:
-    with open_app(args) as app:
+    with open_app(args, allow_closed=True) as app:
         app.accounts.remove(args.name, server=args.server, force=args.force)
     notice = f"Removed {args.name} from this device. The server keeps what it has."
     print_outcome(args, {"removed": args.name}, notice)

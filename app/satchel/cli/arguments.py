@@ -65,7 +65,13 @@ def between(low: int, high: int) -> Callable[[str], int]:
     return number
 
 
-def open_app(args: argparse.Namespace, *, background: bool = False) -> Satchel:
+def open_app(
+    args: argparse.Namespace, *, background: bool = False, allow_closed: bool = False
+) -> Satchel:
+    """With `allow_closed`, a locked store's passphrase is asked for only once it is needed."""
     from satchel import Satchel
+    from satchel.cli.stdin import ask_passphrase
 
-    return Satchel(args.home, background=background)
+    return Satchel(
+        args.home, background=background, passphrase=ask_passphrase, allow_closed=allow_closed
+    )

@@ -19,6 +19,7 @@ from satchel.cli.output import (
     print_table,
     say,
 )
+from satchel.cli.stdin import ask_passphrase
 
 if TYPE_CHECKING:
     from satchel import ExportReport, ImportReport
@@ -82,15 +83,17 @@ def _export(args: Namespace) -> None:
 
 def _backup(args: Namespace) -> None:
     with open_app(args) as app:
-        path = app.data.backup(args.file)
+        path, is_locked = app.data.backup(args.file), app.lock_status().locked
     notice = f"Saved {path}. To restore it, copy it into an empty home as satchel.db."
+    if is_locked:
+        notice += " It opens with the passphrase that the store has today."
     print_outcome(args, {"path": path}, notice)
 
 
 def _doctor(args: Namespace) -> int:
     from satchel import diagnose
 
-    findings = diagnose(args.home)
+    findings = diagnose(args.home, passphrase=ask_passphrase)
     if args.json:
         print_json(findings)
     else:

@@ -105,7 +105,7 @@ def _locate(args: Namespace) -> None:
 
 
 def _join(args: Namespace) -> None:
-    with open_app(args) as app:
+    with open_app(args, allow_closed=True) as app:
         app.join(" ".join(args.code), args.url, moved=args.moved)
         status = app.status()
     hint = "`satchel chat` syncs as it runs; `satchel sync` does it now."

@@ -63,7 +63,7 @@ def _pack(args: Namespace) -> None:
 
 def _unpack(args: Namespace) -> None:
     code = args.code or _ask_for_code(args.file)
-    with open_app(args) as app:
+    with open_app(args, allow_closed=True) as app:
         with progress_bar() as progress:
             opened = app.packs.open(args.file, code, progress=progress)
         with suppress(StoreError):  # on a full disk, the outcome is still worth telling

@@ -8,8 +8,9 @@ from argparse import ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 from satchel import ConfigError
-from satchel.cli.arguments import Commands, between, command, open_app
+from satchel.cli.arguments import Commands, between, command
 from satchel.cli.output import print_json, say
+from satchel.cli.stdin import PASSPHRASE
 
 if TYPE_CHECKING:
     from socket import socket
@@ -53,12 +54,17 @@ def register(commands: Commands) -> None:
 
 
 def _serve(args: Namespace) -> None:
+    from satchel import Satchel
     from satchel.api.app import create_api
     from satchel.api.guard import Access
     from satchel.base.http import listen, run_until_told
 
     access = Access(_token(), args.host, tuple(args.allow_origin))
-    with listen(args.host, args.port) as listener, open_app(args, background=True) as app:
+    passphrase = os.environ.get(PASSPHRASE) or None  # without it, the page asks
+    with (
+        listen(args.host, args.port) as listener,
+        Satchel(args.home, passphrase=passphrase, allow_closed=True) as app,
+    ):
         api = create_api(app, access)
         _announce(listener, access)
         run_until_told(api, listener, lifeline=sys.stdin.fileno() if args.exit_with_stdin else None)

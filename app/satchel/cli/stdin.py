@@ -1,11 +1,15 @@
 """Reading standard input, always within a limit, since a pipe may never end."""
 
+import os
 import sys
 from collections.abc import Iterator
 from typing import TextIO
 
 from satchel import InvalidInput
 from satchel.base.text import Undecodable, decode
+from satchel.cli.output import one_line
+
+PASSPHRASE = "SATCHEL_PASSPHRASE"
 
 _BYTES_A_CHAR = 4  # at most, in any encoding
 
@@ -37,6 +41,24 @@ def read_token() -> str:
         return sys.stdin.buffer.readline(2 * MAX_TOKEN_CHARS).decode("utf-8-sig", "replace")
     except EOFError:
         return ""
+
+
+def ask_passphrase(account: str | None) -> str | None:
+    return read_secret(PASSPHRASE, f"Passphrase{f' of {one_line(account)}' if account else ''}: ")
+
+
+def read_secret(variable: str, prompt: str) -> str | None:
+    """From the environment or else the terminal. Never from a pipe, which carries other things."""
+    from getpass import getpass
+
+    if given := os.environ.get(variable):
+        return given
+    try:
+        return getpass(prompt) if sys.stdin and sys.stdin.isatty() else None
+    except EOFError:
+        return ""
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"The terminal did not send {error.encoding}. Set {variable}.") from None
 
 
 def read_lines() -> Iterator[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from satchel.base.errors import StoreError
 from satchel.base.events import Events
+from satchel.base.keys import StoreKey
 from satchel.base.places import device_name
 from satchel.base.prompts import Prompts
 from satchel.base.settings import PROXY, Config
@@ -62,18 +63,19 @@ class Account:
         events: Events,
         *,
         background: bool,
+        key: StoreKey | None = None,
     ) -> None:
         self.folder = folder
         self._order = config.order
         self._cache = folder / "cache"
-        self._configured = configured_backends(config, self._cache)
+        self._configured = configured_backends(config, self._cache, key)
         embedder = config.retrieval.embedder()
 
         def given_material(session: SessionView) -> GivenMaterial | None:
             return GivenMaterial(materials[session.id]) if session.id in materials else None
 
         with ExitStack() as stack:  # closes them in the reverse order
-            self.store = store = Store(folder / "satchel.db", APPLIERS)
+            self.store = store = Store(folder / "satchel.db", APPLIERS, key)
             stack.callback(store.close)
             store.device = config.sync.device or device_name(folder)
             self.router = Router(self._backends(None), outage_dir=self._cache / "outages")

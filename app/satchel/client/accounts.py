@@ -21,12 +21,15 @@ from satchel.base.accounts import (
     check_owner,
     check_server_url,
 )
-from satchel.base.errors import SignInError, StoreError
+from satchel.base.errors import InvalidInput, SignInError, StoreError, StoreLocked, WrongPassphrase
 from satchel.base.events import Events
-from satchel.client import removal
+from satchel.base.keys import StoreKey
+from satchel.client import rekeying, removal
 from satchel.client.account import Account
 from satchel.client.finder import find_again
 from satchel.hub.card import HubCard
+from satchel.store import seals
+from satchel.store.keyholder import Keyholder
 from satchel_sync import Identity, Remote
 
 _FOLLOW_SECONDS = 5.0
@@ -38,6 +41,7 @@ class AccountInfo:
     server: str
     in_use: bool  # its store is the open one
     signed_in: bool  # it syncs while it is in use
+    locked: bool = False  # its store opens only with its passphrase
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,56 +57,115 @@ class Taken(NamedTuple):
 
 
 class Seat:
-    """Holds the one open store, and follows `accounts.json`, which any process may change."""
+    """Holds the one open store, and follows `accounts.json`, which any process may change.
 
-    def __init__(self, home: Path, open: Callable[[Path], Account], events: Events) -> None:
+    It is empty while the store in use waits for its passphrase.
+    """
+
+    def __init__(
+        self,
+        home: Path,
+        open: Callable[[Path, StoreKey | None], Account],
+        events: Events,
+        keys: Keyholder,
+    ) -> None:
         self._home = home
         self._open = open
         self._events = events
+        self._keys = keys
         self._registry = Registry(home)
         self._token_sources: dict[str, Callable[[], str]] = {}  # by the folder of their store
         self._switching = threading.RLock()
         self._opened: dict[str, Account] = {}  # ahead of a switch
         self._closed = False
-        self._vacated = False  # the store was closed in order to be removed
-        self._version, state = self._registry.version(), self._registry.read()
-        self._taken = Taken(open(home / state.folder), state)
+        self._version: object = None
+        self._taken: Taken | None = None
 
-    def connect(self) -> None:
-        self._taken.account.connect(self._remote(self._taken.state))
+    def connect(self, *, allow_closed: bool) -> None:
+        with self._switching:
+            self._follow_if_possible() if allow_closed else self._follow_registry(ask=True)
 
     def taken(self) -> Taken:
         self._check_open()
-        # Another process may have signed in or out. Not blocking, since a switch that is under
-        # way waits for the threads on which subscribers call back into here.
-        stale = self._vacated or self._registry.version() != self._version
-        if stale and self._switching.acquire(blocking=False):
+        taken = self._taken
+        # Another process may have signed in or out. Not blocking while a store is open, since a
+        # switch that is under way waits for the threads on which subscribers call back into here.
+        stale = taken is None or self._registry.version() != self._version
+        if stale and self._switching.acquire(blocking=taken is None):
             try:
-                self._follow_registry()
+                self._check_open()
+                return self._follow_registry(ask=True)
             finally:
                 self._switching.release()
-        return self._taken
+        assert taken is not None
+        return taken
+
+    def glance(self) -> tuple[str | None, bytes | None, bool]:
+        """Whose store is in use, its salt if it is locked, and whether it is open. Asks nothing."""
+        with self.steady():
+            if self._taken is None or self._registry.version() != self._version:
+                self._follow_if_possible()
+            state = self._registry.read()
+            return _owner(state), seals.salt_of(self._file(state.folder)), bool(self._taken)
+
+    def open_store(self, passphrase: str) -> StoreKey | None:
+        """Checks the passphrase even if the store is open."""
+        with self._changing():
+            state = self._registry.read()
+            return self._keys.key_of(self._file(state.folder), _owner(state), passphrase)
+
+    def close_store(self) -> None:
+        with self.steady():
+            if not self.glance()[1]:
+                raise InvalidInput(
+                    "This store has no passphrase, so anyone could open it again. Lock it first."
+                )
+            self._vacate()
+            self._keys.forget()
+        self._events.tell(SeatChanged())
+
+    def rekey(self, new: StoreKey | None) -> None:
+        with self.steady():
+            account, state = self.taken()
+            self._keys.hold(new)
+            try:
+                self._vacate()
+                rekeying.rekey(self._home, self._registry, state.folder, account.store.db.key, new)
+            finally:
+                self._follow_if_possible()
+
+    @contextmanager
+    def steady(self) -> Iterator[None]:
+        """No other thread changes the account meanwhile."""
+        with self._switching:
+            self._check_open()
+            yield
 
     def reach(self) -> Remote | None:
         """The server at its present address, for a call that is about to be made."""
-        remote = self._remote(self.taken().state)
+        remote = self._remote(self.taken())
         if remote and remote.seek and remote.seek():
-            return self._remote(self.taken().state)
+            return self._remote(self.taken())
         return remote
 
-    def token_source(self, state: SignIns) -> Callable[[], str] | None:
+    def token_source(self, taken: Taken) -> Callable[[], str] | None:
         """None while signed out."""
+        state, key = taken.state, taken.account.store.db.key
         if not state.signed_in:
             return None
         if source := self._token_sources.get(state.folder):
             return source
-        token = state.token_place and tokens.fetch(self._home, state.token_place)
+        token = state.token_place and tokens.fetch(self._home, state.token_place, key)
         return (lambda: token) if token else None
+
+    def sign_ins(self) -> SignIns:
+        """Needs no open store."""
+        self._check_open()
+        return self._registry.read()
 
     def known(self) -> list[AccountInfo]:
         """Opens no store, so that it still answers when one is damaged."""
-        self._check_open()
-        state = self._registry.read()
+        state = self.sign_ins()
         return [self._info(state, each) for each in state.bindings]
 
     def sign_in(
@@ -134,42 +197,45 @@ class Seat:
         with self._changing():
             self._token_sources.pop(self._registry.sign_out().folder, None)
 
-    def switch(self, name: str, url: str | None) -> AccountInfo:
+    def switch(self, name: str, url: str | None, passphrase: str | None = None) -> AccountInfo:
         with self._changing():
+            folder = self._registry.read().named(name, url).folder
+            self._keys.key_of(self._file(folder), name, passphrase)  # before anything is touched
             state = self._registry.switch(name, url, self._token_sources, self._open_ahead)
         return self._info(state, state.named(name, url))
 
     def remove(self, name: str, url: str | None, *, force: bool) -> None:
         def erase(binding: Binding) -> None:
             folder = self._home / binding.folder
+            key = partial(self._keys.key_of, self._file(binding.folder), name)
             if not force:
-                removal.check_sent(folder, name)
-            if folder == self._taken.account.folder:
+                removal.check_sent(folder, name, key)
+            if self._taken and folder == self._taken.account.folder:
                 self._vacate()
             removal.check_unused(folder, name)
             if not force:  # whoever had it open may have written until just now
-                removal.check_sent(folder, name)
+                removal.check_sent(folder, name, key)
             removal.erase(self._home, binding.folder)
             self._token_sources.pop(binding.folder, None)
 
-        with self._switching:
-            self._check_open()
+        with self.steady():
             try:
                 self._registry.remove(name, url, erase)
             finally:
-                self.taken()
+                self._follow_if_possible()
 
     def close(self) -> None:
         with self._switching:
             was_closed, self._closed = self._closed, True
-        if not was_closed:
+        if self._taken and not was_closed:
             self._taken.account.close()
 
     def _vacate(self) -> None:
         try:
-            self._taken.account.close()
+            if self._taken:
+                self._taken.account.close()
         finally:
-            self._vacated = True
+            self._taken = None
 
     def _check_open(self) -> None:
         if self._closed:
@@ -196,40 +262,70 @@ class Seat:
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        with self._switching:
-            self._check_open()
+        with self.steady():
             try:
                 yield
-                self._follow_registry()
+                self._follow_if_possible()
             finally:
+                self._keys.keep_only(self._taken.account.store.db.key if self._taken else None)
                 while self._opened:
                     self._opened.popitem()[1].close()
 
-    def _open_ahead(self, folder: str) -> None:
+    def _file(self, folder: str) -> Path:
+        return self._home / folder / rekeying.DATABASE
+
+    def _open_ahead(self, folder: str) -> StoreKey | None:
         """So that a store which cannot be opened leaves the sign-in as it was."""
-        if self._home / folder != self._taken.account.folder:
-            self._opened[folder] = self._open(self._home / folder)
+        owners = (each.account for each in self._registry.read().bindings if each.folder == folder)
+        key = self._keys.key_of(self._file(folder), next(owners, None))
+        if not (self._taken and self._taken.state.folder == folder):
+            self._opened[folder] = self._open(self._home / folder, key)
+        return key
 
-    def _follow_registry(self) -> None:
-        """Nothing changes until the store is open, so a failure is met again by the next call."""
-        version, state = self._registry.version(), self._registry.read()
-        if not state.signed_in and state.folder == self._taken.state.folder:
-            self._token_sources.pop(state.folder, None)  # another process has signed out
-        former = account = self._taken.account
-        folder, remote = self._home / state.folder, self._remote(state)
-        if self._vacated or former.folder != folder:
-            ahead = self._opened.pop(state.folder, None)
-            account = ahead or self._open(folder)
-        self._taken, self._version, self._vacated = Taken(account, state), version, False
+    def _follow_if_possible(self) -> None:
         try:
-            account.connect(remote)
-        finally:
-            if account is not former:
-                former.close()
-        self._events.tell(SeatChanged())
+            self._follow_registry(ask=False)
+        except StoreLocked as error:
+            if isinstance(error, WrongPassphrase):
+                raise
 
-    def _remote(self, state: SignIns) -> Remote | None:
-        binding, source = state.binding, self.token_source(state)
+    def _follow_registry(self, *, ask: bool) -> Taken:
+        """Nothing changes until the store is open, so a failure is met again by the next call.
+
+        But a store whose account has left is closed, even if the next one's stays locked.
+        """
+        version, state, former = self._registry.version(), self._registry.read(), self._taken
+        if former and former.state.folder == state.folder:
+            account = former.account
+            if not state.signed_in:
+                self._token_sources.pop(state.folder, None)  # another process has signed out
+        else:
+            ahead = self._opened.pop(state.folder, None)
+            account = ahead or self._open_in_use(state, ask)
+            state = rekeying.settle(self._home, self._registry, state, account.store)
+        self._keys.keep_only(account.store.db.key)
+        self._taken, self._version = (taken := Taken(account, state)), version
+        try:
+            account.connect(self._remote(taken))
+        finally:
+            if former and account is not former.account:
+                former.account.close()
+        self._events.tell(SeatChanged())
+        return taken
+
+    def _open_in_use(self, state: SignIns, ask: bool) -> Account:
+        try:
+            key = self._keys.key_of(self._file(state.folder), _owner(state), ask=ask)
+        except StoreLocked:
+            self._keys.keep_only(None)
+            if self._taken:
+                self._vacate()
+                self._events.tell(SeatChanged())
+            raise
+        return self._open(self._home / state.folder, key)
+
+    def _remote(self, taken: Taken) -> Remote | None:
+        binding, source = taken.state.binding, self.token_source(taken)
         if not (binding and source) or binding.url == BY_STICK:
             return None
         pin = binding.certificate
@@ -258,6 +354,7 @@ class Seat:
             server=binding.url,
             in_use=in_use,
             signed_in=state.signed_in if in_use else has_token,
+            locked=bool(seals.salt_of(self._file(binding.folder))),
         )
 
 
@@ -270,13 +367,19 @@ class KnownAccounts:
     def list(self) -> builtins.list[AccountInfo]:
         return sorted(self._seat.known(), key=lambda each: (each.name, each.server))
 
-    def switch(self, name: str, *, server: str | None = None) -> AccountInfo:
+    def switch(
+        self, name: str, *, server: str | None = None, passphrase: str | None = None
+    ) -> AccountInfo:
         """Open its store, in every process. It syncs if it still has its token."""
-        return self._seat.switch(check_account(name), _url(server))
+        return self._seat.switch(check_account(name), _url(server), passphrase)
 
     def remove(self, name: str, *, server: str | None = None, force: bool = False) -> None:
         """Erase its store and token here. Without `force`, only if the server has all of it."""
         self._seat.remove(check_account(name), _url(server), force=force)
+
+
+def _owner(state: SignIns) -> str | None:
+    return state.binding.account if state.binding else None
 
 
 def _url(server: str | None) -> str | None:

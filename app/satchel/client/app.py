@@ -10,18 +10,21 @@ from typing import Self
 
 from satchel.base.accounts import check_account, check_server_url
 from satchel.base.events import Events
+from satchel.base.keys import StoreKey, check_passphrase
 from satchel.base.limits import check_name
 from satchel.base.places import home_dir
 from satchel.base.settings import load_config
 from satchel.chat.records import Change
 from satchel.chat.reply import Reply
 from satchel.chat.sessions import view
+from satchel.client import locking
 from satchel.client.account import Account
 from satchel.client.accounts import KnownAccounts, Seat, SeatChanged
 from satchel.client.chat import Chat
 from satchel.client.data import Data
 from satchel.client.finder import HubFinder, pin_for
 from satchel.client.hub import Hub, join
+from satchel.client.locking import LockStatus
 from satchel.client.models import Models
 from satchel.client.packs import Packs
 from satchel.client.progress import Progress
@@ -34,6 +37,8 @@ from satchel.memory.extension import SWITCH
 from satchel.prompt.material import Chunk, MaterialSource
 from satchel.routing.router import BackendDown, BackendsChanged
 from satchel.store import OutboxGrew
+from satchel.store.keyholder import Keyholder, Passphrase
+from satchel.transfer.reports import Finding
 from satchel.tutor.lesson import cited, lesson_fields
 from satchel_sync import SyncStatus
 
@@ -57,6 +62,10 @@ class Satchel:
 
     With `background=False` nothing happens unasked: no syncing, no answering of queued questions
     and no idle work. That suits a program that only looks and leaves.
+
+    A locked store needs its `passphrase`, or a function that gets an account's name and asks for
+    it. With `allow_closed`, Satchel starts without, and calls that need the store raise
+    `StoreLocked` until `open_store`.
     """
 
     def __init__(
@@ -65,6 +74,8 @@ class Satchel:
         *,
         background: bool = True,
         prompts: Mapping[str, str] | None = None,
+        passphrase: Passphrase | None = None,
+        allow_closed: bool = False,
     ) -> None:
         self.home = home_dir(home)
         self._config = load_config(self.home / "config.toml")
@@ -72,7 +83,8 @@ class Satchel:
         self._background = background
         self._materials: dict[str, MaterialSource] = {}
         self._events = Events()
-        self._seat = Seat(self.home, self._open, self._events)
+        self._keys = Keyholder(passphrase)
+        self._seat = Seat(self.home, self._open, self._events, self._keys)
 
         # Each service is looked up at each call, since another account may sign in meanwhile.
         now = self._current
@@ -96,8 +108,8 @@ class Satchel:
         self.hub = Hub(self.home, self._seat)
         self._finder = HubFinder(self._seat, self._events if background else Events())
 
+        self._seat.connect(allow_closed=allow_closed)
         atexit.register(self.close)
-        self._seat.connect()
 
     def session(
         self,
@@ -164,6 +176,38 @@ class Satchel:
         """Forget this account's token. Its store stays open, and keeps its outbox."""
         self._seat.sign_out()
 
+    def lock(
+        self, passphrase: str, *, current: str | None = None, remember: bool | None = None
+    ) -> LockStatus:
+        """Encrypt the store in use and its token or, given the `current` passphrase, change it.
+
+        `remember` has the keyring remember or forget it. A reply in progress is interrupted.
+        """
+        locking.lock(self._seat, passphrase, current, remember)
+        return self.lock_status()
+
+    def unlock(self, passphrase: str) -> LockStatus:
+        """Make the store in use plain again."""
+        locking.unlock(self._seat, passphrase)
+        return self.lock_status()
+
+    def lock_status(self) -> LockStatus:
+        return locking.status(self._seat, self.home)
+
+    def open_store(self, passphrase: str) -> None:
+        """Give the passphrase to a store that waits for it. It stays locked on disk."""
+        self._seat.open_store(check_passphrase(passphrase))
+
+    def close_store(self) -> None:
+        """Close a locked store and drop its key, so that only `open_store` opens it again here."""
+        self._seat.close_store()
+
+    def diagnose(self) -> list[Finding]:
+        """As `satchel.diagnose`, with the key of the store that is open."""
+        from satchel.transfer.doctor import examine
+
+        return examine(self.home, self._keys)
+
     def status(self) -> Status:
         """The state of sync and of the backends. Uses no network."""
         account, state = self._seat.taken()
@@ -223,9 +267,9 @@ class Satchel:
     def _current(self) -> Account:
         return self._seat.taken().account
 
-    def _open(self, folder: Path) -> Account:
+    def _open(self, folder: Path, key: StoreKey | None) -> Account:
         settings = (self._config, self._prompts, self._materials, self._events)
-        account = Account(folder, *settings, background=self._background)
+        account = Account(folder, *settings, background=self._background, key=key)
         account.store.events.subscribe(OutboxGrew, self._events.tell)
         account.router.events.subscribe(object, self._events.tell)
         return account

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from io import BufferedRandom
 from pathlib import Path
 from typing import Literal, TextIO
 
@@ -18,7 +19,7 @@ class Data:
 
     def import_(
         self,
-        *paths: str | os.PathLike[str],
+        *paths: str | os.PathLike[str] | BufferedRandom,
         progress: Callable[[str, int, int], None] | None = None,
     ) -> ImportReport:
         """Add what these files, ZIPs or folders hold and this store lacks. Removes nothing.
@@ -31,7 +32,8 @@ class Data:
         if not paths:
             raise InvalidInput("Name at least one file or folder to import.")
         store = self._store()
-        report = Importer(store, progress).run([as_path(each) for each in paths])
+        given = [each if isinstance(each, BufferedRandom) else as_path(each) for each in paths]
+        report = Importer(store, progress).run(given)
         store.lull()
         return report
 
@@ -55,7 +57,10 @@ class Data:
         return report
 
     def backup(self, path: str | os.PathLike[str]) -> Path:
-        """Copy the store in use to one file, while any process goes on writing to it."""
+        """Copy the store in use to one file, while any process goes on writing to it.
+
+        The copy of a locked store opens with the passphrase that it has now.
+        """
         from satchel.transfer import exporter
 
         db, target = self._store().db, as_path(path)

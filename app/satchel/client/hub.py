@@ -26,7 +26,8 @@ from satchel_sync import Identity, Remote
 if TYPE_CHECKING:
     from segno import QRCode
 
-    from satchel.client.accounts import Seat
+    from satchel.base.places import device_name
+from satchel.client.accounts import Seat
 
 JOIN_ATTEMPTS = 3
 
@@ -114,7 +115,8 @@ def join(home: Path, seat: Seat, typed: str, url: str | None, *, moved: bool) ->
     hub = invited_to(home, code, None if url is None else check_hub_url(url))
     # Kept until the sign-in is saved, so that neither a lost answer nor a crash spends the code.
     kept = home / f"join-{code.digest()[:16]}"
-    device = seat.taken().account.store.device or ""
+    is_closed = not seat.glance()[2]  # the last learner's store need not open for a new one
+    device = device_name(home) if is_closed else seat.taken().account.store.device or ""
     request = wire.JoinRequest(code=code.text, claim=_claim(kept), device=device)
     remote = Remote(hub.url, "", lambda: "", certificate=hub.certificate)
     try:

@@ -60,8 +60,8 @@ def unpack(seat: Seat, path: Path, code: str | None, progress: Progress | None) 
 
 
 def _signed_in(seat: Seat) -> tuple[Account, str, bytes]:
-    account, state = seat.taken()
-    if not (state.binding and (source := seat.token_source(state))):
+    account, state = taken = seat.taken()
+    if not (state.binding and (source := seat.token_source(taken))):
         raise SignInError(
             "Packs need an account, and this device is signed out. Open a kit from "
             "`satchel server kit` first, or sign in."
@@ -101,14 +101,14 @@ def _sign_in(seat: Seat, label: kits.KitLabel) -> None:
     """Keep what this device has learnt since the kit was made: a later token, or address."""
     identity = Identity(label.account, label.server_id)
     url, certificate = (label.hub.url, label.hub.certificate) if label.hub else (BY_STICK, None)
-    before = seat.taken().state.bindings
+    before = seat.sign_ins().bindings
     known = next((each for each in before if each.identity == identity), None)
     seen = next((each for each in before if each.has_seen(label.token)), None)
     if seen and seen.identity != identity:
         raise BadPack("A later kit or sign-in has replaced it on this device. Use the later one.")
     if seen and seen.token_place:
         seat.switch(seen.account, seen.url)
-        if seat.token_source(seat.taken().state):
+        if seat.token_source(seat.taken()):
             return
     if known and known.url != BY_STICK and certificate in (None, known.certificate):
         url, certificate = known.url, known.certificate

@@ -21,6 +21,7 @@ _STEPS = {  # after purging, which every mode does
     "optimize-vectors": {"embed", "graph"},
     "full": {"reindex", "embed", "graph", "rewrite"},
 }
+GRAPHS_FOLDER = "memory-graphs"
 MODES = tuple(_STEPS)
 _SCOPES_AT_ONCE = 20_000  # under SQLite's limit on the variables of a statement
 _MODE = Rule[str](Literal[MODES], f"{{what}} must be one of {', '.join(MODES)}.")
@@ -30,14 +31,14 @@ class Bank:
     def __init__(self, store: Store, indexer: Indexer, embedder: Embedder | None) -> None:
         self.store = store
         self._file = store.db.path
-        self._graphs = self._file.parent / "cache" / "memory-graphs"
+        self._graphs = self._file.parent / "cache" / GRAPHS_FOLDER
         self._indexer = indexer
-        self.searcher = Searcher(embedder, self._graphs)
+        self.searcher = Searcher(embedder, self._graphs, store.db.key)
         store.events.subscribe(Erasure, self._on_erasure)
 
     def checkpoint(self) -> int:
         self._finish_purge()
-        return generations.publish(self._file)
+        return generations.publish(self._file, self.store.db.key)
 
     def maintain(self, db: str, mode: str) -> Maintained:
         steps, before, purged, reindexed = _STEPS[_MODE("mode", mode)], self._size(), 0, 0
@@ -70,8 +71,7 @@ class Bank:
 
     def _drop_copies(self) -> None:
         shutil.rmtree(self._graphs, ignore_errors=True)
-        if generations.published(generations.folder_of(self._file)):
-            generations.publish(self._file, purging=True)
+        generations.renew(self._file, self.store.db.key)
 
     def _extend_graph(self, db: str) -> int:
         with self.store.read() as conn:

@@ -1,6 +1,5 @@
 """Numbered, immutable copies of the memory tables, for readers that must not see writes."""
 
-import sqlite3
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,13 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import Connection, Engine
 
+from satchel.base.databases import bare_engine, driver_errors
 from satchel.base.errors import NotFound, StoreError
+from satchel.base.keys import StoreKey
 from satchel.memory import queries
 from satchel.memory.reader import Reader
 from satchel.search import Searcher
+from satchel.store.connections import cause_of
 
 KEPT = 2  # besides those in use; the second is for a reader that is about to pin it
 
@@ -36,7 +37,7 @@ def _pin(file: Path) -> FileLock:
     return lock
 
 
-def publish(store_file: Path, *, purging: bool = False) -> int:
+def publish(store_file: Path, key: StoreKey | None, *, purging: bool = False) -> int:
     """Write the next generation, and delete old ones. Returns its number."""
     folder = folder_of(store_file)
     try:
@@ -44,20 +45,31 @@ def publish(store_file: Path, *, purging: bool = False) -> int:
         with FileLock(folder / "lock"):
             older = published(folder)
             number = max(older, default=0) + 1
-            _write(folder / f"{number:06}.db", store_file)
+            _write(folder / f"{number:06}.db", store_file, key)
             _delete(folder, list(older.values()), purging)
-    except (OSError, sqlite3.Error, DBAPIError) as error:
-        cause = error.orig if isinstance(error, DBAPIError) else error
+    except driver_errors(OSError) as error:
+        cause = cause_of(error)
         raise StoreError(f"Cannot write to {folder}: {cause}. Check its free space.") from error
     return number
 
 
-def _write(file: Path, store_file: Path) -> None:
+def blank(store_file: Path) -> None:
+    """Empty them all, ahead of a change of key. The newest keeps its name, for `renew`."""
+    folder = folder_of(store_file)
+    newest = list(published(folder).values())[-1:]
+    for file in [*folder.glob("*.db"), *folder.glob("*.partial")]:
+        file.write_bytes(b"") if file in newest else file.unlink()
+
+
+def renew(store_file: Path, key: StoreKey | None) -> None:
+    if published(folder_of(store_file)):
+        publish(store_file, key, purging=True)
+
+
+def _write(file: Path, store_file: Path, key: StoreKey | None) -> None:
     partial = file.with_name("next.partial")
     partial.unlink(missing_ok=True)
-    url = URL.create("sqlite", database=str(partial))
-    engine = create_engine(url, poolclass=NullPool, connect_args={"isolation_level": None})
-    with engine.connect() as conn:
+    with bare_engine(partial, key).connect() as conn:  # what it attaches has the same key
         queries.copy_from(conn, store_file)
     partial.replace(file)
 
@@ -120,10 +132,8 @@ class Snapshot(Reader):
 
     def _open(self, number: int, file: Path) -> _Pinned:
         uri = f"{file.resolve().as_uri()}?mode=ro&immutable=1"
-        engine = create_engine(
-            "sqlite://", poolclass=NullPool, creator=lambda: sqlite3.connect(uri, uri=True)
-        )
-        searcher = Searcher(self._like.embedder, self._like.graphs)
+        engine = bare_engine(uri, self._like.key, uri=True)
+        searcher = Searcher(self._like.embedder, self._like.graphs, self._like.key)
         with _translated(file):
             return _Pinned(number, file, _pin(file), engine, searcher)
 
@@ -143,8 +153,8 @@ class Snapshot(Reader):
 def _translated(file: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, sqlite3.Error, DBAPIError) as error:
-        cause = error.orig if isinstance(error, DBAPIError) else error
+    except driver_errors(OSError) as error:
+        cause = cause_of(error)
         raise StoreError(
             f"Cannot read {file}: {cause}. Publish another with: satchel memory checkpoint"
         ) from error

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from satchel.base.errors import BackendError, BackendErrorCode
+from satchel.base.keys import StoreKey
 from satchel.base.places import models_dir
 from satchel.base.settings import PROXY, Config, LlamaSettings
 from satchel_models import errors
@@ -24,13 +25,17 @@ _CODES: dict[type[errors.ModelError], BackendErrorCode] = {
 }
 
 
-def configured_backends(config: Config, cache_dir: Path) -> dict[str, Backend]:
+def configured_backends(
+    config: Config, cache_dir: Path, key: StoreKey | None = None
+) -> dict[str, Backend]:
     """The backends of `config.order`, in that order. The proxy comes with a sign-in instead."""
     names = (name for name in config.order if name != PROXY)
-    return {name: configured_backend(config, name, cache_dir) for name in names}
+    return {name: configured_backend(config, name, cache_dir, key) for name in names}
 
 
-def configured_backend(config: Config, name: str, cache_dir: Path) -> Backend:
+def configured_backend(
+    config: Config, name: str, cache_dir: Path, key: StoreKey | None = None
+) -> Backend:
     settings = config.backend(name)
     if isinstance(settings, LlamaSettings):
         from satchel_models.files import ModelFiles
@@ -45,6 +50,7 @@ def configured_backend(config: Config, name: str, cache_dir: Path) -> Backend:
             thinking=settings.thinking,
             cache_dir=cache_dir / KV_FOLDER,
             cache_bytes=settings.cache_megabytes << 20,
+            cache_key=key.subkey("kv") if key else None,
             learned_dir=cache_dir / LEARNED_FOLDER,
             standby=settings.standby,
             first_token_seconds=settings.first_token_seconds,

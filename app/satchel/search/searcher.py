@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
+from satchel.base.keys import StoreKey
 from satchel.base.limits import check_text, whole_number
 from satchel.search import analysis, queries, ranking
 from satchel.search.compounds import Compounds
@@ -58,9 +59,12 @@ class Searcher:
     Any query is plain text. With `graphs`, a collection may have an HNSW graph in that folder.
     """
 
-    def __init__(self, embedder: Embedder | None, graphs: Path | None = None) -> None:
+    def __init__(
+        self, embedder: Embedder | None, graphs: Path | None = None, key: StoreKey | None = None
+    ) -> None:
         self.embedder = embedder
         self.graphs = graphs
+        self.key = key  # of a locked store, which seals the graphs
         self._postings: dict[str, Postings] = {}
         self._compounds: dict[str, Compounds] = {}
         self._vectors: dict[str, Vectors] = {}
@@ -149,7 +153,8 @@ class Searcher:
         from satchel.search.vectors import Vectors
 
         name = f"{collection.partition(':')[2]}.{queries.tag(self.embedder.name)}.usearch"
-        vectors = Vectors(collection, self.embedder.name, self.graphs and self.graphs / name)
+        file = self.graphs and self.graphs / name
+        vectors = Vectors(collection, self.embedder.name, file, self.key)
         vectors.refresh(conn)
         return vectors
 

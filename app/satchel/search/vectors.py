@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
+from satchel.base.keys import StoreKey
 from satchel.search import queries
 
 if TYPE_CHECKING:  # usearch loads only for a collection that is large enough to need it
@@ -31,10 +32,17 @@ def pack(vector: NDArray[np.float32]) -> bytes:
 class Vectors:
     """One thread at a time, which calls `refresh` in its transaction first."""
 
-    def __init__(self, collection: str, model: str, graph_file: Path | None = None) -> None:
+    def __init__(
+        self,
+        collection: str,
+        model: str,
+        graph_file: Path | None = None,
+        key: StoreKey | None = None,
+    ) -> None:
         self.rows: dict[str, int] = {}
         self._which = (collection, model)
         self._file = graph_file
+        self._key = key
         self._keys: list[str] = []
         self._numbers: dict[int, int] = {}  # from the store's number to the row here
         self._packed = bytearray()
@@ -56,8 +64,8 @@ class Vectors:
             self._packed += vector
         if version != self._version:
             self._version, self._graph, self.in_graph = version, None, 0
-            if saved:
-                self._load_graph()
+            if saved and self._file:
+                self._load_graph(self._file)
 
     def similar(self, query: bytes, wanted: Iterable[str], n: int) -> tuple[dict[str, float], bool]:
         """The cosines of `wanted` and of the `n` nearest, and whether a larger `n` finds more."""
@@ -100,7 +108,10 @@ class Vectors:
         graph.add(np.array(list(self._numbers)[self.in_graph :]), matrix[self.in_graph :])
         self._file.parent.mkdir(parents=True, exist_ok=True)
         partial = self._file.with_name(f"{uuid.uuid4().hex}.partial")
-        graph.save(str(partial))
+        if self._key:
+            partial.write_bytes(self._key.seal("graph", bytes(graph.save() or b"")))
+        else:
+            graph.save(str(partial))
         partial.replace(self._file)
         return added
 
@@ -115,12 +126,13 @@ class Vectors:
         cosines = products / (norms * np.sqrt(float(vector @ vector)))
         return dict(zip(held, cosines.tolist(), strict=True))
 
-    def _load_graph(self) -> None:
+    def _load_graph(self, file: Path) -> None:
         from satchel.search.hnsw import Index
 
         try:
-            graph = Index.restore(str(self._file))
-        except (RuntimeError, ValueError):  # it is a cache, and the scan answers without it
+            saved = self._key.unseal("graph", file.read_bytes()) if self._key else str(file)
+            graph = Index.restore(saved)
+        except (OSError, RuntimeError, ValueError):  # a cache: the scan answers without it
             return
         if graph and self._keys and graph.ndim == self._matrix().shape[1]:
             graph.expansion_search = EXPANSION_SEARCH  # type: ignore[misc]  # it has a setter

@@ -10,10 +10,22 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random
 
-from satchel.base.databases import check_current, migrate, sqlite_engine, sqlite_onlooker
+from satchel.base.databases import (
+    check_current,
+    driver_errors,
+    migrate,
+    sqlite_engine,
+    sqlite_onlooker,
+)
+from satchel.base.keys import StoreKey
 
 _ONLOOKER_SECONDS = 1.0  # time for any read but an export to end
-_NO_ROOM = (sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_FULL)
+_NO_ROOM = (
+    sqlite3.SQLITE_IOERR_SHMSIZE,
+    sqlite3.SQLITE_IOERR_SHMOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,  # SQLCipher's driver gives no extended codes
+)
 
 
 class Connections:
@@ -23,10 +35,11 @@ class Connections:
     write. So no ordinary connection is made while there is one.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._engine = sqlite_engine(path)
+    def __init__(self, path: Path, key: StoreKey | None) -> None:
+        self.closed = False
+        self._engine = sqlite_engine(path, key)
         self._readers = self._engine.execution_options(read_only=True)
-        self._onlooker = sqlite_onlooker(path)
+        self._onlooker = sqlite_onlooker(path, key)
         self._onlookers = 0
         self._counted = threading.Condition()  # guards `_onlookers`
         self._connecting = threading.Lock()
@@ -35,7 +48,7 @@ class Connections:
     def migrate(self, migrations: Path) -> None:
         try:
             migrate(self._engine, migrations)
-        except (DBAPIError, sqlite3.Error) as error:
+        except driver_errors() as error:
             if code_of(error) not in _NO_ROOM:
                 raise
             with self.reader() as conn:
@@ -52,7 +65,11 @@ class Connections:
         assert conn is not None
         try:
             with conn:
-                yield conn
+                try:
+                    yield conn
+                finally:
+                    if self.closed:  # or its pool would hold the file until it is collected
+                        conn.invalidate()
         finally:
             if looks_on:
                 self._count_onlookers(-1)
@@ -76,6 +93,10 @@ class Connections:
         self.drop_writer()
         self._engine.dispose()
 
+    def close(self) -> None:
+        self.closed = True
+        self.reset()
+
     def _count_onlookers(self, change: int) -> None:
         with self._counted:
             self._onlookers += change
@@ -84,7 +105,7 @@ class Connections:
     def _ordinary_reader(self) -> Connection | None:
         try:
             return self._readers.connect()
-        except (DBAPIError, sqlite3.Error) as error:
+        except driver_errors() as error:
             if code_of(error) not in _NO_ROOM:
                 raise
             return None
@@ -92,7 +113,7 @@ class Connections:
     def _look_on(self) -> Connection:
         """It fails for the instant in which another process tries to make the index."""
         patiently = Retrying(
-            retry=retry_if_exception_type((DBAPIError, sqlite3.Error)),
+            retry=retry_if_exception_type(driver_errors()),
             stop=stop_after_attempt(5),
             wait=wait_random(0, 0.05),
             reraise=True,

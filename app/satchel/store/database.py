@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
 
-from satchel.base.databases import BUSY_SECONDS
+from satchel.base.databases import BUSY_SECONDS, driver_errors
 from satchel.base.errors import StoreError
+from satchel.base.keys import StoreKey
+from satchel.store import seals
 from satchel.store.connections import Connections, cause_of, code_of
 from satchel.store.locks import CLOSED, WriteLock
 from satchel.store.queries import driver_of, run
@@ -21,7 +22,6 @@ QUICK_REBUILD_BYTES = 32 << 20  # a larger store is rebuilt once, on closing, no
 REBUILD, SCRUB = 1, 2
 
 _STEPS_BETWEEN_LOOKS = 200  # of SQLite's machine, after which a rebuild looks for a writer
-_FAILURES = (DBAPIError, sqlite3.Error, OSError)
 _FIXES = {
     sqlite3.SQLITE_FULL: "Free some disk space; what was stored before is safe.",
     sqlite3.SQLITE_IOERR: "Check that the disk is working and has space.",
@@ -34,17 +34,21 @@ _FIXES = {
 class Database:
     """Any number of readers, and one writer at a time across threads and processes."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, key: StoreKey | None = None) -> None:
         self.path = path
+        self.key = key  # which also seals the files that are made from this one
         self.closed = False
-        self._connections = Connections(path)
+        self._connections = Connections(path, key)
         self._lock = WriteLock(path)
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._connections.migrate(MIGRATIONS)
+            with seals.gate(path):
+                seals.begin_use(self, path, key)
+                self._connections.migrate(MIGRATIONS)
         except BaseException as error:
             self._connections.reset()
-            if isinstance(error, _FAILURES):
+            seals.end_use(self)
+            if isinstance(error, driver_errors(OSError)):
                 raise self._translate(error) from error
             raise
 
@@ -56,7 +60,7 @@ class Database:
         try:
             with self._connections.reader() as connection:
                 yield connection
-        except (DBAPIError, sqlite3.Error) as error:
+        except driver_errors() as error:
             raise self._translate(error) from error
 
     @contextmanager
@@ -66,11 +70,11 @@ class Database:
             yield writer
 
     def copy_to(self, empty_file: Path) -> None:
-        """Write one snapshot, with no trace of what was deleted. Writers are not held up."""
+        """Write one snapshot, under the same key and without what was deleted. Writers go on."""
         with self.read() as conn:
             try:
                 driver_of(conn).execute("VACUUM INTO ?", (str(empty_file),))
-            except sqlite3.Error as error:
+            except driver_errors() as error:
                 raise self._translate(error, f"copy the store {self.path}") from error
 
     def check(self) -> None:
@@ -105,7 +109,8 @@ class Database:
     def close(self) -> None:
         self.closed = True
         self._lock.close()
-        self._connections.reset()
+        self._connections.close()
+        seals.end_use(self)
 
     def _rebuild(self, driver: sqlite3.Connection) -> bool:
         (pages,) = driver.execute("PRAGMA wal_autocheckpoint").fetchone()
@@ -117,7 +122,7 @@ class Database:
             finally:
                 driver.set_progress_handler(None, 0)
             _set_due(driver, SCRUB)
-        except sqlite3.OperationalError as error:
+        except driver_errors() as error:
             if code_of(error) != sqlite3.SQLITE_INTERRUPT:
                 _empty_wal(driver)  # or half a copy would keep the last of the disk
                 raise
@@ -135,7 +140,7 @@ class Database:
                 except BaseException as error:
                     self._recover(error)
                     raise
-        except _FAILURES as error:
+        except driver_errors(OSError) as error:
             raise self._translate(error) from error
 
     def _recover(self, error: BaseException) -> None:
@@ -188,4 +193,4 @@ def _empty_wal(driver: sqlite3.Connection) -> bool:
 def _bytes_in_use(driver: sqlite3.Connection) -> int:
     pragmas = ("page_count", "freelist_count", "page_size")
     pages, free, size = (driver.execute(f"PRAGMA {each}").fetchone()[0] for each in pragmas)
-    return int((pages - free) * size)
+    return int(pages - free) * int(size)  # SQLCipher gives the size as text

@@ -3,7 +3,8 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from sqlalchemy import Connection, Select, func, insert, update
 from sqlmodel import Session, col, select
@@ -73,11 +74,23 @@ def mark_erasures_done(conn: Connection, numbers: Sequence[int]) -> None:
     )
 
 
+def export(source: sqlite3.Connection, empty_file: Path, key: str) -> None:
+    """Copy a whole database through SQLCipher. An empty key makes a plain one."""
+    source.execute("ATTACH ? AS copy KEY ?", (str(empty_file), key))
+    source.execute("PRAGMA copy.journal_mode = OFF")
+    source.execute("SELECT sqlcipher_export('copy')")
+    source.execute("DETACH copy")
+
+
+def first_own_op(driver: sqlite3.Connection) -> object:
+    """Random, and the same in a store and its backups. None while nothing has been written."""
+    query = "SELECT id, scope FROM sync_ops WHERE stream IN ('own', '') AND scope != ''"
+    return driver.execute(f"{query} ORDER BY position LIMIT 1").fetchone()
+
+
 def driver_of(conn: Connection) -> sqlite3.Connection:
     """It begins no transaction, for the statements that cannot run in one."""
-    driver = conn.connection.driver_connection
-    assert isinstance(driver, sqlite3.Connection)
-    return driver
+    return cast(sqlite3.Connection, conn.connection.driver_connection)
 
 
 def _driver(conn: Connection) -> sqlite3.Connection:

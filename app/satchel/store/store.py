@@ -12,6 +12,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from satchel.base.events import Events
+from satchel.base.keys import StoreKey
 from satchel.store import queries
 from satchel.store.database import Database, note_rebuild, note_scrub
 from satchel.store.erasures import Erasures
@@ -125,8 +126,10 @@ class Store:
     device: str | None = None  # the name that this device puts on what it writes
     recorded = 0  # how many ops have been recorded through this object
 
-    def __init__(self, path: Path, appliers: Sequence[Applier]) -> None:
-        self.db = Database(path)
+    def __init__(
+        self, path: Path, appliers: Sequence[Applier], key: StoreKey | None = None
+    ) -> None:
+        self.db = Database(path, key)
         self.read = self.db.read
         chores = (each.chore for each in appliers if each.chore)
         self._housekeeper = Housekeeper(

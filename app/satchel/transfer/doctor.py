@@ -13,11 +13,13 @@ from pathlib import Path
 import satchel_sync
 from satchel.base import tokens
 from satchel.base.accounts import BY_STICK, Registry, SignIns
-from satchel.base.errors import SatchelError
+from satchel.base.errors import SatchelError, StoreLocked
+from satchel.base.keys import StoreKey
 from satchel.base.places import home_dir, models_dir
 from satchel.base.settings import PROXY, Config, LlamaSettings, load_config
 from satchel.routing.backends import configured_backend
 from satchel.store import Store
+from satchel.store.keyholder import Keyholder, Passphrase
 from satchel.transfer.reports import Check, Finding
 from satchel_models.errors import ModelError
 from satchel_models.files import ModelFiles
@@ -25,19 +27,42 @@ from satchel_models.files import ModelFiles
 LOW_DISK_BYTES = 200 << 20
 
 _SIGN_IN = "Run: satchel login {url}"
+_SERVER_IS_PLAIN = Finding(
+    "store",
+    "warning",
+    "The lock does not cover server.db, where all that is synced to this home can be read.",
+    "Keep this computer from learners, and encrypt its disk.",
+)
+_TOKEN_IS_LOCKED = Finding(
+    "server", "warning", "Not checked, since the token is locked.", "Give the passphrase."
+)
 
 
-def diagnose(home: str | os.PathLike[str] | None = None) -> list[Finding]:
+def diagnose(
+    home: str | os.PathLike[str] | None = None, *, passphrase: Passphrase | None = None
+) -> list[Finding]:
     """Check the config, store, models, backends and server. Spends no tokens and syncs nothing."""
-    folder = home_dir(home)
+    return examine(home_dir(home), Keyholder(passphrase))
+
+
+def examine(folder: Path, keys: Keyholder) -> list[Finding]:
     config, findings = _check_config(folder)
     try:
         state = Registry(folder).read()
     except SatchelError as error:
         state = SignIns()
         findings.append(_failure("store", error))
-    findings += _check_store(folder / state.folder)
-    token = tokens.fetch(folder, state.token_place) if state.token_place else None
+    key, is_closed = None, False
+    try:
+        owner = state.binding.account if state.binding else None
+        key = keys.key_of(folder / state.folder / "satchel.db", owner)
+        findings += _check_store(folder / state.folder, key)
+    except SatchelError as error:
+        is_closed, found = True, _failure("store", error)
+        findings.append(replace(found, status="warning") if type(error) is StoreLocked else found)
+    if key and (folder / "server.db").exists():
+        findings.append(_SERVER_IS_PLAIN)
+    token = tokens.fetch(folder, state.token_place, key) if state.token_place else None
     if config is None:
         unchecked = "Not checked, since the config cannot be read."
         for check in ("models", "backends"):
@@ -45,7 +70,8 @@ def diagnose(home: str | os.PathLike[str] | None = None) -> list[Finding]:
     else:
         findings += _check_models(config)
         findings += _check_backends(config, folder / state.folder, state, token)
-    return [*findings, _check_server(state, token)]
+    unread = is_closed and state.token_place
+    return [*findings, _TOKEN_IS_LOCKED if unread else _check_server(state, token)]
 
 
 def _check_config(home: Path) -> tuple[Config | None, list[Finding]]:
@@ -62,7 +88,7 @@ def _check_config(home: Path) -> tuple[Config | None, list[Finding]]:
     return config, [Finding("config", "ok", f"There is no {path}, so the defaults apply.")]
 
 
-def _check_store(folder: Path) -> Iterator[Finding]:
+def _check_store(folder: Path, key: StoreKey | None) -> Iterator[Finding]:
     path = folder / "satchel.db"
     nearest = next(each for each in (folder, *folder.parents) if os.path.exists(each))  # noqa: PTH110
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
@@ -75,7 +101,7 @@ def _check_store(folder: Path) -> Iterator[Finding]:
         yield Finding("store", "ok", f"There is no {path} yet; the first command makes it.")
         return
     try:
-        with closing(Store(path, appliers=[])) as store:
+        with closing(Store(path, [], key)) as store:
             store.db.check()
             syncer = satchel_sync.Syncer(store.replica, folder / "sync.lock")
             with closing(syncer):
@@ -84,7 +110,10 @@ def _check_store(folder: Path) -> Iterator[Finding]:
         yield _failure("store", error)
         return
     size = f"{path.stat().st_size / 1e6:,.1f} MB"
-    yield Finding("store", "ok", f"{path} is sound: {size}, {outbox.pending:,} ops not yet synced.")
+    sound = "sound and locked" if key else "sound"
+    yield Finding(
+        "store", "ok", f"{path} is {sound}: {size}, {outbox.pending:,} ops not yet synced."
+    )
     if outbox.parked:
         fix = "See why with `satchel outbox list`, then run: satchel outbox retry"
         yield Finding("store", "warning", f"The server rejected {outbox.parked:,} ops.", fix)

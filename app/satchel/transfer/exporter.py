@@ -17,7 +17,8 @@ from satchel.transfer import markdown, native
 from satchel.transfer.reports import ExportReport
 
 _HOME_FILE = re.compile(
-    r"(satchel|server)\.db(-\w+|\..*lock)?|accounts\.json|config\.toml|token(-[0-9a-f]{16})?"
+    r"(satchel|server)\.db(-\w+|\..*lock)?|accounts\.json|config\.toml"
+    r"|token(-[0-9a-f]{16}|-[0-9a-f]{32}\.sealed)?"
 )
 
 

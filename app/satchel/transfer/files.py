@@ -1,5 +1,6 @@
 """The files that a path stands for: itself, or the JSON in a folder or a ZIP."""
 
+import io
 import lzma
 import os
 import re
@@ -14,6 +15,7 @@ from typing import IO, Any
 
 from satchel.base.errors import InvalidInput
 from satchel.base.json_records import BrokenJson, JsonRecord, JsonRecords
+from satchel.base.keys import MARK
 from satchel.base.text import decode_stream
 
 CHUNK_BYTES = 1 << 20
@@ -25,6 +27,7 @@ _UNWANTED = re.compile(r"(^|/)(\.[^/]|__MACOSX/|file[-_][A-Za-z0-9]{16})")
 _NOT_JSON = {
     b"SQLite format 3": "It is a backup or a store. To restore it, copy it into an empty home "
     "as satchel.db.",
+    MARK: "It is a locked backup. To restore it, copy it into an empty home as satchel.db.",
     b"\x1f\x8b": "It is compressed with gzip. Unpack it first.",
 }
 
@@ -58,6 +61,10 @@ class Unreadable:
     reason: str
 
 
+def name_of(path: Path | io.BufferedRandom) -> str:
+    return str(path if isinstance(path, Path) else path.name)
+
+
 def check_exists(path: Path) -> None:
     try:
         path.stat()
@@ -65,8 +72,13 @@ def check_exists(path: Path) -> None:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def within(path: Path) -> Iterator[File | Unreadable]:
+def within(path: Path | io.BufferedRandom) -> Iterator[File | Unreadable]:
     """In order of name. Each file is open until the next is asked for."""
+    if not isinstance(path, Path):
+        size = path.seek(0, io.SEEK_END)
+        path.seek(0)
+        yield from _unpack(name_of(path), size, lambda: path, depth=0)
+        return
     for each in _walk(path) if path.is_dir() else [path]:
         size = each.stat().st_size if each.is_file() else 0
         yield from _unpack(str(each), size, partial(_open, each), depth=0)

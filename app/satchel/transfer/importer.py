@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from io import BufferedRandom
 from pathlib import Path
 from typing import Any
 
@@ -38,13 +39,13 @@ class Importer:
         self._progress = progress or (lambda name, done, total: None)
         self._report = ImportReport()
         self._left_out = Omissions()
-        self._recency = Recency()
+        self._recency = Recency(on_disk=store.db.key is None)
         self._recognised = 0  # files
 
-    def run(self, paths: Sequence[Path]) -> ImportReport:
+    def run(self, paths: Sequence[Path | BufferedRandom]) -> ImportReport:
         with closing(self._recency):
             for path in paths:
-                files.check_exists(path)
+                files.check_exists(Path(files.name_of(path)))
             for path in paths:
                 self._read_path(path)
             self._recency.apply(self._store)
@@ -54,7 +55,7 @@ class Importer:
         self._report.left_out = dict(sorted((+self._left_out).items()))
         return self._report
 
-    def _read_path(self, path: Path) -> None:
+    def _read_path(self, path: Path | BufferedRandom) -> None:
         """An export also has files of other things, so only one with no chats at all is named."""
         unread, before = self._report.unread, (self._recognised, len(self._report.unread))
         for file in files.within(path):
@@ -66,7 +67,7 @@ class Importer:
             except InvalidInput as error:
                 unread[file.name] = str(error)
         if (self._recognised, len(unread)) == before:
-            unread.setdefault(str(path), _NO_CHATS)
+            unread.setdefault(files.name_of(path), _NO_CHATS)
 
     def _read_file(self, file: files.File) -> None:
         own = native.Loader(self._store, self._report, self._add)

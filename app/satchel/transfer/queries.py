@@ -12,8 +12,9 @@ from satchel.store import Store
 
 
 class Recency:
-    def __init__(self) -> None:
-        self._notes = sqlite3.connect("")  # a temporary file, so that memory stays flat
+    def __init__(self, *, on_disk: bool) -> None:
+        """`on_disk`, it is a temporary file, so that memory stays flat."""
+        self._notes = sqlite3.connect("" if on_disk else ":memory:")
         self._notes.execute("CREATE TABLE changed (id, at)")
 
     def note(self, session_id: str, at: datetime) -> None:

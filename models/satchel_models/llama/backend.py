@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, get_args
 from satchel_models.backend import Piece, PromptMessage, Request
 from satchel_models.errors import ModelFileError, Unavailable
 from satchel_models.llama.library import library, local_extra, missing_extra
-from satchel_models.llama.saved import erase_saved
+from satchel_models.llama.saved import SavedCaches, erase_saved
 from satchel_models.llama.settings import RunSettings
 from satchel_models.llama.standby import Standby, can_spare
 
@@ -31,7 +31,8 @@ class LlamaBackend:
 
     Settings left at None are chosen for the machine. `thinking` lets a model that can reason
     before it answers do so. Without `cache_dir`, KV caches go when the model is unloaded, and
-    without `learned_dir` so does what it has learnt of this machine's speed.
+    without `learned_dir` so does what it has learnt of this machine's speed. A `cache_key` of 32
+    bytes encrypts the caches on disk.
     """
 
     on_device = True
@@ -49,6 +50,7 @@ class LlamaBackend:
         thinking: bool = False,
         cache_dir: Path | None = None,
         cache_bytes: int = 2 * 2**30,
+        cache_key: bytes | None = None,
         learned_dir: Path | None = None,
         standby: Standby = "auto",
         first_token_seconds: float = 3.0,
@@ -65,6 +67,7 @@ class LlamaBackend:
         self._settings = RunSettings(context_window, threads, gpu_layers, flash_attention, thinking)
         self._cache_dir = cache_dir
         self._cache_bytes = cache_bytes
+        self._cache_key = cache_key
         self._learned_dir = learned_dir
         self._standby = standby
         self._lifecycle = Lock()
@@ -175,6 +178,15 @@ class LlamaBackend:
         except ModelFileError:  # a bad name is reported when the model is wanted
             return None
 
+    def _saved_caches(self, identity: str) -> SavedCaches | None:
+        if self._cache_dir is None:
+            return None
+        if self._cache_key is None:
+            return SavedCaches(self._cache_dir, identity, self._cache_bytes)
+        from satchel_models.llama.sealed import SealedCaches
+
+        return SealedCaches(self._cache_dir, identity, self._cache_bytes, self._cache_key)
+
     def _require_open(self) -> None:
         if self._closed:
             raise Unavailable("The local model has been closed.")
@@ -203,7 +215,7 @@ class LlamaBackend:
                 # Exiting tears down llama.cpp's globals, which crashes a thread still using them.
                 atexit.register(self.close)
                 self._engine = LlamaEngine(
-                    path, self._settings, self._cache_dir, self._cache_bytes, self._learned_dir
+                    path, self._settings, self._saved_caches, self._learned_dir
                 )
                 self._window = self._engine.model.window
             return self._engine

@@ -1,7 +1,7 @@
 """A loaded model at work: replies, reading ahead and erasures, as jobs for its thread."""
 
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -29,8 +29,7 @@ class LlamaEngine:
         self,
         path: Path,
         settings: RunSettings,
-        cache_dir: Path | None,
-        cache_bytes: int,
+        saved_caches: Callable[[str], SavedCaches | None],
         learned_dir: Path | None,
     ) -> None:
         self.model = model = Model(path, settings)
@@ -43,8 +42,7 @@ class LlamaEngine:
         except BaseException:
             model.close()
             raise
-        saved = SavedCaches(cache_dir, self._relay.identity, cache_bytes) if cache_dir else None
-        self._cache = ScopedCache(self._relay, saved)
+        self._cache = ScopedCache(self._relay, saved_caches(self._relay.identity))
         self._worker = LlamaWorker(
             self._interruption, self._worth_finishing, self._tidy, self._release
         )

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from satchel_models.errors import ModelFileError
 
@@ -30,6 +31,12 @@ class KvSnapshot:
 
 def unhurried() -> None:
     pass
+
+
+def slices(snapshot: KvSnapshot, check: Callable[[], None]) -> Iterator[memoryview]:
+    for at in range(0, len(snapshot.state), _SLICE_BYTES):
+        check()
+        yield snapshot.state[at : at + _SLICE_BYTES]
 
 
 def erase_saved(cache_dir: Path, scope: str) -> None:
@@ -63,39 +70,26 @@ class SavedCaches:
         path = self._path(scope)
         try:
             with path.open("rb") as file:
-                # Mapping spares a copy. A file is only ever replaced, never written over.
-                whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-            (checksum, count), body = _HEADER.unpack_from(whole), whole[_HEADER.size :]
+                snapshot = self._decode(path, file)
             os.utime(path)  # eviction goes by last use
         except (OSError, ValueError, struct.error):
             return None
         # llama.cpp trusts what it is given, and can abort the process on nonsense.
-        if checksum != zlib.crc32(body, count) or not count:
+        if snapshot is None:
             log.warning("Discarding the damaged cache %s", path)
             with suppress(OSError):
                 path.unlink()
-            return None
-        split = count * _TOKEN_BYTES
-        return KvSnapshot(body[:split].cast("i").tolist(), body[split:])
+        return snapshot
 
     def save(self, scope: str, snapshot: KvSnapshot, check: Callable[[], None] = unhurried) -> None:
         """`check` is called often, and may raise to give up. The old file then stays."""
-        count, tokens = len(snapshot.tokens), array("i", snapshot.tokens).tobytes()
-        size = _HEADER.size + len(tokens) + len(snapshot.state)
+        size = _HEADER.size + len(snapshot.tokens) * _TOKEN_BYTES + len(snapshot.state)
         if size > self._capacity:
             return
-
-        def slices() -> Iterator[memoryview]:
-            for at in range(0, len(snapshot.state), _SLICE_BYTES):
-                check()
-                yield snapshot.state[at : at + _SLICE_BYTES]
-
-        checksum = zlib.crc32(tokens, count)
-        for part in slices():
-            checksum = zlib.crc32(part, checksum)
+        path = self._path(scope)
         try:
-            self._write(self._path(scope), _HEADER.pack(checksum, count) + tokens, slices())
-            self._evict(sparing=self._path(scope))
+            self._write(path, self._encode(path, snapshot, check))
+            self._evict(sparing=path)
         except OSError as error:
             log.warning("Cannot save a cache in %s: %s", self._directory, error.strerror)
 
@@ -105,14 +99,33 @@ class SavedCaches:
     def _path(self, scope: str) -> Path:
         return self._directory / f"{_digest(scope)}-{self._identity}.kv"
 
-    def _write(self, path: Path, head: bytes, rest: Iterable[memoryview]) -> None:
+    def _decode(self, path: Path, file: BinaryIO) -> KvSnapshot | None:
+        """None if it is damaged."""
+        # Mapping spares a copy. A file is only ever replaced, never written over.
+        whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        (checksum, count), body = _HEADER.unpack_from(whole), whole[_HEADER.size :]
+        if checksum != zlib.crc32(body, count) or not count:
+            return None
+        split = count * _TOKEN_BYTES
+        return KvSnapshot(body[:split].cast("i").tolist(), body[split:])
+
+    def _encode(
+        self, path: Path, snapshot: KvSnapshot, check: Callable[[], None]
+    ) -> Iterator[bytes | memoryview]:
+        count, tokens = len(snapshot.tokens), array("i", snapshot.tokens).tobytes()
+        checksum = zlib.crc32(tokens, count)
+        for part in slices(snapshot, check):
+            checksum = zlib.crc32(part, checksum)
+        yield _HEADER.pack(checksum, count) + tokens
+        yield from slices(snapshot, check)
+
+    def _write(self, path: Path, parts: Iterable[bytes | memoryview]) -> None:
         self._directory.mkdir(parents=True, exist_ok=True)
         # Private to the user, and named so that erasure and eviction find a crash's leftovers.
         descriptor, draft = tempfile.mkstemp(".kv", f"{path.stem}-", self._directory)
         try:
             with os.fdopen(descriptor, "wb") as file:
-                file.write(head)
-                file.writelines(rest)
+                file.writelines(parts)
             Path(draft).replace(path)
         finally:
             Path(draft).unlink(missing_ok=True)

@@ -81,7 +81,9 @@ export async function switchTo({ name, server }) {
   const change = (passphrase) =>
     api.call("POST", "accounts/switch", { name, server, passphrase }).then(restartAll);
   await change().catch((error) =>
-    error.code === "locked" ? askToOpen(name, change) : Promise.reject(error),
+    ["locked", "wrong_passphrase"].includes(error.code)
+      ? askToOpen(name, change)
+      : Promise.reject(error),
   );
 }
 
