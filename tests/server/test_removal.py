@@ -8,8 +8,11 @@ from contextlib import ExitStack
 import pytest
 from sqlalchemy import MetaData
 
-from satchel import Satchel
+from satchel import NotFound, Satchel
 from satchel.cli import main
+from satchel.hub.card import make_hub
+from satchel.hub.wire import JoinRequest
+from satchel.server.invitations import Invitations
 from satchel.server.accounts import Accounts
 from satchel.server.ledger import Tab, Usage
 from satchel.server.settings import Budgets
@@ -198,6 +201,18 @@ def test_add_user_tells_a_new_account_from_another_token_and_from_a_slip_of_case
     assert second.err == f"Made another token for {office.ana}.\n"
     assert f"{office.ana} is a different account" in slip.err
     assert "Did you mean" in office.run("remove-user", office.ana.upper(), status=1).err
+
+
+def test_an_account_that_is_only_invited_is_listed_and_removed_with_its_code(office, engine):
+    invitations = Invitations(engine, make_hub(office.folder).certificate)
+    for name in (office.ana, office.ben):
+        code = invitations.invite(name, teacher=False).code
+    assert "another token" in office.run("add-user", office.ana).err
+    assert office.users()[office.ben]["tokens"] == 0
+    office.run("remove-user", office.ben)
+    with pytest.raises(NotFound, match="withdrawn"):
+        invitations.redeem(JoinRequest(code=code, claim="0" * 64, device=""))
+    assert tables_with(engine, office.ben) == set()
 
 
 @pytest.mark.parametrize(("typed", "removed"), [("\n", False), ("", False), (" Yes\n", True)])

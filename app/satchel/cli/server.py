@@ -105,7 +105,6 @@ def _run(args: Namespace) -> None:
 
 
 def _add_user(args: Namespace) -> None:
-    from satchel.server.accounts import lookalikes
     from satchel.server.jwts import ACCOUNT_PREFIX
 
     with _accounts(args) as accounts:
@@ -114,18 +113,25 @@ def _add_user(args: Namespace) -> None:
             accounts.reopen(args.name)
             say(f"Made a new account, {args.name}. It needs no token: its JWTs are accepted again.")
         else:
-            print(accounts.issue(args.name, args.device))
-            if len(accounts.tokens(args.name)) > 1:
-                say(f"Made another token for {args.name}.")
-            else:
-                say(f"Made a new account, {args.name}.")
-                for other in lookalikes(args.name, accounts.names()):
-                    say(
-                        f"{other} is a different account, since letter case counts. If you meant "
-                        f"that one, undo this with: satchel server remove-user {args.name}"
-                    )
+            _issue(accounts, args.name, args.device)
         if args.teacher:
             accounts.set_teacher(args.name, True)
+
+
+def _issue(accounts: Accounts, typed: str, device: str) -> None:
+    from satchel.server.accounts import check_account_name, lookalikes
+
+    name, known = check_account_name(typed), accounts.names()
+    print(accounts.issue(name, device))
+    if name in known:
+        say(f"Made another token for {name}.")
+        return
+    say(f"Made a new account, {name}.")
+    for other in lookalikes(name, known):
+        say(
+            f"{other} is a different account, since letter case counts. If you meant that one, "
+            f"undo this with: satchel server remove-user {name}"
+        )
 
 
 def _users(args: Namespace) -> None:
