@@ -52,6 +52,10 @@ class Request:
     trimmed: bool = False
     # A server is to ask only a model whose verdicts count.
     trusted: bool = False
+    # Nobody is waiting for it, so a model that is shared takes live turns first.
+    background: bool = False
+    # The seconds that it may wait for a shared model before it is `Busy`. None is without limit.
+    patience: float | None = None
     watch: Watch = field(default=unwatched, compare=False)
 
 
@@ -89,13 +93,20 @@ class Finish:
 
 
 @dataclass(frozen=True, slots=True)
+class Queued:
+    """Comes before a reply that has to wait for a shared model, and whenever its place changes."""
+
+    ahead: int  # 0 when its turn has come
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     """What a server says about a prompt that it built. Only the application can read it."""
 
     fields: Mapping[str, Any]
 
 
-Piece = Text | Reasoning | Retraction | Finish
+Piece = Text | Reasoning | Retraction | Finish | Queued
 Counter = Callable[[Sequence[PromptMessage]], int]
 
 
@@ -142,6 +153,9 @@ class Caching(Backend, Protocol):
 
     @property
     def loaded(self) -> bool: ...
+
+    def has_model(self) -> bool:
+        """Whether it could answer without a download."""
 
     def stands_by(self) -> bool:
         """Whether it should keep itself ready now, while another backend answers."""

@@ -50,11 +50,18 @@ class Embedder:
     """`model` is a hub repository or a folder, with a tokenizer and `onnx/model.onnx`.
 
     A repository may have a BERT model as safetensors instead, which is converted for llama.cpp.
-    Only `fetch` uses the network. The model loads on first use, and any thread may call.
+    Only `fetch` uses the network, through `pull`. The model loads on first use, and any thread
+    may call.
     """
 
-    def __init__(self, model: str, models_dir: Path) -> None:
+    def __init__(
+        self,
+        model: str,
+        models_dir: Path,
+        pull: Callable[[EmbedderFolder], None] = EmbedderFolder.pull,
+    ) -> None:
         self.name = model
+        self._pull = pull
         self._folder = EmbedderFolder(model, models_dir)
         self._loading = threading.Lock()
         self._model: _Model | None = None
@@ -65,7 +72,7 @@ class Embedder:
     def fetch(self) -> None:
         """Download the model unless it is on disk. Raises `Unavailable` or `ModelFileError`."""
         if not self.on_disk():
-            self._folder.pull()
+            self._pull(self._folder)
 
     def knows(self, text: str) -> bool:
         """Whether a vector of this text would mean anything."""

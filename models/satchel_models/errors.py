@@ -3,6 +3,7 @@
 ModelError
     Unavailable        out of reach for now; worth trying again later
         Unreachable    the server itself did not answer, as when the link is down
+        Busy           the server is well, but its model's queue is longer than the request allows
     Unauthorized       the key or token is missing or wrong
     BudgetSpent        a token budget or a provider's quota is used up
     ContextOverflow    the prompt is larger than the real window
@@ -26,6 +27,10 @@ class Unavailable(ModelError):
 
 class Unreachable(Unavailable):
     """The server itself did not answer, as when the link is down."""
+
+
+class Busy(Unavailable):
+    """The server is well, but its model's queue is longer than the request allows."""
 
 
 class Unauthorized(ModelError):

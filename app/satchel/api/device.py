@@ -93,7 +93,7 @@ def retry_outbox(app: App) -> dict[str, int]:
 
 @routes.get("/models")
 def list_models(app: App) -> list[ModelEntry]:
-    """The catalogue, and whatever else is on disk."""
+    """The catalogue, whatever else is on disk, and what the signed-in server offers."""
     return app.models.list()
 
 

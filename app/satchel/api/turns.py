@@ -146,7 +146,7 @@ def _follow(stream: ReplyStream) -> EventStream:
 def _frame(event: Event) -> str:
     code = event.exception and HttpRefusal.of(event.exception).failure.error.code
     known = {"backend": event.backend, "reply": event.reply, "error": event.error, "code": code}
-    if event.type in ("token", "reasoning"):
+    if event.type in ("token", "reasoning", "waiting"):
         known = {"text": event.text}
     elif event.type == "restart":
         known["cause"] = event.cause

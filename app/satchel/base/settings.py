@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeVar, overload
@@ -15,6 +16,7 @@ from satchel.base.prompts import Prompts
 from satchel.base.schema import Table, problems, refuse_unknown, suggestion
 from satchel.base.text import read_text
 from satchel_models.embedder import DEFAULT_MODEL, Embedder, installed
+from satchel_models.files.embedders import EmbedderFolder
 from satchel_models.remote.presets import PROVIDER_KINDS
 
 PROXY = "proxy"
@@ -69,10 +71,12 @@ class RetrievalSettings(Table):
     vectors: bool = True
     model: Annotated[str, Field(min_length=1, max_length=1000)] = DEFAULT_MODEL
 
-    def embedder(self) -> Embedder | None:
+    def embedder(
+        self, pull: Callable[[EmbedderFolder], None] = EmbedderFolder.pull
+    ) -> Embedder | None:
         """None where vectors are off or their extra is not installed."""
         usable = self.vectors and installed() and find_spec("usearch")
-        return Embedder(self.model, models_dir()) if usable else None
+        return Embedder(self.model, models_dir(), pull) if usable else None
 
 
 class QuizSettings(Table):
@@ -81,6 +85,11 @@ class QuizSettings(Table):
 
 class ProxySettings(Table):
     session_token_budget: Annotated[int, Field(ge=1)] | None = None
+
+
+class LendingSettings(Table):
+    wait_seconds: Annotated[float, Field(ge=0, le=3600)] = 10
+    files: bool | None = None  # whether a server offers its models; unless told, only a hub does
 
 
 def _check_kind(table: object) -> object:
@@ -108,6 +117,7 @@ class Config(Table):
     retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
     quiz: QuizSettings = Field(default_factory=QuizSettings)
     proxy: ProxySettings = Field(default_factory=ProxySettings)
+    lending: LendingSettings = Field(default_factory=LendingSettings)
 
     @model_validator(mode="after")
     def _check_backend_names(self) -> Self:

@@ -31,6 +31,7 @@ class Brief:
     max_tokens: int | None
     temperature: float | None
     question_id: str | None = None  # None where the question is not a stored one
+    patience: float | None = None  # as in a `Request`
     material: MaterialSource | None = None  # searched only if the prompt is built here
     delegate: Callable[[Event, Watch], Pieces] | None = None  # has its server build it instead
 

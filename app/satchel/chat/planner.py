@@ -60,6 +60,7 @@ class Script:
             brief.scope,
             continues=bool(self.said),
             trimmed=plan.trim_point > 0,
+            patience=brief.patience,
         )
 
 
@@ -72,9 +73,11 @@ class Planner:
         joins: Sequence[Join],
         *,
         on_break: Literal["continue", "restart"],
+        patience: float,
     ) -> None:
         """`joins` make the extensions of each turn."""
         self.continues = on_break == "continue"
+        self.patience = patience  # with a server's queue, while another backend could answer
         self._store = store
         self._router = router
         self._prompts = prompts
@@ -104,7 +107,9 @@ class Planner:
         with sessions.view(self._store, session_id) as session:
             return self._joined(session)
 
-    def script(self, staged: Staged, name: str, backend: Backend) -> Script:
+    def script(
+        self, staged: Staged, name: str, backend: Backend, patience: float | None = None
+    ) -> Script:
         """All that the prompt for a staged question could hold."""
         window = backend.window()
         with sessions.view(self._store, staged.session_id) as session:
@@ -118,7 +123,7 @@ class Planner:
                 raise NotFound(f"Session {session.id!r} was deleted before it was answered.")
             else:
                 script = self._gather(session, asked, name, backend, window, staged.options)
-        return _furnished(script)
+        return _furnished(replace(script, brief=replace(script.brief, patience=patience)))
 
     def revise(self, script: Script, said: str = "", hurried_since: float | None = None) -> Script:
         """Fitted to the window, to go on from `said`, and to the time left if it is hurried."""

@@ -50,7 +50,7 @@ class Reply:
 class Event:
     """One step of a streamed turn. See `Chat.stream`."""
 
-    type: Literal["backend", "token", "reasoning", "restart", "error", "done"]
+    type: Literal["waiting", "backend", "token", "reasoning", "restart", "error", "done"]
     text: str = ""
     backend: str | None = None
     reply: Reply | None = None

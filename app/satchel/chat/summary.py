@@ -49,7 +49,9 @@ def summarise(
     while due:
         size = _piece_size(due, ask, backend)
         piece, due = due[:size], due[size:]
-        folded = _fold(text, _transcript(piece), ask, backend, leaf.scope, stop)
+        folded = _fold(
+            text, _transcript(piece), ask, backend, leaf.scope, stop, background=not at_once
+        )
         if folded is None:
             return
         text = folded
@@ -83,7 +85,14 @@ def _transcript(piece: Sequence[Message]) -> str:
 
 
 def _fold(
-    summary: str, transcript: str, ask: Ask, backend: Backend, scope: str, stop: Event
+    summary: str,
+    transcript: str,
+    ask: Ask,
+    backend: Backend,
+    scope: str,
+    stop: Event,
+    *,
+    background: bool,
 ) -> str | None:
     """The summary with a transcript folded in, in as many calls as the window needs."""
     overflows = 0
@@ -96,7 +105,9 @@ def _fold(
         if size < min(len(transcript), room):
             raise Rejected("the summary so far leaves too little of the window")
         try:
-            request = Request(ask(summary, transcript[:size]), room, scope=scope)
+            request = Request(
+                ask(summary, transcript[:size]), room, scope=scope, background=background
+            )
             answer = complete(backend, request, stop)
         except ContextOverflow:
             if (overflows := overflows + 1) > MAX_OVERFLOWS:

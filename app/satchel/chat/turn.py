@@ -24,8 +24,8 @@ from satchel.prompt.budget import Context, Fitted
 from satchel.routing.backends import backend_error
 from satchel.routing.router import Router
 from satchel.store import Store
-from satchel_models.backend import Backend, Caching, Finish, Reasoning, Retraction, Text
-from satchel_models.errors import ContextOverflow, ModelError, Rejected
+from satchel_models.backend import Backend, Caching, Finish, Queued, Reasoning, Retraction, Text
+from satchel_models.errors import Busy, ContextOverflow, ModelError, Rejected
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,7 @@ NO_BACKEND = (
     "No backend may answer this. The proxy needs `satchel login`, and a local-only session needs "
     "a llama backend in [chat] backends."
 )
+ANSWERED_ELSEWHERE = "This one goes to the next backend, to save you the wait."
 KEPT_IN_MEMORY = "The reply is stored as soon as that is mended, if Satchel stays open until then."
 
 Stage = Callable[[SessionEditor], Staged]
@@ -89,15 +90,15 @@ class LiveTurn:
             return
         route = self._route()
         for place, (name, backend) in enumerate(route):
-            self._heard_at = time.monotonic()
+            self._heard_at, others = time.monotonic(), route[place + 1 :]
             for refits in range(MAX_REFITS + 1):
                 if self.live.stop.is_set():
                     yield self._commit(None)
                     return
                 try:
                     # Budget: fit the prompt to this window, here or on the backend's server.
-                    with self._race(backend, route[place + 1 :]) as race:
-                        script = self._script(name, backend)
+                    with self._race(backend, others) as race:
+                        script = self._script(name, backend, self._patience(others))
                         # Stream: listeners get each piece, and the text so far is saved.
                         finish = self._stream(script, race)
                 except (ModelError, InputTooLarge) as error:
@@ -107,6 +108,8 @@ class LiveTurn:
                         continue
                     else:
                         self._fail_over(name, error)
+                        if isinstance(error, Busy) and route.count((name, backend)) == 1:
+                            route.append((name, backend))  # should the others fail, it waits
                         break
                 # Commit: one transaction stores the reply and its op, and that nothing is owed.
                 yield self._commit(finish)
@@ -161,18 +164,27 @@ class LiveTurn:
                 return Understudy(self._planner, other, prepare, partial(self._said, name, other))
         return None
 
+    def _patience(self, others: Sequence[tuple[str, Backend]]) -> float | None:
+        """A turn leaves a server's queue only for a backend that can answer now."""
+        down = self._router.down()
+        ready = (
+            name not in down and (not isinstance(other, Caching) or other.has_model())
+            for name, other in others
+        )
+        return self._planner.patience if any(ready) else None
+
     def _said(self, name: str, backend: Backend) -> str:
         """The text that a backend would go on from."""
         able = self._planner.continues and name not in self._cannot_continue
         return self._manuscript.said if able and backend.can_continue else ""
 
-    def _script(self, name: str, backend: Backend) -> Script:
+    def _script(self, name: str, backend: Backend, patience: float | None) -> Script:
         said, understudy = self._said(name, backend), self._understudy
         if understudy and understudy.backend is backend:
             self._understudy = None
             if rehearsed := understudy.script_from(said):
                 return rehearsed
-        script = self._planner.script(self.staged, name, backend)
+        script = self._planner.script(self.staged, name, backend, patience)
         if script.brief.delegate:
             return script
         stands_in = self.live.watched and name != self._preferred
@@ -205,6 +217,8 @@ class LiveTurn:
                         manuscript.offer(
                             Part(brief.name, piece, script.extensions, bool(script.said))
                         )
+                    case Queued(ahead):
+                        self.live.emit(Event("waiting", _place(ahead), brief.name))
                     case Text(text):
                         manuscript.write(text)
                         if self._understudy:
@@ -241,10 +255,12 @@ class LiveTurn:
     def _fail_over(self, name: str, error: ModelError | InputTooLarge) -> None:
         if isinstance(error, ModelError):
             self._router.failed(name, error, time.monotonic() - self._heard_at)
+        if isinstance(error, Busy):
+            error = Busy(f"{error} {ANSWERED_ELSEWHERE}")
         failure = backend_error(error, name) if isinstance(error, ModelError) else error
         self._manuscript.break_off()
         self._failures.append(failure)
-        if is_warned_of(failure):
+        if is_warned_of(failure) or isinstance(error, Busy):
             log.warning("%s", failure)
             self.live.emit(Event("error", backend=failure.backend, exception=failure))
         else:
@@ -339,6 +355,11 @@ class LiveTurn:
 def is_warned_of(error: Exception) -> bool:
     """An outage needs nothing from the user. A wrong key or a spent budget does."""
     return isinstance(error, BackendError) and error.code not in ("unavailable", "context_overflow")
+
+
+def _place(ahead: int) -> str:
+    questions = "1 question is" if ahead == 1 else f"{ahead} questions are"
+    return f"Waiting for the server's model: {questions} ahead." if ahead else ""
 
 
 def _details(reply: Reply, fact_ids: list[str]) -> ReplyDetails:

@@ -84,6 +84,8 @@ def print_live(stream: ReplyStream) -> Reply:
         if event.type == "token":
             printed = True
             print(printable(event.text), end="", flush=True)
+        elif event.type == "waiting" and event.text:
+            say(event.text)
         elif event.type == "backend" and event.backend and printed:
             say(mark(event.backend), end="")
         elif event.type == "restart":

@@ -16,6 +16,7 @@ from rich.console import Console
 from rich.constrain import Constrain
 from rich.live import Live
 from rich.spinner import Spinner
+from rich.text import Text
 
 from satchel import (
     BackendError,
@@ -158,6 +159,8 @@ class Terminal:
             for event in stream:
                 if event.type == "token":
                     text += event.text
+                elif event.type == "waiting":
+                    waiting.update(text=Text(event.text, style="dim"))
                 elif event.type == "backend" and event.backend == TUTOR:
                     break  # its reply comes whole
                 elif event.type == "backend" and event.backend and text:

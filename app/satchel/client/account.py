@@ -19,6 +19,7 @@ from satchel.chat.ops import CACHE_SPOILT, SESSION_ERASED, SESSIONS
 from satchel.chat.planner import Planner
 from satchel.chat.queries import SessionView
 from satchel.chat.records import Change
+from satchel.client.models import model_files
 from satchel.memory import extension as memory_extension
 from satchel.memory.bank import Bank
 from satchel.memory.ops import MEMORY
@@ -68,8 +69,10 @@ class Account:
         self.folder = folder
         self._order = config.order
         self._cache = folder / "cache"
-        self._configured = configured_backends(config, self._cache, key)
-        embedder = config.retrieval.embedder()
+        self._remote: Remote | None = None
+        files = model_files(lambda: self._remote)
+        self._configured = configured_backends(config, self._cache, key, files)
+        embedder = config.retrieval.embedder(files.pull_embedder)
 
         def given_material(session: SessionView) -> GivenMaterial | None:
             return GivenMaterial(materials[session.id]) if session.id in materials else None
@@ -113,7 +116,14 @@ class Account:
                 store,
                 self.router,
                 self.indexer,
-                Planner(store, self.router, prompts, joins, on_break=config.chat.on_break),
+                Planner(
+                    store,
+                    self.router,
+                    prompts,
+                    joins,
+                    on_break=config.chat.on_break,
+                    patience=config.lending.wait_seconds,
+                ),
                 background=background,
                 sync=partial(self.syncer.now, seek=False) if syncs_unasked else None,
             )
@@ -147,6 +157,7 @@ class Account:
 
     def connect(self, remote: Remote | None) -> None:
         """Use this server for sync and as the proxy, or use none."""
+        self._remote = remote
         self.indexer.wake()
         if remote:
             self.syncer.connect(remote)

@@ -6,13 +6,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from satchel.base.errors import NotFound
 from satchel.base.places import models_dir
 from satchel.routing.backends import backend_error
-from satchel_models.errors import ModelError
-from satchel_models.files import DEFAULT, ModelEntry, ModelFiles
+from satchel_models.errors import ModelError, Unavailable
+from satchel_models.files import DEFAULT, ModelEntry
+from satchel_models.files.borrowing import BorrowingFiles
+from satchel_sync import Remote
+
+if TYPE_CHECKING:
+    from satchel_models.files.lender import Lender
+
+Reach = Callable[[], Remote | None]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,13 +35,13 @@ class Download:
 class Models:
     """A name is one from the catalogue, a hub repository, a `.gguf` path or `default`."""
 
-    def __init__(self) -> None:
-        self._files = ModelFiles(models_dir())
+    def __init__(self, reach: Reach = lambda: None) -> None:
+        self._files = model_files(reach)
         self._downloads: dict[str, Download] = {}
         self._starting = threading.Lock()
 
     def list(self) -> builtins.list[ModelEntry]:
-        """The catalogue, and whatever else is on disk."""
+        """The catalogue, whatever else is on disk, and what the signed-in server offers."""
         with _translated():
             return self._files.list()
 
@@ -45,7 +52,10 @@ class Models:
         progress: Callable[[str, int, int], None] | None = None,
         notice: Callable[[str], None] | None = None,
     ) -> Path:
-        """Fetch a model unless it is on disk. `progress` gets a label, the part done and all."""
+        """Fetch a model unless it is on disk: from the signed-in server, or else the model hub.
+
+        `progress` gets a label, the part done and all.
+        """
         with _translated():
             return self._files.pull(name, progress=progress, notice=notice)
 
@@ -92,6 +102,27 @@ class Models:
             report(state="failed", message=str(error))
         else:
             report(state="done")
+
+
+def model_files(reach: Reach) -> BorrowingFiles:
+    """The models folder, with the server that `reach` gives at the time as its first source."""
+
+    @contextmanager
+    def connect() -> Iterator["Lender | None"]:
+        if not (remote := reach()):
+            yield None
+            return
+        from satchel.client.calls import server_client  # httpx loads only where there is a server
+        from satchel_models.files.lender import Lender
+
+        try:
+            client = server_client(remote)
+        except Exception as error:  # the application's own sign-in, which may be offline too
+            raise Unavailable(f"Calling the server failed with {type(error).__name__}.") from error
+        with client:
+            yield Lender(client)
+
+    return BorrowingFiles(models_dir(), connect)
 
 
 @contextmanager

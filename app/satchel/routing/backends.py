@@ -9,6 +9,7 @@ from satchel.base.places import models_dir
 from satchel.base.settings import PROXY, Config, LlamaSettings
 from satchel_models import errors
 from satchel_models.backend import Backend, Caching
+from satchel_models.files import ModelFiles
 from satchel_models.llama import LlamaBackend, erase_saved
 from satchel_sync import Remote
 
@@ -26,23 +27,25 @@ _CODES: dict[type[errors.ModelError], BackendErrorCode] = {
 
 
 def configured_backends(
-    config: Config, cache_dir: Path, key: StoreKey | None = None
+    config: Config, cache_dir: Path, key: StoreKey | None = None, files: ModelFiles | None = None
 ) -> dict[str, Backend]:
     """The backends of `config.order`, in that order. The proxy comes with a sign-in instead."""
     names = (name for name in config.order if name != PROXY)
-    return {name: configured_backend(config, name, cache_dir, key) for name in names}
+    return {name: configured_backend(config, name, cache_dir, key, files) for name in names}
 
 
 def configured_backend(
-    config: Config, name: str, cache_dir: Path, key: StoreKey | None = None
+    config: Config,
+    name: str,
+    cache_dir: Path,
+    key: StoreKey | None = None,
+    files: ModelFiles | None = None,
 ) -> Backend:
     settings = config.backend(name)
     if isinstance(settings, LlamaSettings):
-        from satchel_models.files import ModelFiles
-
         return LlamaBackend(
             settings.model,
-            ModelFiles(models_dir()),
+            files or ModelFiles(models_dir()),
             context_window=settings.context_window,
             threads=settings.threads,
             gpu_layers=settings.gpu_layers,

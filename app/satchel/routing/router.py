@@ -12,7 +12,7 @@ from pathlib import Path
 from satchel.base.events import Events
 from satchel.base.workers import Worker
 from satchel_models.backend import Backend, Finish, PromptMessage
-from satchel_models.errors import ModelError, Unavailable, Unreachable
+from satchel_models.errors import Busy, ModelError, Unavailable, Unreachable
 
 PROBE_SECONDS = 1.0
 MAX_PROBE_SECONDS = 8.0
@@ -118,7 +118,7 @@ class Router:
 
     def failed(self, name: str, error: ModelError, seconds: float) -> None:
         """Note a failure that took `seconds` to find. Only `Unavailable` is an outage."""
-        if not isinstance(error, Unavailable):
+        if not isinstance(error, Unavailable) or isinstance(error, Busy):
             return
         cheap = seconds < CHEAP_FAILURE_SECONDS
         with self._lock:
@@ -159,6 +159,16 @@ class Router:
         with self._lock:
             waits = [outage.probe_at - self._clock() for outage in self._outages.values()]
         return max(0.0, min(waits)) if waits else None
+
+    def look_out(self) -> None:
+        """Probe the remote backends that are thought to be up, so that no turn finds an outage."""
+        for name, backend in self.route(last_resort=False):
+            began = self._clock()
+            try:
+                if not backend.on_device:
+                    backend.probe()
+            except ModelError as error:
+                self.failed(name, error, self._clock() - began)
 
     def close(self) -> None:
         self._prober.close(timeout=0.2)  # a probe of a silent server is not worth waiting for

@@ -12,6 +12,7 @@ from fastapi.responses import JSONResponse
 from sqlalchemy import exc
 
 from satchel.base.http import add_routes, healthz
+from satchel.base.places import models_dir
 from satchel.routing.backends import configured_backends
 from satchel.routing.router import Router
 from satchel.server.accounts import Accounts
@@ -24,6 +25,7 @@ from satchel.server.lessons import Lessons
 from satchel.server.libraries import Libraries
 from satchel.server.limits import CallSlots, RateLimit
 from satchel.server.metrics import TimeResponses, metrics_routes
+from satchel.server.model_files import Offers, model_routes
 from satchel.server.proxy import proxy_routes
 from satchel.server.settings import ServerConfig
 from satchel.server.upstreams import Upstreams
@@ -51,8 +53,9 @@ def create_app(
             RateLimit(config.limits.requests_per_minute),
         )
         upstreams = Upstreams(router, engine, config.proxy, config.trusted)
+        stack.callback(upstreams.close)
         slots = CallSlots(config.limits.concurrent_calls)
-        sync_log = Log(engine)
+        sync_log = Log(engine, on_erasure=upstreams.forget)
         libraries = Libraries(sync_log, cache_dir, config.retrieval.embedder())
         stack.callback(libraries.close)
         lessons = Lessons(upstreams, libraries, config.prompts)
@@ -63,11 +66,14 @@ def create_app(
         ]
         if certificate:
             groups.append(admission_routes(Invitations(engine, certificate), authenticate))
+        if config.lending.files or (certificate and config.lending.files is None):
+            groups.append(model_routes(Offers(models_dir(), config), authenticate))
         resources = stack.pop_all()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with resources:
+            upstreams.start()
             yield
             # Calls that the shutdown cut off are still writing their refunds.
             await asyncio.to_thread(slots.wait_until_free, SETTLING_SECONDS)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import threading
 from collections.abc import Callable
 from functools import partial
 
@@ -11,13 +10,14 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from satchel.base.http import relayed
+from satchel.base.workers import Stop
 from satchel.server.upstreams import Emit
 from satchel_models.errors import ModelError, Unavailable
 from satchel_models.remote import proxy_wire as wire
 
 log = logging.getLogger(__name__)
 
-Work = Callable[[Emit, threading.Event], None]
+Work = Callable[[Emit, Stop], None]
 
 _HEADERS = [
     (b"content-type", wire.MEDIA_TYPE.encode()),
@@ -41,7 +41,7 @@ class FrameStream(Response):
         self._work = work
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        stop = threading.Event()
+        stop = Stop()
 
         async def notice_hang_up() -> None:
             while (await receive())["type"] != "http.disconnect":
@@ -67,7 +67,7 @@ class FrameStream(Response):
             stop.set()
             listener.cancel()
 
-    def _run(self, stop: threading.Event, emit: Emit) -> None:
+    def _run(self, stop: Stop, emit: Emit) -> None:
         try:
             self._work(emit, stop)
         except ModelError as error:

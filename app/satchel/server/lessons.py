@@ -2,9 +2,9 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from threading import Event
 
 from satchel.base.prompts import Prompts
+from satchel.base.workers import Stop
 from satchel.prompt import budget
 from satchel.prompt.layout import Contents, with_material
 from satchel.server.libraries import Libraries
@@ -23,7 +23,7 @@ class Lessons:
         self._libraries = libraries
         self._prompts = prompts
 
-    def answer(self, account: str, asked: wire.LessonRequest, emit: Emit, stop: Event) -> None:
+    def answer(self, account: str, asked: wire.LessonRequest, emit: Emit, stop: Stop) -> None:
         lesson, given = asked.lesson.inward(Lesson), asked.contents.inward(Contents)
 
         def report(report: wire.LessonReport) -> None:
@@ -49,7 +49,10 @@ class Lessons:
                 report(wire.OverWindow(tokens=error.tokens, window=error.window))
                 raise Final(Rejected("The input is larger than the window.")) from None
             report(wire.Built(fitted=wire.WireFitted.model_validate(plan.fitted())))
-            return Request(plan.messages, plan.max_tokens, asked.temperature), window
+            request = Request(
+                plan.messages, plan.max_tokens, asked.temperature, patience=asked.patience
+            )
+            return request, window
 
         with ExitStack() as stack:
             held = None

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Coroutine
-from threading import Event
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -10,6 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
+from satchel.base.workers import Stop
 from satchel.server.authentication import Authenticator
 from satchel.server.frames import FrameStream
 from satchel.server.lessons import Lessons
@@ -39,7 +39,7 @@ def proxy_routes(
     async def window(account: Account, nonce: Nonce = "") -> Response:
         """The window of the model that would answer now, in a `window` frame."""
 
-        def work(emit: Emit, _stop: Event) -> None:
+        def work(emit: Emit, _stop: Stop) -> None:
             with slots.hold(account):
                 emit(wire.Window(window=upstreams.window(), marks=bool(upstreams.trusted)))
 
@@ -49,12 +49,13 @@ def proxy_routes(
     async def chat(request: Request, account: Account, nonce: Nonce = "") -> Response:
         """Takes `messages`, `max_tokens`, and optionally `temperature`, `scope` and `window`.
 
-        With `trusted`, only an upstream whose marks count answers.
-        Streams `text` and `reasoning` frames, then `done` or `failure`.
+        With `trusted`, only an upstream whose marks count answers. `background` and
+        `patience` say how it waits for the server's own model.
+        Streams `queued`, `text` and `reasoning` frames, then `done` or `failure`.
         """
         asked = await _read(request, wire.ChatRequest)
 
-        def work(emit: Emit, stop: Event) -> None:
+        def work(emit: Emit, stop: Stop) -> None:
             with slots.hold(account):
                 upstreams.chat(
                     account,
@@ -72,7 +73,7 @@ def proxy_routes(
         """Builds a tutor's prompt from `lesson` and `contents`, and says so in a `report` frame."""
         asked = await _read(request, lesson_wire.LessonRequest)
 
-        def work(emit: Emit, stop: Event) -> None:
+        def work(emit: Emit, stop: Stop) -> None:
             with slots.hold(account):
                 lessons.answer(account, asked, emit, stop)
 

@@ -2,20 +2,33 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Generator
 from contextlib import closing
-from threading import Event
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from sqlalchemy import Engine
 
+from satchel.base.workers import Stop, Worker
 from satchel.routing.router import Router
 from satchel.server import metrics
 from satchel.server.ledger import Tab, Usage
 from satchel.server.settings import Budgets
-from satchel_models.backend import Backend, Finish, PromptMessage, Request, Retraction
+from satchel.server.shared_model import SharedModel
+from satchel_models.backend import (
+    Backend,
+    Caching,
+    Finish,
+    Piece,
+    PromptMessage,
+    Queued,
+    Request,
+    Retraction,
+)
 from satchel_models.errors import (
     BudgetSpent,
+    Busy,
     ContextOverflow,
     ModelError,
     Rejected,
@@ -26,7 +39,10 @@ from satchel_models.remote import proxy_wire as wire
 
 log = logging.getLogger(__name__)
 
+LOOKOUT_SECONDS = 15.0
+
 T = TypeVar("T")
+Stream = Callable[[Request, Stop], Generator[Piece, None, None]]
 Emit = Callable[[wire.Frame], None]
 # The request for one upstream, and the window that its prompt was fitted to, if that is known.
 Prepare = Callable[[str, Backend], tuple[Request, int | None]]
@@ -48,6 +64,27 @@ class Upstreams:
         self._router = router
         self._engine = engine
         self._budgets = budgets
+        self._shared = {
+            name: SharedModel(backend)
+            for name, backend in router.backends.items()
+            if isinstance(backend, Caching)
+        }
+        self._lookout = Worker("lookout", self._look_out)
+
+    def start(self) -> None:
+        """Where the server's own model can stand in for providers, keep watch on those."""
+        if 0 < len(self._shared) < len(self._router.backends):
+            self._lookout.wake()
+
+    def forget(self, account: str) -> None:
+        """The account has erased something, which a model's cache may hold."""
+        for model in self._shared.values():
+            model.forget(account)
+
+    def close(self) -> None:
+        self._lookout.close(timeout=0)
+        for model in self._shared.values():
+            model.close()
 
     def window(self) -> int:
         """The window of the upstream that would answer now."""
@@ -65,7 +102,7 @@ class Upstreams:
         scope: str | None,
         prepare: Prepare,
         emit: Emit,
-        stop: Event,
+        stop: Stop,
         *,
         trusted: bool = False,
     ) -> None:
@@ -75,7 +112,9 @@ class Upstreams:
 
         def attempt(name: str, backend: Backend) -> wire.Done | None:
             asked, fitted_to = prepare(name, backend)
-            if not (finish := call.answer(asked, fitted_to, name, backend)):
+            shared = self._shared.get(name)
+            stream: Stream = partial(shared.stream, account) if shared else backend.stream
+            if not (finish := call.answer(asked, fitted_to, name, backend, stream)):
                 return None
             self.overcounts.learn(name, backend, asked.messages, finish)
             self._router.succeeded(name)
@@ -94,6 +133,10 @@ class Upstreams:
         if done:
             emit(done)
 
+    def _look_out(self) -> float:
+        self._router.look_out()
+        return LOOKOUT_SECONDS
+
     def _with_failover(
         self,
         attempt: Callable[[str, Backend], T],
@@ -110,6 +153,8 @@ class Upstreams:
                 return attempt(name, backend)
             except Final as final:
                 raise final.error from None
+            except Busy as busy:
+                failures.insert(0, busy)  # the device must not take another's failure for an outage
             except ModelError as error:
                 self._router.failed(name, error, time.monotonic() - began)
                 if not isinstance(error, Rejected):  # whose text can quote the prompt
@@ -128,7 +173,7 @@ class Upstreams:
 
 
 class _Call:
-    def __init__(self, tab: Tab, emit: Emit, stop: Event) -> None:
+    def __init__(self, tab: Tab, emit: Emit, stop: Stop) -> None:
         self.tab = tab
         self.usage = Usage()
         self.said: list[str] = []
@@ -136,7 +181,7 @@ class _Call:
         self._stop = stop
 
     def answer(
-        self, asked: Request, fitted_to: int | None, name: str, backend: Backend
+        self, asked: Request, fitted_to: int | None, name: str, backend: Backend, stream: Stream
     ) -> Finish | None:
         """One upstream's attempt. None means that the device hung up."""
         window = backend.window()
@@ -151,19 +196,24 @@ class _Call:
         except BudgetSpent as spent:
             raise Final(spent) from None
         # No scope: a model on the server must save no conversation that a delete cannot reach.
-        request = Request(asked.messages, allowed, asked.temperature)
-        finish = self._stream(backend, request, prompt_tokens)
+        request = replace(asked, max_tokens=allowed, scope=None)
+        finish = self._stream(backend, stream, request, prompt_tokens)
         if finish and finish.reason == "length" and allowed < asked.max_tokens:
             raise Final(self.tab.spent())
         return finish
 
-    def _stream(self, backend: Backend, request: Request, prompt_tokens: int) -> Finish | None:
-        finish = None
+    def _stream(
+        self, backend: Backend, stream: Stream, request: Request, prompt_tokens: int
+    ) -> Finish | None:
+        finish, ahead = None, 0
         try:
-            with closing(backend.stream(request, self._stop)) as pieces:
+            with closing(stream(request, self._stop)) as pieces:
                 for piece in pieces:
                     if isinstance(piece, Finish):
                         finish = piece
+                        continue
+                    if isinstance(piece, Queued):
+                        self._emit(wire.PlaceFrame(ahead=(ahead := piece.ahead)))
                         continue
                     if isinstance(piece, Retraction):
                         self.said.clear()  # it is said again, and must be charged once
@@ -173,7 +223,7 @@ class _Call:
             overflow.window = backend.window()
             raise Final(overflow) from None
         finally:
-            if finish or self.said or self._stop.is_set():
+            if finish or self.said or (self._stop.is_set() and not ahead):
                 self.usage = self._measure(
                     backend, request, prompt_tokens, finish or Finish("stop")
                 )

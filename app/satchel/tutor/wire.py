@@ -84,6 +84,7 @@ class LessonRequest(BaseModel):
     max_tokens: int | None = Field(default=None, ge=1, le=proxy_wire.MAX_REPLY_TOKENS)
     temperature: float | None = Field(default=None, ge=0, le=2)
     scope: str | None = Field(default=None, max_length=proxy_wire.MAX_SCOPE_LENGTH)
+    patience: proxy_wire.Patience = None
 
     @model_validator(mode="after")
     def _check_turns(self) -> Self:
@@ -134,6 +135,7 @@ def request(lesson: Lesson, brief: Brief, retrieve: bool) -> dict[str, Any]:
         max_tokens=brief.max_tokens,
         temperature=brief.temperature,
         scope=brief.scope,
+        patience=brief.patience,
     ).model_dump()
 
 

@@ -22,6 +22,7 @@ class ModelEntry:
     path: Path | None  # None until it is pulled
     size: int  # in bytes; an estimate until it is pulled
     description: str
+    offered: bool = False  # by the signed-in server
 
 
 class ModelFiles:

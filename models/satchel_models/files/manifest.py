@@ -16,7 +16,7 @@ _GGUF_NAME = re.compile(
 )
 
 
-class Part(BaseModel):
+class ModelPart(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     path: str  # a chat model's file name, or a path within an embedding model's folder
@@ -31,7 +31,7 @@ class Manifest(BaseModel):
 
     kind: Literal["chat", "embedding"]
     name: str  # by which it is found once it is installed
-    parts: tuple[Part, ...]
+    parts: tuple[ModelPart, ...]
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

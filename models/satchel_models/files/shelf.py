@@ -12,16 +12,16 @@ from pathlib import Path
 from satchel_models.errors import ModelFileError, Unavailable
 from satchel_models.files.embedders import EmbedderFolder
 from satchel_models.files.folder import ModelFiles
-from satchel_models.files.manifest import Manifest, Part, chat_name, portable
+from satchel_models.files.manifest import Manifest, ModelPart, chat_name, portable
 from satchel_models.files.staging import Notice, Progress, claim, ignore, require_space
 
-Source = Callable[[Part, int], Iterable[bytes]]  # a part's bytes, from an offset to its end
+Source = Callable[[ModelPart, int], Iterable[bytes]]  # a part's bytes, from an offset to its end
 
 
 @dataclass(frozen=True, slots=True)
-class Shelved:
+class ShelvedModel:
     manifest: Manifest
-    files: Mapping[Part, Path]  # in the manifest's order
+    files: Mapping[ModelPart, Path]  # in the manifest's order
 
 
 class Shelf:
@@ -31,21 +31,21 @@ class Shelf:
         self._hashing = threading.Lock()
         self._hashes: dict[str, str] = {}
 
-    def chat(self, name: str) -> Shelved | None:
+    def chat(self, name: str) -> ShelvedModel | None:
         """The chat model that `ModelFiles` finds by this name, if it is on disk."""
         if (path := self._files.find(name)) is None:
             return None
         part = self._part(portable(path.name), path)
         manifest = Manifest(kind="chat", name=chat_name(part.path), parts=(part,))
-        return Shelved(manifest, {part: path})
+        return ShelvedModel(manifest, {part: path})
 
-    def embedding(self, name: str) -> Shelved | None:
+    def embedding(self, name: str) -> ShelvedModel | None:
         """The embedding model of this hub repository, if it is on disk."""
         folder = EmbedderFolder(name, self._directory)
         if not (folder.is_pulled and folder.is_complete()):
             return None
         files = {self._part(p, folder.path / p): folder.path / p for p in folder.parts()}
-        return Shelved(Manifest(kind="embedding", name=name, parts=tuple(files)), files)
+        return ShelvedModel(Manifest(kind="embedding", name=name, parts=tuple(files)), files)
 
     def holds(self, manifest: Manifest) -> bool:
         """Whether a model of that name is here, which `install` would leave as it is."""
@@ -87,12 +87,12 @@ class Shelf:
                 self._files.stand_in(place)
         return place
 
-    def _part(self, name: str, path: Path) -> Part:
+    def _part(self, name: str, path: Path) -> ModelPart:
         try:
             size = (status := path.stat()).st_size
             if not size:
                 raise ModelFileError(f"{path} is empty. Delete it and pull the model again.")
-            return Part(path=name, size=size, sha256=self._hash(path, status))
+            return ModelPart(path=name, size=size, sha256=self._hash(path, status))
         except OSError as error:
             raise ModelFileError(f"Cannot read {path}: {error.strerror or error}.") from error
 
@@ -108,7 +108,7 @@ class Shelf:
 
 def _stage(
     manifest: Manifest, source: Source, staging: Path, resume: bool, progress: Progress
-) -> dict[Part, Path]:
+) -> dict[ModelPart, Path]:
     copies, before = {}, 0
     for number, part in enumerate(manifest.parts):
         # Named by content, so that a file that changed at its source is never resumed.

@@ -81,6 +81,9 @@ class LlamaBackend:
     def loaded(self) -> bool:
         return self._engine is not None
 
+    def has_model(self) -> bool:
+        return self.loaded or (self._on_disk() is not None and not missing_extra())
+
     def stands_by(self) -> bool:
         if self._standby != "auto":
             return self._standby == "always"

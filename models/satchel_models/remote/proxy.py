@@ -9,7 +9,16 @@ from ssl import SSLContext
 from threading import Event
 from typing import Any
 
-from satchel_models.backend import Finish, Piece, PromptMessage, Report, Request, Watch, unwatched
+from satchel_models.backend import (
+    Finish,
+    Piece,
+    PromptMessage,
+    Queued,
+    Report,
+    Request,
+    Watch,
+    unwatched,
+)
 from satchel_models.errors import (
     ContextOverflow,
     ModelError,
@@ -115,6 +124,8 @@ class ProxyBackend:
             temperature=request.temperature,
             scope=request.scope,
             trusted=request.trusted,
+            background=request.background,
+            patience=request.patience,
             window=self._told and self._gauge.window(self._told),
         ).model_dump()
         with closing(self._pieces(wire.CHAT_PATH, body, stop, request.watch)) as pieces:
@@ -131,6 +142,8 @@ class ProxyBackend:
             for frame in frames:
                 if isinstance(frame, wire.Delta):
                     yield frame.piece()
+                elif isinstance(frame, wire.PlaceFrame):
+                    yield Queued(frame.ahead)
                 elif isinstance(frame, wire.ReportFrame):
                     yield Report(frame.fields)
                 elif isinstance(frame, wire.Done):

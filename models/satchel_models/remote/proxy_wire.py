@@ -9,13 +9,14 @@ frames of unknown types, so that later servers can add some.
 import json
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, Field, TypeAdapter
 
 from satchel_models.backend import Piece, Reasoning, Retraction, Text
 from satchel_models.errors import (
     BudgetSpent,
+    Busy,
     ContextOverflow,
     ModelError,
     Rejected,
@@ -31,6 +32,9 @@ HEARTBEAT_INTERVAL = 0.25  # so that a device notices a silence without having t
 MAX_MESSAGES = 20_000
 MAX_REPLY_TOKENS = 1_000_000
 MAX_SCOPE_LENGTH = 512
+
+# The seconds that a request may wait for the server's own model before it fails as `busy`.
+Patience = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
 
 
 T = TypeVar("T")
@@ -73,6 +77,8 @@ class ChatRequest(WireModel):
     scope: str | None = Field(default=None, max_length=MAX_SCOPE_LENGTH)
     window: int | None = Field(default=None, gt=0)  # what the device fitted the prompt to
     trusted: bool = False  # only an upstream whose marks count may answer
+    background: bool = False  # it goes behind live turns
+    patience: Patience = None
 
 
 class Hello(BaseModel):
@@ -83,6 +89,11 @@ class Hello(BaseModel):
 
 class Heartbeat(BaseModel):
     type: Literal["heartbeat"] = "heartbeat"
+
+
+class PlaceFrame(BaseModel):
+    type: Literal["queued"] = "queued"
+    ahead: int = Field(ge=0)
 
 
 class Window(BaseModel):
@@ -120,6 +131,7 @@ class Done(BaseModel):
 
 
 _KINDS: dict[str, type[ModelError]] = {
+    "busy": Busy,  # ahead of the class that it belongs to
     "unavailable": Unavailable,
     "unauthorized": Unauthorized,
     "budget_spent": BudgetSpent,
@@ -159,9 +171,11 @@ class FailureFrame(BaseModel):
         return kind(self.message)
 
 
-Frame = Hello | Heartbeat | Window | Delta | ReportFrame | Done | FailureFrame
+Frame = Hello | Heartbeat | PlaceFrame | Window | Delta | ReportFrame | Done | FailureFrame
 _FRAMES: TypeAdapter[Frame] = TypeAdapter(Annotated[Frame, Field(discriminator="type")])
-_KNOWN_TYPES = ("hello", "heartbeat", "window", "text", "reasoning", "report", "done", "failure")
+_KNOWN_TYPES = {
+    name for frame in get_args(Frame) for name in get_args(frame.model_fields["type"].annotation)
+}
 
 
 def encode(frame: Frame) -> bytes:

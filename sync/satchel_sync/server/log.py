@@ -3,7 +3,7 @@
 import json
 import logging
 import secrets
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from types import NoneType
 
@@ -86,7 +86,9 @@ class _Push:
 class Log:
     """Holds no state that matters, so any number of processes can share one database."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, on_erasure: Callable[[str], None] = lambda _: None) -> None:
+        """`on_erasure` gets the account that has just erased a scope, for what else holds it."""
+        self._on_erasure = on_erasure
         # The option tells an engine that takes the write lock for every transaction not to.
         self._readers = engine.execution_options(read_only=True)
         self._storage = storage_for(engine)
@@ -201,6 +203,7 @@ class Log:
                 pieces.sweep(conn, key)
         if newly_erased:
             self._storage.scrub_due = True
+            self._on_erasure(request.account)
 
     def _append_new(
         self, conn: Connection, key: str, end: Cursor, push: _Push, dead: set[str]

@@ -18,8 +18,8 @@ from satchel.hub.card import HubCard
 from satchel.routing.backends import backend_error
 from satchel_models.embedder import DEFAULT_MODEL
 from satchel_models.errors import ModelError
-from satchel_models.files.manifest import Manifest, Part
-from satchel_models.files.shelf import Shelf, Shelved
+from satchel_models.files.manifest import Manifest, ModelPart
+from satchel_models.files.shelf import Shelf, ShelvedModel
 from satchel_models.files.staging import Progress
 from satchel_sync.packs.sealed import PackReader, PackWriter
 
@@ -63,7 +63,7 @@ def code_secret(code: object) -> bytes:
     return plain.encode()
 
 
-def choose_models(names: Sequence[str]) -> list[Shelved]:
+def choose_models(names: Sequence[str]) -> list[ShelvedModel]:
     """The named models and, with any, the embedding model that a laptop uses unasked."""
     if isinstance(names, str) or len(names := list(names)) > MAX_MODELS:
         raise InvalidInput(f"Give the models as a list of at most {MAX_MODELS} names.")
@@ -78,7 +78,7 @@ def choose_models(names: Sequence[str]) -> list[Shelved]:
     return list({model.manifest: model for model in chosen}.values())
 
 
-def write_models(writer: PackWriter, models: Sequence[Shelved], progress: Progress) -> None:
+def write_models(writer: PackWriter, models: Sequence[ShelvedModel], progress: Progress) -> None:
     for model in models:
         for part, path in model.files.items():
             writer.chunks(_chunks(path, model.manifest.name, part.size, progress))
@@ -88,7 +88,7 @@ def install_model(reader: PackReader, manifest: Manifest, progress: Progress) ->
     """Read the next model, and say whether it was new here."""
     unread = list(manifest.parts)
 
-    def source(part: Part, _: int) -> Iterator[bytes]:
+    def source(part: ModelPart, _: int) -> Iterator[bytes]:
         unread.remove(part)
         return reader.chunks()
 

@@ -107,7 +107,9 @@ class Marker:
         with self._store.read() as conn:
             if not queries.answer(conn, kept.id) or queries.late_marks(conn, kept.id):
                 return
-        summons = Summons(stop=self._closing, local_only=kept.local_only, unasked=unasked)
+        summons = Summons(
+            stop=self._closing, local_only=kept.local_only, unasked=unasked, background=True
+        )
         try:
             ruled, grader = self.consult(kept.payload, summons)
         except Unheard as why:

@@ -42,6 +42,7 @@ class Summons:
     remote_only: bool = False
     only: str | None = None
     unasked: bool = False  # nobody waits, so a backend that is down is left alone
+    background: bool = False  # it is no part of a turn, so it goes behind other people's
     scope: str | None = None  # whose token budget it spends
     max_tokens: int = MAX_REPLY_TOKENS
     temperature: float | None = 0
@@ -110,7 +111,14 @@ def _hear(
     size = backend.count(prompt)
     room = min(summons.max_tokens, window - size)
     request = Request(
-        prompt, room, summons.temperature, summons.scope, grammar, trusted=True, watch=watch
+        prompt,
+        room,
+        summons.temperature,
+        summons.scope,
+        grammar,
+        trusted=True,
+        background=summons.background,
+        watch=watch,
     )
     if (completion := complete(backend, request, stop)) is None:
         if summons.stop.is_set():

@@ -55,7 +55,8 @@ class Setter:
 
         chunk, step = site
         prompt = writing.writing_prompt(chunk, count, self._prompts.questions, step)
-        freely = replace(summons, temperature=None)  # so that asking again gives other questions
+        # No fixed temperature, so that asking again gives other questions.
+        freely = replace(summons, temperature=None, background=True)
         opinion = self._panel.ask([prompt], writing.GRAMMAR, freely)
         written = self._new(topic, writing.read_written(opinion.text, chunk), step)[:count]
         return self._bank.add(topic.name, written, "generated"), opinion.tokens

@@ -199,6 +199,7 @@ function hear(live, event) {
     if (live.content) live.breaks.push([...live.content].length);
     live.backends[live.breaks.length] = event.backend;
   }
+  if (event.type !== "backend") live.place = event.type === "waiting" && event.text;
   if (event.type === "token") live.content += event.text;
   if (event.type === "reasoning") live.reasoning += event.text;
   if (event.type === "restart") Object.assign(live, unwritten());

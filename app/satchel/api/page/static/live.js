@@ -43,7 +43,8 @@ export async function drawLive(live) {
   const note =
     live.restarted && h("span", {}, "The first backend broke off, so this started again");
   const waits = live === state.unstored && h("span", {}, "Not saved yet");
-  const marks = h("div.marks", {}, writers(live.backends), note, waits);
+  const place = Boolean(live.place) && h("span", {}, live.place);
+  const marks = h("div.marks", {}, writers(live.backends), place, note, waits);
   fill(article, live.reasoning && reasons, body ?? waiting, marks);
   return article;
 }
