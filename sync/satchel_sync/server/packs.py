@@ -9,7 +9,10 @@ from satchel_sync.errors import BadPack, Offline, Refused
 from satchel_sync.packs.records import Inbound, Outbound
 from satchel_sync.server.log import Log
 from satchel_sync.streams import OWN_STREAM
-from satchel_sync.wire import Cursor, Exchange, Grant, Verdict
+from satchel_sync.wire import Cursor, Exchange, Grant, Survey, Verdict
+
+# Every bucket, even an empty one: what the device will know when it opens the answer is unknown.
+_WHOLE_SURVEY = {"survey": True, "buckets": dict.fromkeys(range(wire.BUCKETS), "")}
 
 
 class Visit:
@@ -43,16 +46,13 @@ class Visit:
         """The own stream, the survey and the shared streams, in the order of a sync."""
         yield from self._pages(OWN_STREAM)
         # After the pushes, which may have made streams or changed grants.
-        asked = self._pull.model_copy(update={"cursor": self._cursors[OWN_STREAM], "survey": True})
-        answer = self._log.serve(asked)
-        yield Inbound(stream=OWN_STREAM, cursor=asked.cursor, answer=answer, edition=self._edition)
-        grants = answer.survey.grants if answer.survey else []
-        self.grants = [grant for grant in grants if grant.access != "revoked"]
-        buckets = (answer.survey and answer.survey.pairings) or {}
-        ends = (end for bucket in buckets.values() for each in bucket for end in each.ends())
-        streams = [grant.stream for grant in self.grants]
-        streams += [private.name for private, end in ends if end != wire.START]
-        for stream in dict.fromkeys([*streams, *self._cursors]):
+        cursor = self._cursors[OWN_STREAM]
+        answer = self._log.serve(self._pull.model_copy(update={"cursor": cursor, **_WHOLE_SURVEY}))
+        yield Inbound(stream=OWN_STREAM, cursor=cursor, answer=answer, edition=self._edition)
+        survey = answer.survey or Survey()
+        self.grants = [grant for grant in survey.grants if grant.access != "revoked"]
+        shared = [grant.stream for grant in self.grants]
+        for stream in dict.fromkeys([*shared, *_private_streams(survey), *self._cursors]):
             if stream != OWN_STREAM:
                 with suppress(Refused):
                     yield from self._pages(stream)
@@ -77,6 +77,12 @@ class Visit:
             yield Inbound(stream=stream, cursor=cursor, answer=answer)
             self.diverged |= answer.diverged
             cursor = self._cursors[stream] = answer.cursor
+
+
+def _private_streams(survey: Survey) -> Iterator[str]:
+    for bucket in (survey.pairings or {}).values():
+        for pairing in bucket:
+            yield from (private.name for private, end in pairing.ends() if end != wire.START)
 
 
 def _id_of(op: object) -> str:

@@ -17,7 +17,10 @@ def run(capsys, monkeypatch):
     return lambda home, *args: (main([*map(str, args), "--home", str(home)]), *capsys.readouterr())
 
 
-def test_the_commands_take_a_laptop_from_its_kit_to_its_first_answer(run, stick, tmp_path):
+def test_the_commands_take_a_laptop_from_its_kit_to_its_first_answer(
+    run, stick, tmp_path, database_url, monkeypatch
+):
+    monkeypatch.setenv("SATCHEL_SERVER_DB", database_url)
     server, home = tmp_path / "server", tmp_path / "laptop"
     status, code, said = run(server, "server", "kit", "ana", stick / "ana.kit")
     assert re.fullmatch(r"(\w{4}-){4}\w{4}\n", code)

@@ -85,6 +85,33 @@ def test_leaving_a_course_goes_by_stick(school, laptop, answer):
     assert name not in school.accounts.rosters()["lee/physics"]
 
 
+def test_a_teacher_hears_by_stick_of_a_report_and_of_its_end(school, laptop, answer):
+    school.enrol(name := school.learner())
+    app, teacher = laptop(name), laptop("lee")
+    app.progress.share("physics")
+    app.quiz.answer(app.quiz.list("physics")[0].id, "inertia")
+    answer(app)
+
+    def sharers():
+        teacher.packs.open(answer(teacher))
+        return {row.learner: row.shared for row in teacher.topics.report("physics")}
+
+    assert sharers()[name]
+    school.unenrol(name)
+    assert name not in sharers()
+
+
+def test_a_rejected_op_is_parked_and_the_rest_arrive(laptop, answer):
+    app = laptop()
+    note(app, "one")
+    store = app._current().store
+    with store.write() as conn:
+        store.replica.record(conn, "title/1", "scope", "{}", f"{app.status().account}/unasked")
+    opened = app.packs.open(answer(app))
+    assert (opened.pending, opened.parked) == (0, 1)
+    assert "may not publish" in app.sync.outbox()[0].error
+
+
 def test_an_answer_that_skips_ahead_of_a_device_is_left_out(laptop, answer, blank):
     app, rolled_back = laptop(), blank()
     for path in [app.home / "accounts.json", app.home / "token"]:

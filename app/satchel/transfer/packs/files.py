@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -35,8 +35,9 @@ def is_kit(path: Path) -> bool:
 def reading(path: Path) -> Iterator[BinaryIO]:
     """Raises `BadPack`, whose message leaves the naming to the caller."""
     if not os.path.isfile(path):  # noqa: PTH113 (never raises)
-        what = "It is a folder" if os.path.isdir(path) else "There is no such file"  # noqa: PTH112
-        raise BadPack(f"{what}. Check the name, and that the stick is in.")
+        if os.path.isdir(path):  # noqa: PTH112
+            raise BadPack("It is a folder. Name the file in it.")
+        raise BadPack("There is no such file. Check the name, and that the stick is in.")
     try:
         with path.open("rb") as file:
             yield file
@@ -58,4 +59,6 @@ def opening(path: Path) -> Iterator[BinaryIO]:
 def writing(path: Path, home: Path) -> Iterator[BinaryIO]:
     """The file appears whole or not at all."""
     with replacing(path, home) as temporary, temporary.open("wb") as file:
+        with suppress(OSError):  # most sticks keep no permissions
+            temporary.chmod(0o644)  # it is sealed, and another computer's user has to read it
         yield file
