@@ -12,8 +12,8 @@ from satchel import NotFound, Satchel
 from satchel.cli import main
 from satchel.hub.card import make_hub
 from satchel.hub.wire import JoinRequest
-from satchel.server.invitations import Invitations
 from satchel.server.accounts import Accounts
+from satchel.server.invitations import Invitations
 from satchel.server.ledger import Tab, Usage
 from satchel.server.settings import Budgets
 from satchel_sync import wire
