@@ -41,8 +41,7 @@ class JoinCode:
         """In any letter case and with any separators. A typing error raises `InvalidInput`."""
         if not isinstance(typed, str) or len(typed) > MAX_TYPED_CHARS:
             raise InvalidInput(f"A join code is text of {LENGTH} letters and digits.")
-        plain = unicodedata.normalize("NFKC", typed).upper().translate(_LOOKALIKES)
-        text = "".join(filter(str.isalnum, plain))
+        text = plain_code(typed)
         if len(text) != LENGTH:
             cause = f"it has {len(text)} letters and digits, and a code has {LENGTH}"
         elif stray := next((char for char in text if char not in ALPHABET), None):
@@ -63,6 +62,12 @@ class JoinCode:
     def digest(self) -> str:
         """All that is stored of a code."""
         return hashlib.pbkdf2_hmac("sha256", self.text.encode(), b"join", _DIGEST_ROUNDS).hex()
+
+
+def plain_code(typed: str) -> str:
+    """One spelling for all the ways in which people type a code."""
+    plain = unicodedata.normalize("NFKC", typed).upper().translate(_LOOKALIKES)
+    return "".join(filter(str.isalnum, plain))
 
 
 def _pin(secret: str, certificate: str) -> str:

@@ -107,6 +107,20 @@ def test_a_kit_gives_a_shared_laptop_a_store_for_each_learner(school, laptop, st
     assert notes(app) == ["Mine."]
 
 
+def test_a_locked_account_uses_a_stick_and_leaves_nothing_in_the_clear(
+    school, blank, answer, stick
+):
+    old, new = (school.packs.kit("guarded", stick / each) for each in ("old.kit", "new.kit"))
+    (app := blank()).packs.open(old.path, old.code)
+    app.lock("a long passphrase")
+    note(app, "A guarded thought.")
+    for kit in (old, new, old):
+        app.packs.open(kit.path, kit.code)
+        assert app.packs.open(answer(app)).pending == 0
+    assert notes(app) == ["A guarded thought."]
+    assert holds(app.home, "guarded thought") == holds(app.home, "satchel_") == []
+
+
 def test_a_removed_account_leaves_nothing_to_its_namesake(school, blank, answer, stick):
     old, app = school.packs.kit(name := school.learner(), stick / "old.kit"), blank()
     app.packs.open(old.path, old.code)

@@ -1,7 +1,6 @@
 """What a kit holds besides an answer: the sign-in and the models. Its code is its only lock."""
 
 import secrets
-import unicodedata
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from satchel.base.errors import InvalidInput, NotFound
 from satchel.base.limits import check_text
 from satchel.base.places import models_dir
 from satchel.hub.card import HubCard
+from satchel.hub.codes import ALPHABET, plain_code
 from satchel.routing.backends import backend_error
 from satchel_models.embedder import DEFAULT_MODEL
 from satchel_models.errors import ModelError
@@ -26,8 +26,6 @@ from satchel_sync.packs.sealed import PackReader, PackWriter
 MAX_MODELS = 16
 CODE_LENGTH = 20  # 100 bits, since whoever finds a kit can guess at leisure
 
-_ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's, which has no look-alikes
-_LOOK_ALIKES = str.maketrans("OIL", "011")
 _CHUNK_BYTES = 1 << 20
 
 
@@ -47,14 +45,13 @@ class KitLabel(BaseModel, frozen=True):
 
 
 def new_code() -> str:
-    groups = ("".join(secrets.choice(_ALPHABET) for _ in range(4)) for _ in range(CODE_LENGTH // 4))
+    groups = ("".join(secrets.choice(ALPHABET) for _ in range(4)) for _ in range(CODE_LENGTH // 4))
     return "-".join(groups)
 
 
 def code_secret(code: object) -> bytes:
     """The same in any letter case, and with any spaces or dashes."""
-    typed = unicodedata.normalize("NFKC", check_text("code", code, 10 * CODE_LENGTH))
-    plain = "".join(filter(str.isalnum, typed)).upper().translate(_LOOK_ALIKES)
+    plain = plain_code(check_text("code", code, 10 * CODE_LENGTH))
     if len(plain) != CODE_LENGTH:
         raise InvalidInput(
             f"A kit's code has {CODE_LENGTH} letters and digits, and this one has {len(plain)}. "
