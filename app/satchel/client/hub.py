@@ -16,6 +16,7 @@ import satchel_sync
 from satchel.base.accounts import Registry, check_account
 from satchel.base.errors import InvalidInput, NotPermitted, SignInError, StoreError
 from satchel.base.files import write_private
+from satchel.base.places import device_name
 from satchel.client.finder import given_hub, invited_to
 from satchel.hub import wire
 from satchel.hub.addresses import check_hub_url
@@ -26,8 +27,7 @@ from satchel_sync import Identity, Remote
 if TYPE_CHECKING:
     from segno import QRCode
 
-    from satchel.base.places import device_name
-from satchel.client.accounts import Seat
+    from satchel.client.accounts import Seat
 
 JOIN_ATTEMPTS = 3
 
