@@ -12,7 +12,10 @@ from satchel.store.database import MIGRATIONS
 HEAD = (
     "-- What the migrations make of an empty store. Written by `python -m tests.store.blank`.\n\n"
 )
-RANDOM = {"memory_identity": "lower(hex(randomblob(16)))"}
+RANDOM = {
+    "memory_identity": "lower(hex(randomblob(16)))",
+    "draft_key": "lower(hex(randomblob(32)))",
+}
 
 
 def created(path, migrations):

@@ -8,7 +8,7 @@ from typing import Literal, TextIO
 
 from satchel.base.errors import InvalidInput
 from satchel.base.places import as_path
-from satchel.store import Store
+from satchel.store import Store, queries
 from satchel.transfer.reports import ExportReport, ImportReport
 
 
@@ -55,6 +55,11 @@ class Data:
             else:
                 exporter.write_stream(file, pieces)
         return report
+
+    def draft_key(self) -> bytes:
+        """32 bytes that only this store holds, for a front end to encrypt its drafts with."""
+        with self._store().read() as conn:
+            return queries.draft_key(conn)
 
     def backup(self, path: str | os.PathLike[str]) -> Path:
         """Copy the store in use to one file, while any process goes on writing to it.

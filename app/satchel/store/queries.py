@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Select, func, insert, update
 from sqlmodel import Session, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from satchel.store.tables import ErasureRow
+from satchel.store.tables import DraftKeyRow, ErasureRow
 
 EACH = "(SELECT value FROM json_each(?))"  # `x IN {EACH}` takes `listed(...)`, of any length
 
@@ -72,6 +72,10 @@ def mark_erasures_done(conn: Connection, numbers: Sequence[int]) -> None:
     conn.execute(
         update(ErasureRow).where(col(ErasureRow.number).in_(each(numbers))), {"done": True}
     )
+
+
+def draft_key(conn: Connection) -> bytes:
+    return bytes.fromhex(conn.execute(select(DraftKeyRow.secret)).scalar_one())
 
 
 def export(source: sqlite3.Connection, empty_file: Path, key: str) -> None:

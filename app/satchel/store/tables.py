@@ -1,4 +1,4 @@
-"""What the tables of every package build on, and the store's own table."""
+"""What the tables of every package build on, and the store's own tables."""
 
 from sqlalchemy import Dialect, Index, Text, TypeDecorator
 from sqlalchemy.orm import registry
@@ -51,3 +51,11 @@ class ErasureRow(Base, table=True):
     kind: str
     key: str
     done: bool
+
+
+class DraftKeyRow(Base, table=True):
+    """One row, which is never synced or exported."""
+
+    __tablename__ = "draft_key"
+
+    secret: str = Field(primary_key=True)

@@ -1,5 +1,6 @@
 """Serves the page. Its own routes are no part of the public API."""
 
+import hashlib
 from pathlib import Path
 from typing import Annotated
 
@@ -61,6 +62,13 @@ def render_texts(body: Texts, markdown: bool = True) -> list[str]:
 def count_questions(app: App, topic: Segment) -> int:
     """The panel asks after every answer, and a topic may have thousands."""
     return len(app.quiz.list(topic))
+
+
+@routes.get("/page/draft-key", include_in_schema=False)
+def get_draft_key(app: App) -> dict[str, object]:
+    key = app.data.draft_key()
+    store = hashlib.sha256(key).hexdigest()[:16]
+    return {"store": store, "secret": key.hex(), "locked": app.lock_status().locked}
 
 
 @routes.get("/page/formats", include_in_schema=False)

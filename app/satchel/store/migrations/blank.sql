@@ -379,12 +379,19 @@ CREATE TABLE report_tally (
     PRIMARY KEY (course, learner)
 );
 
+CREATE TABLE draft_key (
+    secret VARCHAR NOT NULL,
+    PRIMARY KEY (secret)
+);
+
+INSERT INTO draft_key VALUES (lower(hex(randomblob(32))));
+
 CREATE TABLE alembic_version (
     version_num VARCHAR(32) NOT NULL,
     CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
 );
 
-INSERT INTO alembic_version VALUES ('0013');
+INSERT INTO alembic_version VALUES ('0014');
 
 CREATE INDEX ix_answer_id ON answer (id);
 

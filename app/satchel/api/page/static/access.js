@@ -25,7 +25,7 @@ function tokenIn(text) {
 async function isRight(token) {
   if (!/^[!-~]+$/.test(token ?? "")) return false;
   const headers = { Authorization: `Bearer ${token}` };
-  return api.fetch("GET", "status", { headers }).then(
+  return api.fetch("GET", "lock", { headers }).then(
     () => true,
     (error) => (error.code === "wrong_token" ? false : Promise.reject(error)),
   );

@@ -1,9 +1,11 @@
 // What is typed stays in the browser until Satchel has it on disk.
 //
 // Each tab has drafts of its own. What a closed tab left goes to the next that shows the same box.
+// Each store has drafts of its own too, so that a learner is never shown the last one's.
 
 import { newId } from "./api.js";
 import { alertOf, withdrawAlert } from "./dialogs.js";
+import { draftCipher } from "./draft-cipher.js";
 
 const NO_ROOM = "The browser has no room to keep this text. Send it before you leave the page.";
 
@@ -22,14 +24,21 @@ addEventListener("storage", ({ key, oldValue, newValue }) => {
   if (isTaken && localStorage.getItem(key) === null) localStorage.setItem(key, oldValue);
 });
 
-const ownKey = (name) => `${name}\n${tab}`;
+const own = new Map(); // this tab's drafts by name, since the stored ones take time to decrypt
+let cipher;
 
-export const draftOf = (name) => localStorage.getItem(ownKey(name)) ?? "";
+const keyOf = (name) => `${cipher.store} ${name}`;
+const ownKey = (name) => `${keyOf(name)}\n${tab}`;
+
+export const draftOf = (name) => own.get(name) ?? "";
 
 /** Empty text ends a draft. */
-export function keepDraft(name, text) {
+export async function keepDraft(name, text) {
+  own.set(name, text);
+  const sealed = text && (await cipher.seal(text));
+  if (text !== own.get(name)) return;
   try {
-    if (text) localStorage.setItem(ownKey(name), text);
+    if (sealed) localStorage.setItem(ownKey(name), sealed);
     else localStorage.removeItem(ownKey(name));
     withdrawAlert(NO_ROOM);
   } catch {
@@ -39,13 +48,29 @@ export function keepDraft(name, text) {
 
 /** Takes over what closed tabs left under a name, unless this tab has a draft. Gives that text. */
 export async function recoverDraft(name) {
-  const others = () => Object.keys(localStorage).filter((key) => key.split("\n")[0] === name);
+  const others = () =>
+    Object.keys(localStorage).filter((key) => key.split("\n")[0] === keyOf(name));
   if (others().length === 0) return "";
   const open = (await navigator.locks?.query())?.held.map((lock) => lock.name) ?? [];
-  if (draftOf(name)) return "";
   const left = others().filter((key) => !open.includes(key.split("\n")[1]));
-  const text = [...new Set(left.map((key) => localStorage.getItem(key)))].join("\n\n");
-  for (const key of left) localStorage.removeItem(key);
-  keepDraft(name, text);
+  const texts = await Promise.all(left.map((key) => cipher.unseal(localStorage.getItem(key))));
+  if (draftOf(name)) return "";
+  const text = [...new Set(texts)].join("\n\n");
+  keepDraft(name, text).then(() => left.forEach((key) => localStorage.removeItem(key)));
   return text;
+}
+
+/** Before any draft is used, and again when the store has been locked. */
+export async function startDrafts() {
+  cipher = await draftCipher();
+  for (const [key, kept] of Object.entries(localStorage)) {
+    const isFormer = /^(draft|edit|answer) /.test(key); // version 0.1 kept them in the clear
+    if (!isFormer && !key.startsWith(keyOf(""))) continue;
+    const [place, text] = isFormer ? [keyOf(key), kept] : [key, await cipher.unseal(kept)];
+    const [name, owner] = place.slice(keyOf("").length).split("\n");
+    if (owner === tab && !own.has(name)) own.set(name, text);
+    const sealed = await cipher.seal(text);
+    if (isFormer || !sealed) localStorage.removeItem(key);
+    if (isFormer && sealed) localStorage.setItem(place, sealed);
+  }
 }

@@ -5,7 +5,10 @@
 import { api } from "./api.js";
 import { announce } from "./dialogs.js";
 import { fill, h, once } from "./dom.js";
+import { startDrafts } from "./drafts.js";
 
+const ADVICE = "Choose four or more words that others cannot guess.";
+const ON_A_HUB = "This computer is also a hub, and the lock does not cover what is synced to it.";
 const WARNING = "Nobody can recover a passphrase. Without it, what has not been synced is lost.";
 
 const tabs = new BroadcastChannel(`store ${location.pathname}`);
@@ -49,7 +52,8 @@ function ask(title, text, fields, accept, save, { instead } = {}) {
     event.preventDefault();
     return attempt();
   };
-  const cancel = !instead && h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  const onclick = () => dialog.close();
+  const cancel = !instead && h("button", { type: "button", onclick }, "Cancel");
   const buttons = h("div.buttons", {}, cancel, h("button.primary", {}, accept));
   const form = h("form", { onsubmit }, h("h2", {}, title), h("p", {}, text), fields, note, buttons);
   fill(dialog, form, instead);
@@ -104,7 +108,7 @@ export async function openStore(newcomer = []) {
   await askToOpen(account, save, { instead });
 }
 
-async function setPassphrase(isLocked) {
+async function setPassphrase({ locked: isLocked, uncovered }) {
   const fields = [
     ...(isLocked ? [secretField("Current passphrase", "off")] : []),
     secretField("New passphrase", "off"),
@@ -116,9 +120,10 @@ async function setPassphrase(isLocked) {
     await api.call("PUT", "lock", { passphrase, current });
   }
   const title = isLocked ? "Change the passphrase" : "Lock your chats";
-  const text = `Choose four or more words that others cannot guess. ${WARNING}`;
-  if (await ask(title, text, fields, isLocked ? "Change" : "Lock", save))
-    announce("Your chats are locked with the new passphrase.");
+  const text = [ADVICE, WARNING, uncovered.length ? ON_A_HUB : ""].join(" ");
+  if (!(await ask(title, text, fields, isLocked ? "Change" : "Lock", save))) return;
+  await startDrafts();
+  announce("Your chats are locked with the new passphrase.");
 }
 
 async function removePassphrase() {
@@ -132,11 +137,11 @@ const closeStore = () => api.call("POST", "lock/close").then(restartAll);
 
 /** What the account's menu offers for the open store, each as `{ label, run }`. */
 export async function lockActions() {
-  if (!(await api.get("lock")).locked)
-    return [{ label: "Set a passphrase", run: () => setPassphrase(false) }];
+  const lock = await api.get("lock");
+  if (!lock.locked) return [{ label: "Set a passphrase", run: () => setPassphrase(lock) }];
   return [
     { label: "Close my chats", run: closeStore },
-    { label: "Change the passphrase", run: () => setPassphrase(true) },
+    { label: "Change the passphrase", run: () => setPassphrase(lock) },
     { label: "Remove the passphrase", run: removePassphrase },
   ];
 }

@@ -11,8 +11,10 @@ import { reloadCourse, startCourse } from "./course.js";
 import { startDemo } from "./demo.js";
 import { alertOf, withdrawAlert, withdrawAlerts } from "./dialogs.js";
 import { $ } from "./dom.js";
+import { startDrafts } from "./drafts.js";
 import { startFrame } from "./frame.js";
 import { lastLesson, startLesson } from "./lesson.js";
+import { openStore, restart } from "./lock.js";
 import { reloadMarks } from "./mark.js";
 import { startMastery } from "./mastery.js";
 import { startMaterial } from "./material.js";
@@ -28,6 +30,7 @@ import { startTopics } from "./topics.js";
 import { startUploads } from "./uploads.js";
 
 function hear(event) {
+  if (event.cause === "locked") return restart();
   if (event.type === "lost") update({ status: null, refused: event.cause === "wrong_token" });
   if (event.type === "downloads") hearDownloads(event.downloads);
   if (event.type === "change") {
@@ -49,6 +52,7 @@ addEventListener("unhandledrejection", (event) => {
   const { code, message } = event.reason;
   if (!code) return;
   event.preventDefault();
+  if (code === "locked") return restart();
   if (code === "wrong_token") update({ status: null, refused: true });
   alertOf(code === "wrong_token" ? REFUSED : message, code === "busy" ? "busy" : "request");
 });
@@ -59,6 +63,8 @@ watch(["live"], () => state.live || withdrawAlerts("busy"));
 const given = takeAddress();
 startFrame();
 await signIn(given.token);
+await openStore();
+await startDrafts();
 const topics = await api.get("topics");
 for (const start of [
   startNavigation,
