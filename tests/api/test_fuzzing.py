@@ -41,6 +41,7 @@ def test_the_local_api(api, app, tmp_path):
     # others nothing to work on.
     left_out = ["follow_events", "sign_in", "delete_session", "remove_topic"]
     left_out += ["join_hub", "locate_hub"]  # they would call made-up addresses too
+    left_out += ["lock_store"]  # then `close_store` would shut the others out
     fuzz(api.base_url, TOKEN, tmp_path, *(f"--exclude-operation-id={name}" for name in left_out))
 
 

@@ -23,7 +23,8 @@ from satchel.store import Store, conversion
 log = logging.getLogger(__name__)
 
 DATABASE = "satchel.db"
-_LEFTOVERS = ("transfer-*", ".satchel-*.partial")  # of uploads, exports and backups that were cut
+_SPOOLS = "transfer-" + "[a-z0-9_]" * 8  # as the local API names them
+_PARTIAL = ".satchel-*.partial"  # a token, an export or a backup whose writer died
 
 
 def rekey(
@@ -38,9 +39,8 @@ def rekey(
         if old:
             registry.move_token(folder, old, new)
         generations.blank(place / DATABASE)
-        leftovers = [path for pattern in _LEFTOVERS for path in home.glob(pattern)]
-        for path in (place / "cache" / KV_FOLDER, place / "cache" / GRAPHS_FOLDER, *leftovers):
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        caches = (place / "cache" / name for name in (KV_FOLDER, GRAPHS_FOLDER))
+        _delete(*caches, *(each for each in home.glob(_SPOOLS) if each.is_dir()))
 
     with registry.held():
         conversion.convert(place / DATABASE, old, new, prepare)
@@ -58,7 +58,7 @@ def settle(home: Path, registry: Registry, state: SignIns, store: Store) -> Sign
         return state
     try:
         with registry.held():
-            draft.unlink(missing_ok=True)
+            _delete(draft, *home.glob(_PARTIAL), *home.glob(f"*/{_PARTIAL}"))
             if key:
                 write_private(note, "")
                 registry.guard()
@@ -73,6 +73,14 @@ def settle(home: Path, registry: Registry, state: SignIns, store: Store) -> Sign
     except StoreError as error:
         log.warning("The files beside the store are not all locked or unlocked yet. %s", error)
     return state
+
+
+def _delete(*paths: Path) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def _strangers(home: Path) -> list[Path]:

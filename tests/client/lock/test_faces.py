@@ -56,6 +56,7 @@ def test_a_script_gives_the_passphrase_in_the_environment(run, home, monkeypatch
 
 def test_a_kit_sets_up_a_new_learner_and_packs_work_under_a_lock(run, locked, tmp_path):
     with opened(tmp_path / "school") as school:
+        school.hub.invite("ben")  # which makes its home a hub's
         kit = school.packs.kit("ben", tmp_path / "kit")
         assert run("unpack", str(kit.path), "--code", kit.code, typed=[])[0] == 0
         with opened(locked) as app:

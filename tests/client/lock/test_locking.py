@@ -30,9 +30,11 @@ from tests.support.homes import command, holds
 
 def rows(home):
     with closing(sqlite3.connect(home / "satchel.db")) as db:
-        tables = db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall()
-        found = {each: db.execute(f"SELECT * FROM {each[0]}").fetchall() for each in tables}
-        return found, db.execute("PRAGMA user_version").fetchone()
+        schema = sorted(db.execute("SELECT name, sql FROM sqlite_master"), key=str)
+        tables = [row[1] for row in db.execute("PRAGMA table_list") if row[2] != "virtual"]
+        tables = [name for name in tables if not name.endswith("_schema")]
+        found = {name: db.execute(f"SELECT * FROM {name}").fetchall() for name in tables}
+        return schema, found, db.execute("PRAGMA user_version").fetchone()
 
 
 def test_locking_and_unlocking_give_back_every_row_and_the_token(home):

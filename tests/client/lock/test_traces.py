@@ -6,6 +6,7 @@ import zipfile
 from array import array
 
 import numpy as np
+from fastapi.responses import StreamingResponse
 
 from satchel.base.keys import StoreKey
 from satchel.search import queries as index
@@ -35,8 +36,8 @@ def test_no_file_holds_text_or_tokens_from_before_the_lock_or_after(home, model_
     configure(home, local=local(model_file, window=256))
     with (home / "config.toml").open("a") as config:
         config.write("[retrieval]\nvectors = false\n")
-    (home / "transfer-cut").mkdir()
-    (home / "transfer-cut" / "upload").write_text(SECRET)
+    (home / "transfer-x8_cut00").mkdir()
+    (home / "transfer-x8_cut00" / "upload").write_text(SECRET)
     with opened(home) as app:
         use(app)
         app.data.backup(home / "monday.db")
@@ -62,9 +63,10 @@ def test_only_this_stores_backups_are_converted(home, tmp_path):
         before = other.data.backup(home / "other.db").read_bytes()
     with opened(home) as app:
         (home / "backups").mkdir()
-        backup = app.data.backup(home / "backups" / "satchel.db")
+        backup = app.data.backup(home / "backups" / "monday.db")
         app.lock(PHRASE)
     assert (holds(home, SECRET), (home / "other.db").read_bytes()) == ([], before)
+    backup.rename(backup.with_name("satchel.db"))
     with opened(backup.parent, PHRASE) as restored:
         assert restored.memory.recall("termites").facts
 
@@ -106,7 +108,8 @@ def test_a_graph_of_vectors_is_sealed(locked, monkeypatch):
             index.add(conn, "c", [index.Document(str(row), "") for row in range(5)])
             entries = conn.exec_driver_sql("SELECT rowid FROM search_entry ORDER BY 1 DESC LIMIT 5")
             conn.exec_driver_sql(
-                "INSERT INTO search_vector (entry, collection, model, vector) VALUES (?, ?, 'm', ?)",
+                "INSERT INTO search_vector (entry, collection, model, vector) "
+                "VALUES (?, ?, 'm', ?)",
                 [
                     (entry, index.tag("c"), each)
                     for (entry,), each in zip(entries.all(), packed, strict=True)
@@ -137,8 +140,6 @@ def test_uploads_and_downloads_pass_through_the_home_unreadable(locked, monkeypa
 
 
 def looking(seen, home):
-    from fastapi.responses import StreamingResponse
-
     def look_and_respond(*arguments):
         seen.append((len(list(home.glob("transfer-*/*"))), holds(home, SECRET)))
         return StreamingResponse(*arguments)
