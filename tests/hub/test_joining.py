@@ -125,3 +125,13 @@ def test_a_request_that_is_no_join_is_refused(hub, body, status):
     with server_client(Remote(hub.url, "", lambda: "", certificate=hub.certificate)) as client:
         assert client.post(wire.JOIN_PATH, content=body).status_code == status
         assert client.post(wire.INVITE_PATH, json={"name": "eve"}).status_code == 401
+
+
+def test_a_locked_store_keeps_its_hub_and_lets_the_next_learner_join(hub, device):
+    device.join(hub.invite("first"), hub.url)
+    device.lock("a passphrase of her own")
+    assert device.sync.now().online
+    device.close_store()
+    assert (device.hub.info().joined, device.hub.info().may_invite) == (True, False)
+    assert device.join(hub.invite("next")) == "next"
+    assert device.sync.now().online

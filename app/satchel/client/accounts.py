@@ -341,7 +341,7 @@ class Seat:
         # Not for ever: a switch that is under way may be waiting for this thread's sync to end.
         if self._switching.acquire(timeout=_FOLLOW_SECONDS):
             try:
-                self.taken()
+                self.glance()  # which follows the registry
             finally:
                 self._switching.release()
         return True

@@ -107,6 +107,9 @@ class HubFinder:
 
     def _step(self) -> float | None:
         with suppress(StoreError):  # closed meanwhile, or a fault that the next call reports
+            _, _, is_open = self._seat.glance()
+            if not is_open:
+                return None  # locked, and this thread must not ask for a passphrase
             account, state = self._seat.taken()
             if state.signed_in and state.binding and state.binding.certificate:
                 self._seat.reach()

@@ -60,18 +60,14 @@ class Hub:
         self._seat = seat
 
     def info(self) -> HubInfo:
-        """Uses no network."""
-        account, state = self._seat.taken()
+        """Uses no network, and answers while the store is locked."""
         own = own_hub(self._home) if invites_at_home(self._home) else None
         joined = _joined(self._home)
-        with account.store.read() as conn:
-            member = satchel_sync.read_member(conn)
-        teaches = joined and state.signed_in and member and member.may_share
         card = own or joined
         return HubInfo(
             own=bool(own),
             joined=bool(joined),
-            may_invite=bool(own or teaches),
+            may_invite=bool(own or (joined and self._is_teacher())),
             url=card.url if card and card.url != NOWHERE else None,
             fingerprint=card.fingerprint if card else None,
         )
@@ -96,6 +92,15 @@ class Hub:
         given_hub(url, joined.certificate.__eq__, "this account's hub")
         Registry(self._home).readdress(joined.certificate, url)
         return self.info()
+
+    def _is_teacher(self) -> bool:
+        _, _, is_open = self._seat.glance()
+        if not is_open:
+            return False
+        account, state = self._seat.taken()
+        with account.store.read() as conn:
+            member = satchel_sync.read_member(conn)
+        return bool(state.signed_in and member and member.may_share)
 
 
 def invites_at_home(home: Path) -> bool:
