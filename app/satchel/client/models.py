@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from satchel.base.errors import NotFound
+from satchel.base.errors import NotFound, StoreError
 from satchel.base.places import models_dir
 from satchel.routing.backends import backend_error
 from satchel_models.errors import ModelError, Unavailable
@@ -109,7 +109,11 @@ def model_files(reach: Reach) -> BorrowingFiles:
 
     @contextmanager
     def connect() -> Iterator["Lender | None"]:
-        if not (remote := reach()):
+        try:
+            remote = reach()
+        except StoreError:  # a locked or damaged store is no reason to go without a model
+            remote = None
+        if not remote:
             yield None
             return
         from satchel.client.calls import server_client  # httpx loads only where there is a server
