@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 QUEUED = "No backend is in reach. The question is stored, and will be answered when one is."
 UNGROUNDED = "The course has nothing on this, so the reply does not come from it."
+PUT_OFF = "Fetching the model for replies without a network. Ctrl-C puts that off."
 SYNC_SECONDS = 2.0  # how long leaving may wait for the outbox
 
 
@@ -114,8 +115,16 @@ def lesson_notes(reply: Reply) -> list[str]:
 def fetch_models(app: Satchel, only: str | None) -> None:
     """Even behind a proxy: once the network has gone it is too late."""
     for name, model in app.local_models().items():
-        if only in (None, name):
-            _fetch(app, name, model)
+        if only not in (None, name):
+            continue
+        # A whole class may be waiting for the same file, while the hub could answer.
+        dispensable = only is None and app.status().backends[0] != name
+        try:
+            _fetch(app, name, model, PUT_OFF if dispensable else None)
+        except KeyboardInterrupt:
+            if not dispensable:
+                raise
+            say(f"The download is put off. To go on with it: satchel models pull {model}")
 
 
 def _session(app: Satchel, args: Namespace) -> Chat:
@@ -134,8 +143,10 @@ def _options(args: Namespace) -> dict[str, Any]:
     return {"max_tokens": args.max_tokens, "temperature": args.temperature, "backend": args.backend}
 
 
-def _fetch(app: Satchel, backend: str, model: str) -> None:
+def _fetch(app: Satchel, backend: str, model: str, hint: str | None = None) -> None:
     try:
+        if hint and not app.models.has(model):
+            say(hint)
         pull(app.models, model)
     except BackendError as error:
         say(f"The backend {backend} has no model yet. {error}")

@@ -17,8 +17,9 @@ from satchel_models.files.staging import Notice
 OFFERS_PATH = "v1/models"
 FILES_PATH = "v1/models/files"  # followed by a part's SHA-256
 
-TIMEOUT = httpx.Timeout(60, connect=3)  # a server that has just started may still be hashing
 BRIEF = httpx.Timeout(3)
+FOR_A_FILE = httpx.Timeout(15, connect=3)
+FOR_HASHES = httpx.Timeout(120, connect=3)  # of a model that the server has not seen before
 MAX_LISTING_BYTES = 2**20
 MAX_FRUITLESS_ATTEMPTS = 3
 RETRY_SECONDS = 2.0
@@ -32,8 +33,11 @@ class Lender:
 
     def offers(self, *, brief: bool = False) -> list[Manifest] | None:
         """None from a server that keeps its files to itself. Raises `Unavailable`."""
+        if not brief:
+            with self._get("healthz", BRIEF):
+                pass  # only a server that lives is worth a long wait
         body = bytearray()
-        with self._get(OFFERS_PATH, BRIEF if brief else TIMEOUT) as answer:
+        with self._get(OFFERS_PATH, BRIEF if brief else FOR_HASHES) as answer:
             if answer.status_code == httpx.codes.NOT_FOUND:
                 return None
             self._require(answer, httpx.codes.OK)
@@ -67,7 +71,7 @@ class Lender:
 
     def _rest(self, part: ModelPart, start: int) -> Iterator[bytes]:
         path = f"{FILES_PATH}/{part.sha256}"
-        with self._get(path, TIMEOUT, Range=f"bytes={start}-") as answer:
+        with self._get(path, FOR_A_FILE, Range=f"bytes={start}-") as answer:
             if answer.status_code == httpx.codes.TOO_MANY_REQUESTS:
                 raise Busy("Other devices are fetching models from the server. Waiting for a turn.")
             self._require(answer, httpx.codes.PARTIAL_CONTENT)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import random
 import shutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -13,6 +14,8 @@ import pytest
 from satchel import BackendError
 from satchel.base.places import models_dir
 from satchel.cli import main
+from satchel.cli.bars import Bars
+from satchel.cli.conversation import fetch_models
 from satchel.client.models import model_files
 from satchel.hub.card import make_hub
 from satchel.server import model_files as serving
@@ -83,6 +86,26 @@ def test_a_learner_who_wants_another_model_is_told_what_to_do(school, monkeypatc
     with pytest.raises(BackendError, match=r"run `satchel models pull own\.gguf`\.$"):
         app.models.pull()
     assert app.models.pull("own.gguf") == app.models.path()
+
+
+def test_ctrl_c_puts_the_download_off_while_the_server_can_answer(school, monkeypatch, capsys):
+    stock(school, "own.gguf")
+    app = school.open(LENDS).device("ana")
+    monkeypatch.setattr(Bars, "show", lambda *_: signal.raise_signal(signal.SIGINT))
+    fetch_models(app, None)
+    assert "The download is put off" in capsys.readouterr().err
+    with pytest.raises(KeyboardInterrupt):
+        fetch_models(app, "local")
+
+
+def test_a_silent_server_is_passed_over_for_the_model_hub(school, model_hub, monkeypatch):
+    monkeypatch.setattr(lender, "BRIEF", httpx.Timeout(0.05))
+    monkeypatch.delattr(lender, "FOR_HASHES")  # the long wait must not begin
+    with NetworkLink(school.open(LENDS).url) as link:
+        app = school.device("ana", url=link.url)
+        link.silence()
+        assert not any(entry.offered for entry in app.models.list())
+        assert app.models.pull("o/r").read_bytes() == b"from the model hub"
 
 
 def test_the_embedding_model_comes_from_the_server(school):

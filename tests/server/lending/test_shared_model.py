@@ -170,3 +170,14 @@ def test_the_server_finds_its_providers_outage_and_its_end_by_itself(school, pro
     provider.fault = None
     eventually(lambda: school.proxy("ben").window() == 100_000)
     assert app.session("s").send("Again").text == provider.reply
+
+
+def test_a_long_chat_goes_on_in_the_smaller_window_of_the_servers_model(school, provider, tiny):
+    school.open(config_text(cloud=cloud(provider, 100_000), local=local(tiny(), 512)))
+    chat = school.device("ana").session("s")
+    for _ in range(3):
+        assert chat.send("word " * 50).text == provider.reply
+    provider.fault = "500"
+    reply = chat.send("And now?", max_tokens=4)
+    assert (reply.backend, reply.fallback, reply.context.window) == ("proxy", False, 512)
+    assert reply.context.dropped_messages
