@@ -29,6 +29,7 @@ class Options(PromptOptions):
 
 class NewTurn(Options):
     content: Text
+    hand_in: bool = False
 
 
 class Regeneration(Options):
@@ -51,7 +52,7 @@ def send_message(
 ) -> Response:
     """The question is on disk when the headers arrive. The first one creates the session."""
     options = _options(body, idempotency_key)
-    return _follow(app.session(id).stream(body.content, **options))
+    return _follow(app.session(id).stream(body.content, hand_in=body.hand_in, **options))
 
 
 @routes.post("/sessions/{id}/start", response_class=EventStream)
@@ -70,7 +71,7 @@ def edit_message(
 ) -> Response:
     """Ask this in place of an earlier question, on a new branch."""
     options = _options(body, idempotency_key)
-    return _follow(existing(app, id).edit(message_id, body.content, **options))
+    return _follow(existing(app, id).edit(message_id, body.content, hand_in=body.hand_in, **options))
 
 
 @routes.post("/sessions/{id}/regenerate", response_class=EventStream)

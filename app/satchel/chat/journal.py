@@ -37,6 +37,7 @@ class TurnOptions:
     backend: str | None = None
     context: str | None = None
     opens: bool = False  # nothing was asked: the turn follows the thread's end, if it has one
+    hand_in: bool = False  # the text answers the open question, and is not mere chat
 
     def check(self, backends: Sequence[str]) -> None:
         for name, rule in _RULES.items():

@@ -68,9 +68,10 @@ class Chat:
         backend: str | None = None,
         context: str | None = None,
         idempotency_key: str | None = None,
+        hand_in: bool = False,
     ) -> Reply:
         """Store a question and wait for its reply. The arguments are those of `stream`."""
-        options = TurnOptions(max_tokens, temperature, backend, context)
+        options = TurnOptions(max_tokens, temperature, backend, context, hand_in=bool(hand_in))
         return self._follow_up(text, options, idempotency_key).reply()
 
     def stream(
@@ -82,14 +83,16 @@ class Chat:
         backend: str | None = None,
         context: str | None = None,
         idempotency_key: str | None = None,
+        hand_in: bool = False,
     ) -> ReplyStream:
         """Store a question, which is on disk when this returns, and follow its reply.
 
         `backend` allows only that one. `context` goes beside this question alone, and is never cut.
         A call that repeats an `idempotency_key` stores nothing, and follows the first call's turn.
+        With `hand_in`, an answer to the open question is shared like one given to `quiz.answer`.
         The last event is `done`, or else an `error` that `send` would have raised.
         """
-        options = TurnOptions(max_tokens, temperature, backend, context)
+        options = TurnOptions(max_tokens, temperature, backend, context, hand_in=bool(hand_in))
         return self._follow_up(text, options, idempotency_key)
 
     def start(

@@ -118,6 +118,8 @@ class Dialogue:
             if not (node := session.node(said.id)):
                 raise NotFound(f"Session {session.id!r} was deleted while being answered.")
             answer["message"] = said.id
+            if card and self._staged.options.hand_in:
+                answer["handed_in"] = True
             return marks.record(session.transaction, answer, node.scope, session.local_only)
 
     def _judged(self, text: str, card: Card | None) -> AnswerPayload:

@@ -51,6 +51,7 @@ class AnswerPayload(TypedDict):
     chunk_ids: list[Text]
     question: NotRequired[Id]
     message: NotRequired[Id]
+    handed_in: NotRequired[bool]  # its message was meant as an answer, which a teacher may read
     repeats: NotRequired[Id]  # the earlier answer whose mark it shares, without counting
 
 

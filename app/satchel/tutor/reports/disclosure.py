@@ -13,6 +13,7 @@ from satchel.tutor import queries as topics
 from satchel.tutor.lesson import subject_of
 from satchel.tutor.library import look_up, names_of
 from satchel.tutor.quiz import queries as quiz
+from satchel.tutor.quiz.payloads import AnswerPayload
 from satchel.tutor.quiz.queries import KeptAnswer
 from satchel.tutor.records import Topic, fingerprint
 from satchel.tutor.reports.payloads import MAX_TEXT_CHARS, Asked, Entry, moment
@@ -94,7 +95,7 @@ class Disclosure:
     def _pending(self) -> Iterator[Entry]:
         """Without those that were typed in a chat, since the teacher could not mark them."""
         for kept in quiz.pending(self._conn):
-            if kept.id in self._answers and "message" not in (body := kept.payload):
+            if kept.id in self._answers and not _is_chat(body := kept.payload):
                 entry = Entry(
                     key=kept.id,
                     version=0,
@@ -112,7 +113,7 @@ class Disclosure:
             body, held = kept.payload, self._questions.get(id)
             is_picked = held is None or held["kind"] in ("choice", "match")
             is_sure = body["grader"] == "rule" and (body["verdict"] == "correct" or is_picked)
-            if not (is_sure or "message" in body):
+            if not (is_sure or _is_chat(body)):
                 entry["text"] = _fit(body["text"])
         return entry
 
@@ -139,6 +140,10 @@ def quotes(name: str, text: str) -> bool:
     if any(char.isdigit() for word in set(ours) & set(theirs) for char in word):
         return True
     return not _phrases(ours).isdisjoint(_phrases(theirs))
+
+
+def _is_chat(answer: AnswerPayload) -> bool:
+    return "message" in answer and not answer.get("handed_in")
 
 
 def _phrases(words: Sequence[str]) -> set[tuple[str, ...]]:
