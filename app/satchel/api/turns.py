@@ -71,7 +71,9 @@ def edit_message(
 ) -> Response:
     """Ask this in place of an earlier question, on a new branch."""
     options = _options(body, idempotency_key)
-    return _follow(existing(app, id).edit(message_id, body.content, hand_in=body.hand_in, **options))
+    return _follow(
+        existing(app, id).edit(message_id, body.content, hand_in=body.hand_in, **options)
+    )
 
 
 @routes.post("/sessions/{id}/regenerate", response_class=EventStream)

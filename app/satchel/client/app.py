@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-from satchel.base.accounts import check_account, check_server_url
+from satchel.base.accounts import FIRST_FOLDER, check_account, check_server_url
 from satchel.base.events import Events
 from satchel.base.keys import StoreKey, check_passphrase
 from satchel.base.limits import check_name
@@ -52,6 +52,8 @@ class Status(SyncStatus):
     backends_down: list[str]
     owner: str | None = None  # whose store is open, signed in or not; None if it never had one
     device: str | None = None  # the name that this device puts on what it writes
+    store: str = FIRST_FOLDER  # the open store's folder in the home, which no other account gets
+    teacher: bool = False  # whether the account may publish, as of its last sync
 
 
 _STATUS_NEWS = (SyncStatus, Change, OutboxGrew, BackendDown, BackendsChanged, SeatChanged)
@@ -219,6 +221,8 @@ class Satchel:
             account=binding.account if binding else None,
             owner=owner.account if owner else None,
             device=account.store.device,
+            store=state.folder,
+            teacher=binding is not None and account.publisher.may_publish(),
             queued=len(account.engine.journal.queued()),
             backends=list(account.router.backends),
             backends_down=account.router.down(),

@@ -51,6 +51,12 @@ class Publisher:
                 and self._replica.shared_ops(conn, stream)
             ]
 
+    def may_publish(self) -> bool:
+        """Uses no network."""
+        with self._store.read() as conn:
+            member = satchel_sync.read_member(conn)
+        return bool(member and member.may_share)
+
     def change_learners(
         self, topic: str, *, enrol: Sequence[str] = (), unenrol: Sequence[str] = ()
     ) -> list[str]:

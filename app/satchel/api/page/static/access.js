@@ -24,6 +24,7 @@ function tokenIn(text) {
 
 async function isRight(token) {
   if (!/^[!-~]+$/.test(token ?? "")) return false;
+  // This route answers even while the store is locked.
   const headers = { Authorization: `Bearer ${token}` };
   return api.fetch("GET", "lock", { headers }).then(
     () => true,

@@ -1,14 +1,19 @@
 // Calls to the local API.
 
+import { inPageWords } from "./wording.js";
+
 const RECONNECT_MS = 1000;
 
 export const UNREACHABLE = "Satchel does not answer. Check that it is still running.";
+
+const UNSENT =
+  "The file was not sent. Check that its stick is still in, and that Satchel is running.";
 
 export const pause = () => new Promise((resume) => setTimeout(resume, RECONNECT_MS));
 
 export class ApiError extends Error {
   constructor({ code, message, reason }) {
-    super(message);
+    super(inPageWords(message));
     this.code = code;
     this.reason = reason; // why a file was refused
   }
@@ -26,6 +31,8 @@ export const newId = () =>
 export const successes = new EventTarget();
 const isChange = (method, route) => method !== "GET" && !/(render|draft|warm)(\?|$)/.test(route);
 
+const authorization = () => ({ Authorization: `Bearer ${sessionStorage.token ?? ""}` });
+
 export class Api {
   constructor(base) {
     this.base = base;
@@ -38,7 +45,7 @@ export class Api {
       signal,
       body: isJson ? JSON.stringify(body) : body,
       headers: {
-        Authorization: `Bearer ${sessionStorage.token ?? ""}`,
+        ...authorization(),
         ...(isJson && { "Content-Type": "application/json" }),
         ...headers,
       },
@@ -46,6 +53,26 @@ export class Api {
     const response = await fetch(request).catch((error) => {
       throw signal?.aborted ? error : new ApiError({ code: "unreachable", message: UNREACHABLE });
     });
+    return this.#checked(response, method, route);
+  }
+
+  /** Posts a file, and resolves to the result. Only this older API tells how much has gone. */
+  async upload(route, file, { headers, progress }) {
+    const request = new XMLHttpRequest();
+    request.open("POST", this.base + route);
+    for (const header of Object.entries({ ...authorization(), ...headers }))
+      request.setRequestHeader(...header);
+    request.upload.onprogress = ({ loaded, total }) => progress(loaded, total);
+    await new Promise((resume) => {
+      request.onloadend = resume;
+      request.send(file);
+    });
+    const { response, status } = request;
+    if (!status) throw new ApiError({ code: "unreachable", message: UNSENT });
+    return (await this.#checked(new Response(response, { status }), "POST", route)).json();
+  }
+
+  async #checked(response, method, route) {
     if (response.ok && isChange(method, route)) successes.dispatchEvent(new Event("change"));
     if (response.ok) return response;
     const failure = await response.json().catch(() => null);

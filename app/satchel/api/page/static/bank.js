@@ -3,7 +3,7 @@
 import { api, path } from "./api.js";
 import { reloadCourse } from "./course.js";
 import { announce, confirmed } from "./dialogs.js";
-import { $, button, count, fill, h, iconButton, once } from "./dom.js";
+import { $, button, count, fill, h, iconButton, once, saveFile } from "./dom.js";
 import { reloadListing, showListing } from "./listing.js";
 import { written } from "./markdown.js";
 import { state, watch } from "./state.js";
@@ -46,12 +46,9 @@ async function generate({ name }) {
   await reloadCourse();
 }
 
-/** A link cannot carry the token, so the file is fetched first. */
 async function download({ name, title }, ending) {
   const response = await api.fetch("GET", path`topics/${name}/question-files/questions.${ending}`);
-  const href = URL.createObjectURL(await response.blob());
-  h("a", { href, download: `${title}.${ending}` }).click();
-  setTimeout(() => URL.revokeObjectURL(href));
+  await saveFile(response, `${title}.${ending}`);
 }
 
 async function remove({ id, prompt }) {

@@ -81,13 +81,13 @@ export async function goTo({ id, depth }) {
 }
 
 /** Resolves once the question is on disk. */
-export async function send(content) {
+export async function send(content, options = {}) {
   const { id, session, lesson } = state;
   // One that is only still loading keeps its own topic and mode.
   if (!session && !(await api.find(path`sessions/${id}`)))
     await api.call("POST", "sessions", { id, ...lesson });
   if (state.through) await switchTo(state.through);
-  await ask(id, "messages", { content });
+  await ask(id, "messages", { content, ...options });
 }
 
 /** Has the tutor open a session. */

@@ -1,14 +1,12 @@
 // Loads what the course panel shows. Each of its sections watches `state.course`.
 
 import { api, path } from "./api.js";
-import { coalesced } from "./dom.js";
+import { coalesced, differ } from "./dom.js";
 import { currentTopic, state, update, watch } from "./state.js";
 
 const REVIEWS_LOOK_MS = 15_000; // a review falls due with no event, also while a laptop sleeps
 
 let loadedTopic;
-
-const differ = (one, other) => JSON.stringify(one) !== JSON.stringify(other);
 
 export const reloadCourse = coalesced(async () => {
   const name = (loadedTopic = currentTopic());

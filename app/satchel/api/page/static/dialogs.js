@@ -54,7 +54,64 @@ function show(title, content, { accept, cancel = "Cancel", check = () => true })
   );
 }
 
-export const confirmed = (title, text, accept) => show(title, h("p", {}, text), { accept });
+export const field = (label, control, hint) =>
+  h("label.field", {}, label, control, hint && h("small", {}, hint));
+
+export const tick = (label, box) => h("label.tick", {}, box, h("span", {}, label));
+
+/**
+ * A form that stays open while `save` runs, and shows why that failed. `save` gets a function by
+ * which to say how it is going. Resolves to its result, or to null if the form was cancelled.
+ */
+export async function submitted(title, content, { accept, busy = "One moment…", save }) {
+  const note = h("div.outcome", { role: "status" });
+  let saving;
+  const tell = (...parts) => {
+    note.classList.remove("failed");
+    note.replaceChildren(...parts.filter(Boolean));
+  };
+  const check = async () => {
+    tell(busy);
+    saving = save(tell);
+    try {
+      await saving;
+      return note.isConnected; // or it would close a later dialog
+    } catch (error) {
+      saving = null;
+      tell(error.message);
+      note.classList.add("failed");
+      note.scrollIntoView({ block: "nearest" });
+      return false;
+    }
+  };
+  await show(title, [content, note].flat(), { accept, check });
+  // Closing the form does not call back what has been sent, and a failure then becomes an alert.
+  return saving ? ((await saving) ?? true) : null;
+}
+
+export const sheetHead = (dialog, title, closes = true) =>
+  h(
+    "header",
+    {},
+    h("h2", { id: `${dialog.id}-title`, dir: "auto" }, title),
+    closes &&
+      iconButton("close", "Close", () => dialog.close(), { "data-key": "close", autofocus: true }),
+  );
+
+/** Opens a dialog that others may open over. Resolves when it has closed. */
+export function showSheet(dialog) {
+  // All that lies outside a modal dialog is inert, and an alert must still be heard.
+  const below = $("alerts").parentNode;
+  const host = (parent) => parent.append($("alerts"), $("announcer"));
+  host(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => resolve(host(below.open ? below : document.body));
+  });
+}
+
+export const confirmed = (title, text, accept, cancel) =>
+  show(title, Array.isArray(text) ? text : h("p", {}, text), { accept, cancel });
 
 /**
  * Resolves to the text, or null. The dialog stays open while `save` runs, and shows why it failed,

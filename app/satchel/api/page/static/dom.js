@@ -18,12 +18,15 @@ export function h(name, attributes = {}, ...children) {
   return element;
 }
 
-export function icon(name) {
-  const svg = document.createElementNS(SVG, "svg");
-  svg.setAttribute("aria-hidden", "true");
-  svg.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", `#i-${name}`);
-  return svg;
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS(SVG, tag);
+  for (const attribute of Object.entries(attributes)) element.setAttribute(...attribute);
+  element.append(...children);
+  return element;
 }
+
+export const icon = (name) =>
+  svg("svg", { "aria-hidden": "true" }, svg("use", { href: `#i-${name}` }));
 
 export const button = (label, onclick) => h("button", { onclick, "data-key": label }, label);
 
@@ -37,13 +40,19 @@ export const iconButton = (name, label, onclick, more = {}) =>
     icon(name),
   );
 
+export const checkbox = (attributes) => h("input", { type: "checkbox", ...attributes });
+
+/** For a code, a name or an address, which the browser must neither correct nor remember. */
+export const exactInput = (attributes) =>
+  h("input", { autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
+
 /**
  * Replaces a container's children, and gives the focus back to the one with the same `data-key`.
  * If that has gone, a container that can take the focus does.
  */
 export function fill(container, ...children) {
   const key = container.contains(document.activeElement) && document.activeElement.dataset.key;
-  const wanted = children.flat().filter(Boolean);
+  const wanted = children.flat(2).filter(Boolean);
   const kept = new Set(wanted);
   for (const child of [...container.childNodes]) if (!kept.has(child)) child.remove();
   // Children that stay are not moved, which would clear a selection in them.
@@ -92,6 +101,8 @@ export function once(handle) {
   };
 }
 
+export const differ = (one, other) => JSON.stringify(one) !== JSON.stringify(other);
+
 export const TOUCH = matchMedia("(pointer: coarse)");
 
 /** For when the control in focus goes. On a touch screen, the box would bring up the keyboard. */
@@ -107,6 +118,19 @@ export function hasSelection(element = $("thread")) {
 export const sends = (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing;
 
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
+
+export const percent = (share) => `${Math.round(100 * share)}%`;
+
+const MOMENTS = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+
+export const moment = (time) => MOMENTS.format(new Date(time));
+
+/** A link cannot carry the token, so a file is fetched first and then handed to the browser. */
+export async function saveFile(response, name) {
+  const href = URL.createObjectURL(await response.blob());
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href));
+}
 
 export const day = (time) =>
   new Date(time).toLocaleDateString([], { day: "numeric", month: "short" });

@@ -2,19 +2,20 @@
 
 import { change, endLesson, open } from "./conversation.js";
 import { $, fill, h } from "./dom.js";
+import { owned } from "./seat.js";
 import { currentMode, currentTopic, state, watch } from "./state.js";
 
-const KEY = `lesson ${location.pathname}`;
+const key = () => owned(`lesson ${location.pathname}`);
 
 /** What this tab last showed, or else any tab. On a first visit, the first topic. */
 export function lastLesson(topics) {
-  const kept = sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
+  const kept = sessionStorage.getItem(key()) ?? localStorage.getItem(key());
   return kept ? JSON.parse(kept) : { topic: topics[0]?.name ?? null, mode: null };
 }
 
 function remember() {
   for (const storage of [sessionStorage, localStorage])
-    storage.setItem(KEY, JSON.stringify(state.lesson));
+    storage.setItem(key(), JSON.stringify(state.lesson));
 }
 
 /** A session's sources and marks belong to its topic, so another topic gets a new session. */

@@ -1,5 +1,6 @@
 // A dialog for looking through a list that is too long for the course panel.
 
+import { showSheet } from "./dialogs.js";
 import { $, coalesced, fill, h, iconButton, plainButton } from "./dom.js";
 
 const PAGE_OF_ROWS = 30;
@@ -13,7 +14,7 @@ export const closeListing = () => dialog.close();
 export const reloadListing = coalesced(() => dialog.open && refresh());
 
 /** `load` gives the items, `textOf` what the filter reads of one, and `row` its `li`. */
-export async function showListing(title, { load, textOf, row }) {
+export async function showListing(title, { load, textOf, row, head }) {
   let items = await load();
   let limit = PAGE_OF_ROWS;
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter" });
@@ -50,13 +51,11 @@ export async function showListing(title, { load, textOf, row }) {
   fill(
     dialog,
     h("header", {}, heading, tally, iconButton("close", "Close", closeListing)),
+    head,
     filter,
     list,
   );
   draw();
-  // All that lies outside a modal dialog is inert, and an alert must still be heard.
-  dialog.append($("alerts"), $("announcer"));
-  dialog.onclose = () => document.body.append($("alerts"), $("announcer"));
-  dialog.showModal();
+  showSheet(dialog);
   filter.focus();
 }

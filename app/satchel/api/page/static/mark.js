@@ -15,6 +15,7 @@ export const VERDICTS = {
   pending: "Waiting for a mark",
 };
 const BY_HAND = "application"; // as a mark's grader
+const BY_TEACHER = "teacher";
 const PICTURES = { correct: "tick", partial: "half", incorrect: "close", pending: "clock" };
 const RULINGS = { correct: "Right", partial: "Partly", incorrect: "Wrong" };
 const WAITING = "Your mastery stays as it is until a trusted backend, or you, can mark this.";
@@ -31,18 +32,21 @@ async function override({ id }, verdict) {
   announce(`The mark is now: ${VERDICTS[verdict]}.`);
 }
 
-function rulings(mark) {
+export function rulings(
+  mark,
+  rule = override,
+  label = mark.verdict === "pending" ? "Mark it yourself" : "Change the mark",
+) {
   const ruling = ([verdict, label]) =>
     h(
       "button",
       {
-        onclick: once(() => verdict !== mark.verdict && override(mark, verdict)),
+        onclick: once(() => verdict !== mark.verdict && rule(mark, verdict)),
         "aria-pressed": String(verdict === mark.verdict),
         "data-key": `${mark.id} ${verdict}`,
       },
       label,
     );
-  const label = mark.verdict === "pending" ? "Mark it yourself" : "Change the mark";
   return h(
     "div.rulings",
     { role: "group", "aria-label": label },
@@ -51,17 +55,19 @@ function rulings(mark) {
   );
 }
 
-const verdictOf = ({ verdict, answered, counted, grader }) =>
+export const verdictOf = ({ verdict, answered, counted, grader }) =>
   h(
     "p.verdict",
     {},
     icon(PICTURES[verdict]),
     h("strong", {}, answered ? VERDICTS[verdict] : "Not an answer"),
     grader === BY_HAND && h("small", {}, "Set by hand"),
+    grader === BY_TEACHER && h("small", {}, "Marked by the teacher"),
     !counted && verdict !== "pending" && h("small", {}, "Not counted"),
   );
 
-const labelled = (label, text) => text && h("p", {}, h("small", {}, `${label}: `), written(text));
+export const labelled = (label, text) =>
+  text && h("p", {}, h("small", {}, `${label}: `), written(text));
 
 export function passage({ id, source, location, text }, open) {
   const place = [source, location].filter(Boolean).join(" · ");

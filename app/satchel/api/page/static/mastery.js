@@ -1,7 +1,7 @@
 // The course panel's reviews that are due, and its mastery of each step.
 
 import { api, path } from "./api.js";
-import { $, count, day, fill, h, plainButton } from "./dom.js";
+import { $, count, day, fill, h, percent, plainButton } from "./dom.js";
 import { closeListing, showListing } from "./listing.js";
 import { markedAnswer } from "./mark.js";
 import { testStep } from "./quiz.js";
@@ -9,8 +9,6 @@ import { state, watch } from "./state.js";
 
 const SHOWN_STEPS = 6;
 const SHOWN_REVIEWS = 3;
-
-const percent = (share) => `${Math.round(100 * share)}%`;
 
 function nextReview({ topic, step, due_at }) {
   if (state.course.due.some((each) => each.topic === topic && each.step === step))

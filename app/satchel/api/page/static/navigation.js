@@ -2,7 +2,8 @@
 //
 // Each session that is opened gets an entry in the history. So does a cover, which is a drawer or
 // a dialog, for Back to close it. A cover that is closed otherwise leaves its entry spent: the next
-// session or cover takes that over, and Back passes through it.
+// session or cover takes that over, and Back passes through it. An entry names its store,
+// and one that another learner left loses its session.
 
 import { offer } from "./access.js";
 import { path } from "./api.js";
@@ -14,7 +15,7 @@ let former = { id: null, stored: false };
 let isOnCover = false;
 
 function write(how, cover, address) {
-  history[`${how}State`]({ cover }, "", address);
+  history[`${how}State`]({ cover, store: state.seat?.store ?? history.state?.store }, "", address);
   isOnCover = cover;
 }
 
@@ -29,7 +30,8 @@ function uncover() {
 /** The token comes in the fragment, which is sent to no server, and leaves the address at once. */
 export function takeAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
-  const session = given.get("session") || state.id;
+  const isForeign = state.seat && (history.state?.store ?? state.seat.store) !== state.seat.store;
+  const session = (!isForeign && given.get("session")) || state.id;
   const address = session ? path`#session=${session}` : location.pathname;
   // An address that is pasted over the open session makes an entry that is spent from the start.
   write("replace", history.state?.cover ?? (Boolean(session) && session === state.id), address);

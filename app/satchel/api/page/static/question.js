@@ -113,7 +113,7 @@ export function openQuestion(question, sessionId, leadId) {
     const last = state.messages.at(-1)?.id;
     await idle();
     if (state.messages.at(-1)?.id !== last) return; // it would answer something else
-    await send(text);
+    await send(text, { hand_in: true });
     if (text !== HINT) keepDraft(draftKey, "");
   });
   const { controls, read } = controlsFor(question)(question, say, draftKey);

@@ -16,6 +16,7 @@ export const state = {
   rescued: [], // the sessions that hold what another device's delete had not seen
   status: null, // null while Satchel does not answer
   refused: false, // whether it answers, but not to this tab's token
+  seat: null, // the `store` that this page shows, its `owner`, their `server`, and if a `teacher`
   topics: [],
   course: null, // what the course panel shows
   reading: null, // the file that is being added

@@ -1,8 +1,9 @@
 // How this device stands: with the server, and with its own model.
 
 import { api } from "./api.js";
-import { $, count, fill, h } from "./dom.js";
+import { $, count, fill, h, moment } from "./dom.js";
 import { isTest, state, update, waitsForModel, watch } from "./state.js";
+import { inPageWords } from "./wording.js";
 
 let downloads = [];
 
@@ -12,8 +13,8 @@ function summary(status) {
   const { server, owner, online, paused, pending, parked, pulled, total, last_error } = status;
   const waiting = pending > 0 && `${count(pending, "change")} waiting`;
   if (!server && owner) return ["warn", "Signed out", `These are the sessions of ${owner}.`];
-  if (!server) return ["", "On this device", "Sign in with “satchel login” to sync."];
-  if (paused) return ["bad", "Sign in again", last_error];
+  if (!server) return ["", "On this device", "Nothing syncs until you join or sign in."];
+  if (paused) return ["bad", "Sign in again", inPageWords(last_error)];
   if (!online) return ["warn", "Offline", `${waiting || "Nothing is waiting"}${lastSync(status)}`];
   if (parked) return ["bad", "Online", `The server refused ${count(parked, "change")}`];
   if (pulled < total)
@@ -23,10 +24,8 @@ function summary(status) {
   return ["good", "Online", waiting || rest];
 }
 
-function lastSync({ last_synced_at }) {
-  const style = { dateStyle: "medium", timeStyle: "short" };
-  return last_synced_at ? `. Synced ${new Date(last_synced_at).toLocaleString([], style)}` : "";
-}
+const lastSync = ({ last_synced_at }) =>
+  last_synced_at ? `. Synced ${moment(last_synced_at)}` : "";
 
 function showStatus() {
   const [tone, headline, detail] = summary(state.status);
