@@ -213,6 +213,27 @@ def test_leaving_a_course_holds_with_a_server_or_a_device_that_cannot_leave(sign
     assert teacher.topics.learners("physics") == ([account] if server_is_old else [])
 
 
+def test_a_report_waits_for_an_old_server_and_is_no_course_to_an_old_device(sign_in, server_is_old):
+    teacher, other = sign_in("teacher"), sign_in()
+    learner = sign_in(native=not server_is_old)
+    teacher.topics.add_text("physics", story.INERTIA, source="notes")
+    teacher.topics.publish("physics")
+    teacher.topics.enrol("physics", learner.status().account)
+    sync(other)
+    other.progress.record("physics", "Inertia", "correct")
+    sync(other)
+    shared = learner.progress.share("physics")
+    assert (len(shared.answers), learner.status().online) == (1, True)
+    if server_is_old:
+        assert "server is too old" in learner.sync.outbox()[0].error
+    else:
+        (row,) = sign_in("teacher", native=True).topics.report("physics")
+        assert row.attempts == 1
+    sync(teacher)
+    assert [each.topic for each in teacher.topics.published()] == ["physics"]
+    assert [each.name for each in teacher.topics.list()] == ["physics"]
+
+
 def test_a_plain_turn_goes_through_the_proxy(sign_in, upstream):
     upstream.reply = "Größe one two."
     chat = sign_in().session()

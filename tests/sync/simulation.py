@@ -17,7 +17,7 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
-from satchel_sync import OWN_STREAM, Offline, Refused, wire
+from satchel_sync import OWN_STREAM, Offline, Private, Refused, followed, wire
 from satchel_sync.courier import Courier
 from satchel_sync.drain import Drain
 from satchel_sync.errors import BatchRefused, Interrupted, TimedOut
@@ -34,6 +34,7 @@ MAX_DEVICES = 6
 NEWER_KIND = "note/2"
 KINDS = [NOTE, TYPED, NEWER_KIND]
 LEARNER, TEACHER, COURSE = "ana", "lee", "lee/notes"
+REPORT = Private("up", COURSE, LEARNER).name
 BEFORE_PIECES = {"piece": None, "takes_pieces": False, "resume": None}
 
 
@@ -76,9 +77,9 @@ class Device(Notebook):
         """The one that it writes to."""
         return COURSE if self.account == TEACHER else OWN_STREAM
 
-    def course(self):
+    def notes_of(self, stream):
         query = "SELECT payload FROM sync_ops WHERE payload NOT NULL AND stream = ?"
-        return sorted(map(json.loads, self.column(query, COURSE)))
+        return sorted(map(json.loads, self.column(query, stream)))
 
     def check_erasures(self):
         self.erased |= {*self.column("SELECT scope FROM sync_erased WHERE stream = 'own'")}
@@ -109,6 +110,8 @@ class World:
         self.bandwidth = self.rng.choice([1000, 2000, 50_000])
         self.old_replicas = self.rng.choice([0, 0, 0.3, 1])  # the share that knows no pieces
         self.written = {OWN_STREAM: {}, COURSE: {}}  # each note's text, and its scope
+        self.reported: dict[str, str] = {}  # likewise
+        self.was_dismissed = False
         self.notes = 0
         self.deleted: set[str] = set()
         self.judged: set[str] = set()  # the ids of ops that have had a turn
@@ -142,6 +145,8 @@ class World:
             self.answer_pack: 8,
             self.open_answer: 9,
             self.delete: 4,
+            self.report: 8,
+            self.withdraw: 1,
             self.admit: 6,
             self.dismiss: 2,
             self.back_up_server: 8,
@@ -179,6 +184,22 @@ class World:
         kind = self.rng.choice(sorted(device.kinds))
         device.add(*texts, scope=scope, kind=kind, stream=device.stream)
         self.written[device.stream] |= dict.fromkeys(texts, scope)
+
+    def report(self):
+        """Write to the private stream, on a device that believes it is enrolled."""
+        device = self.rng.choice([each for each in self.devices if each.account == LEARNER])
+        with device.read() as conn:
+            if COURSE not in followed(conn, writable=False):
+                return
+        text, scope = self.new_text(), self.rng.choice([*self.reported.values(), f"r{self.notes}"])
+        device.add(text, scope=scope, stream=REPORT)
+        self.reported[text] = scope
+
+    def withdraw(self):
+        device = self.rng.choice([each for each in self.devices if each.account == LEARNER])
+        if held := device.notes_of(REPORT):
+            device.delete(scope := self.reported[self.rng.choice(held)], REPORT)
+            self.deleted.add(scope)
 
     def new_text(self):
         self.notes += 1
@@ -256,6 +277,7 @@ class World:
     def dismiss(self):
         with suppress(Refused):
             self.grants.change_readers(COURSE, dismiss=[LEARNER])
+            self.was_dismissed = True
 
     def back_up_server(self):
         self.backups.append(self.new_path())
@@ -339,7 +361,8 @@ class World:
         enrolled = self.rng.random() < 0.7
         (self.admit if enrolled else self.dismiss)()
         offline = [device for device in self.devices if self.rng.random() < 0.4]
-        for device in sorted(self.devices, key=lambda each: each.account != TEACHER) * 2:
+        # The third round takes to the teacher what a learner's device has refilled.
+        for device in sorted(self.devices, key=lambda each: each.account != TEACHER) * 3:
             if device in offline:
                 self.go_by_stick(device)
                 self.go_by_stick(device)  # the first trip may only have found a restored server
@@ -355,13 +378,18 @@ class World:
             )
             for stream in (OWN_STREAM, COURSE)
         )
-        first = self.devices[0].texts()
+        first, report = self.devices[0].texts(), self.devices[0].notes_of(REPORT)
+        if not self.was_dismissed:  # which erases some, and forgets a withdrawal that is unsent
+            kept = (text for text, scope in self.reported.items() if scope not in self.deleted)
+            assert report == sorted(kept), "a note was lost from the report, or stayed"
+        assert enrolled or not report, "a report outlived its enrolment"
         for device in self.devices:
             if device.account == LEARNER:
                 assert sorted(device.texts()) == own, "a note was lost, doubled or resurrected"
                 assert device.texts() == first, "the devices disagree on the order"
             expected = course if enrolled or device.account == TEACHER else []
-            assert device.course() == expected, "a note was lost from the course, or stayed"
+            assert device.notes_of(COURSE) == expected, "a note was lost from the course, or stayed"
+            assert device.notes_of(REPORT) == report, "the devices disagree on the report"
             assert not device.replica.outbox(), "an outbox did not drain"
             assert not device.column("SELECT id FROM sync_pieces"), "a device kept a piece"
         with self.engine.connect() as conn:
@@ -369,7 +397,7 @@ class World:
             streams = conn.exec_driver_sql(query).all()
             pieces = conn.exec_driver_sql("SELECT id FROM sync_log_pieces").all()
         payloads = sum(count for count, _, _ in streams)
-        assert payloads == len(own + course), "the server lacks a note, or holds an erased one"
+        assert payloads == len(own + course + report), "the server lacks a note, or kept one"
         assert all(ops == head for _, ops, head in streams), "the server's sequence has a gap"
         assert not pieces, "the server kept a piece"
 
