@@ -56,7 +56,7 @@ class Courier:
             ops=[] if batch.piece else list(batch.ops),
             page_bytes=self.pace.room,
             survey=buckets is not None,
-            buckets=buckets or None,
+            buckets=buckets,
             piece=batch.piece,
             takes_pieces=True,
             resume=batch.resume,

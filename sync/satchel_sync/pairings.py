@@ -14,7 +14,9 @@ from satchel_sync.wire import START, Cursor, Pairing
 def known(conn: Connection) -> list[Pairing]:
     return [
         Pairing(stream, reader, Cursor(up, up_chain), Cursor(down, down_chain))
-        for stream, reader, _, up, up_chain, down, down_chain in conn.execute(select(pairings))
+        for stream, reader, _, up, up_chain, down, down_chain in conn.execute(
+            select(pairings)
+        ).all()
     ]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, insert, literal, select, update
+from sqlalchemy import Connection, delete, insert, literal, select, text, update
 
 from satchel_sync import pairings, pieces
 from satchel_sync.departures import as_left
@@ -24,14 +24,10 @@ _FOLLOWED = (
     .where(cursors.c.stream != OWN_STREAM, ~_IS_PRIVATE)
     .order_by(cursors.c.since, cursors.c.stream)
 )
-_WITH_OUTBOX = (
-    select(ops.c.stream)
-    .where(IS_SHARED, ops.c.outbox, ops.c.id.not_in(select(parked.c.id)))
-    .distinct()
-)
-_PARKED_UNPAIRED = (
-    select(ops.c.stream).join(parked, parked.c.id == ops.c.id).where(parked.c.reason == _UNPAIRED)
-)
+# A teacher's shared ops are many and the outbox is short, which SQLite cannot know.
+_UNSENT = "SELECT DISTINCT stream FROM sync_ops INDEXED BY sync_ops_outbox WHERE outbox = 1 AND id"
+_WITH_OUTBOX = text(f"{_UNSENT} NOT IN (SELECT id FROM sync_parked)")
+_PARKED_UNPAIRED = text(f"{_UNSENT} IN (SELECT id FROM sync_parked WHERE reason = :reason)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,23 +82,22 @@ def private_due(replica: Replica, *, served: bool = True, unsent_only: bool = Fa
     with replica.db.read() as conn:
         if not (rows := conn.execute(_PRIVATE).all()):
             return []
+        unsent = set(filter(split_private, conn.scalars(_WITH_OUTBOX)))
+        if unsent_only and not unsent:
+            return []
         listed = pairings.known(conn) if served else []
-        unsent = set(conn.scalars(_WITH_OUTBOX))
-        waiting = set(conn.scalars(_PARKED_UNPAIRED))
+        waiting = set(conn.scalars(_PARKED_UNPAIRED, {"reason": _UNPAIRED}))
     ends = {private.name: end for each in listed for private, end in each.ends()}
-    strays = {stream for stream in unsent - ends.keys() if split_private(stream)}
-    if (freed := waiting & ends.keys()) or strays:
+    strays, freed = unsent - ends.keys(), waiting & ends.keys()
+    if strays or freed:
         with replica.db.write() as conn:
             _park(conn, strays, freed)
     unsent |= freed
     return [
-        row.stream
-        for row in rows
-        if row.stream in ends
-        and (
-            row.stream in unsent
-            or not (unsent_only or ends[row.stream] == Cursor(row.sequence, row.chain))
-        )
+        stream
+        for stream, sequence, chain, *_ in rows
+        if stream in ends
+        and (stream in unsent or not (unsent_only or ends[stream] == (sequence, chain)))
     ]
 
 

@@ -59,7 +59,9 @@ def report_of(rng, asked, attempts):
     ops = []
     for order, (question, step) in enumerate(rng.choices(asked, k=attempts)):
         verdict = rng.choice(["correct", "correct", "partial", "incorrect"])
-        entry = Entry(key=new_id(), version=2, step=step, verdict=verdict, by="rule", at=moment(), order=order)
+        entry = Entry(
+            key=new_id(), version=2, step=step, verdict=verdict, by="rule", at=moment(), order=order
+        )
         entry |= {"attempt": new_id(), "question": question}
         ops.append((REPORT_KIND, "spell", {"at": moment(), "entries": [entry], "questions": {}}))
     gap = {"spell": "spell", "at": moment(), "gap": f"Concept {rng.randrange(30)}"}
@@ -72,7 +74,10 @@ def push(log, course, learner, ops):
         account=learner,
         stream=Private("up", course, learner).name,
         cursor=wire.START,
-        ops=[(new_id(), kind, scope, n, json.dumps(body)) for n, (kind, scope, body) in enumerate(ops)],
+        ops=[
+            (new_id(), kind, scope, n, json.dumps(body))
+            for n, (kind, scope, body) in enumerate(ops)
+        ],
         page_bytes=1,
     )
     assert set(log.serve(request).verdicts) == {"accepted"}

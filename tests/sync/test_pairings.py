@@ -46,9 +46,10 @@ def test_each_way_has_one_writer_and_no_third_account_learns_of_it(log):
     for account, stream in [("ben", UP), ("ben", DOWN), ("eve", Private("up", COURSE, "eve").name)]:
         with pytest.raises(Refused, match="no stream"):
             exchange(log, account, stream, "mine")
-    survey = exchange(log, "ben", "own", survey=True).survey
+    survey = exchange(log, "ben", "own", survey=True, buckets={}).survey
     assert "ana" not in survey.model_dump_json()
-    assert [grant.stream for grant in log.grants.survey("lee").grants] == [COURSE]
+    for_an_old_device = exchange(log, "lee", "own", survey=True).survey
+    assert "ana" not in for_an_old_device.model_dump_json()
 
 
 def test_a_survey_of_many_readers_brings_only_what_has_changed(log, monkeypatch):

@@ -128,7 +128,7 @@ class Log:
         if "accepted" in answer.verdicts and (private := split_private(stream)):
             self.grants.follow_private(private)
         if request.survey:
-            survey = self.grants.settle(account, request.buckets or {})
+            survey = self.grants.settle(account, request.buckets)
             return answer.model_copy(update={"survey": survey})
         if any(isinstance(op, list | tuple) and DEPARTURE in op for op in request.ops):
             self.grants.settle(account)

@@ -51,6 +51,14 @@ def test_the_teachers_last_verdict_stands_until_the_learner_sets_their_own_in_vi
     marked = [(each.verdict, each.marked_by) for each in topics.answers("physics")]
     assert marked == [("correct", "learner"), ("partial", "teacher")]
 
+    for change in (topics.unenrol, topics.enrol):  # which erases the verdicts sent so far
+        change("physics", form.name("ana"))
+    sync(ana)
+    ana.progress.share("physics")
+    topics.mark("physics", topics.answers("physics")[1].id, "incorrect")
+    sync(ana)
+    assert ana.progress.attempts("physics")[1].verdict == "incorrect"
+
     with pytest.raises(InvalidInput, match="correct, partial, incorrect"):
         topics.mark("physics", answer.id, "good")
     ana.progress.unshare("physics")

@@ -122,7 +122,9 @@ def test_a_late_answer_pack_brings_no_unenrolled_learner_back(form):
     ana.progress.share("physics")
     late = form.by_stick(teacher)
     assert holds(teacher.home, words)
-    teacher.topics.unenrol("physics", form.name("ana"))
+    form.server.accounts.change_roster(form.course, unenrol=[form.name("ana")])
+    form.by_stick(teacher)
+    assert holds(teacher.home, words) == []
     teacher.packs.open(late)
     assert holds(teacher.home, words) == []
 

@@ -1,6 +1,6 @@
 """Answers and their marks, in the store. Mastery hears of them only through attempts."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from sqlalchemy import Connection
@@ -65,21 +65,14 @@ def override(transaction: Transaction, id: str, verdict: Verdict) -> Mark:
     return read(transaction.conn, kept)
 
 
-def rule(
-    transaction: Transaction,
-    id: str,
-    verdict: Verdict,
-    note: str,
-    scope: str,
-    earlier: Collection[str],
-) -> None:
+def rule(transaction: Transaction, id: str, verdict: Verdict, note: str, scope: str) -> None:
     """Take a teacher's verdict on an answer or a bare attempt, once among all devices.
 
-    `earlier` are the scopes of the verdicts that it replaces. Any other is this one, or a later.
+    The scopes of a teacher's verdicts sort oldest first.
     """
     rows = _attempts_of(transaction.conn, id)
     taken = max((row for row in rows if row.grader == BY_TEACHER and row.overrides), default=None)
-    if taken and taken.scope not in earlier:
+    if taken and taken.scope >= scope:
         return
     if kept := queries.answer(transaction.conn, id):
         mark = LateMarkPayload(answer=id, verdict=verdict, note=note, grader=BY_TEACHER)

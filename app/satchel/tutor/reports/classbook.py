@@ -14,11 +14,10 @@ from satchel.base.errors import NotFound, NotPermitted
 from satchel.base.text import without_controls
 from satchel.documents import Passage
 from satchel.store import NewOp, Store
-from satchel.tutor.exercises import Exercise
 from satchel.tutor.library import find_topic, look_up
 from satchel.tutor.mastery import Verdict
 from satchel.tutor.quiz.ops import QUESTION
-from satchel.tutor.quiz.payloads import read_exercise
+from satchel.tutor.quiz.payloads import QuestionPayload
 from satchel.tutor.records import StudyChanged, Topic
 from satchel.tutor.reports import queries
 from satchel.tutor.reports.ops import RULING
@@ -37,7 +36,7 @@ class Edition(NamedTuple):
 
     stream: str
     topic: Topic
-    questions: dict[str, Exercise]
+    questions: dict[str, QuestionPayload]
 
 
 class Classbook:
@@ -58,7 +57,7 @@ class Classbook:
                     ruled = self._rulings(conn, edition, learner)
                     tallies[learner]["pending"] = [key for key in pending if key not in ruled]
             learners = pairings.readers(conn, edition.stream)
-        prompts = {id: each.prompt for id, each in edition.questions.items()}
+        prompts = {id: each["prompt"] for id, each in edition.questions.items()}
         return overview(edition.topic, prompts, {name: tallies.get(name) for name in learners})
 
     def answers(self, topic: str, learner: str | None, pending: bool) -> list[SharedAnswer]:
@@ -113,11 +112,11 @@ class Classbook:
         rulings = self._rulings(conn, edition, learner)
         for entry in sheet.standing():
             answer = sheet.answer(entry, learner, steps, edition.questions)
-            if (ruled := rulings.get(entry["key"])) and not _has_taken(entry, ruled[-1].payload):
-                answer = _on_its_way(answer, ruled[-1].payload)
+            if (ruled := rulings.get(entry["key"])) and not _has_taken(entry, ruled.payload):
+                answer = _on_its_way(answer, ruled.payload)
             yield entry, answer
 
-    def _rulings(self, conn: Connection, edition: Edition, learner: str) -> dict[str, list[Ruling]]:
+    def _rulings(self, conn: Connection, edition: Edition, learner: str) -> dict[str, Ruling]:
         down = Private("down", edition.stream, learner).name
         return read_rulings(self._replica.shared_ops(conn, down))
 
@@ -145,7 +144,7 @@ class Classbook:
             steps=rubric or _headed_steps(ops),
         )
         questions = (json.loads(op.payload) for op in ops if op.kind == QUESTION.name)
-        return Edition(stream, topic, {each["id"]: read_exercise(each) for each in questions})
+        return Edition(stream, topic, {each["id"]: each for each in questions})
 
 
 def _has_taken(entry: Entry, ruling: RulingPayload) -> bool:

@@ -14,8 +14,7 @@ from satchel.tutor import attempt_queries, gaps
 from satchel.tutor.library import find_topic, look_up, name_of
 from satchel.tutor.quiz import marks
 from satchel.tutor.quiz import queries as quiz
-from satchel.tutor.quiz.payloads import read_exercise
-from satchel.tutor.records import StudyChanged, Topic, fingerprint
+from satchel.tutor.records import StudyChanged, Topic
 from satchel.tutor.reports import queries
 from satchel.tutor.reports.disclosure import Disclosure
 from satchel.tutor.reports.ops import GAP, REPORT
@@ -54,15 +53,12 @@ class Reporter:
             held = quiz.questions(conn, course_key(report.shared))
             unsent = self._store.replica.count_unsent(conn, report.name)
         steps = outline(course.steps if course else ())
-        asked = {each.get("question") for each in sheet.entries.values()}
-        exercises = {
-            k.payload["id"]: read_exercise(k.payload) for k in held if k.payload["id"] in asked
-        }
+        questions = {each.payload["id"]: each.payload for each in held}
         return SharedProgress(
             topic=course.name if course else report.shared,
             teacher=report.owner,
             shared=bool(sheet.spells),
-            answers=[sheet.answer(e, report.reader, steps, exercises) for e in sheet.standing()],
+            answers=[sheet.answer(e, report.reader, steps, questions) for e in sheet.standing()],
             gaps=gaps.merge(sheet.gaps.values()),
             unsent=unsent,
         )
@@ -140,9 +136,8 @@ class Reporter:
         if not (rulings and (course := _course(conn, report))):
             return
         for key in rulings.keys() & Disclosure(conn, course).entries().keys():
-            *earlier, scope = (fingerprint([down, each.scope]) for each in rulings[key])
-            latest = rulings[key][-1].payload
-            marks.rule(transaction, key, latest["verdict"], latest["note"], scope, earlier)
+            rank, ruling = rulings[key]
+            marks.rule(transaction, key, ruling["verdict"], ruling["note"], scope=rank)
 
     def _sheet(self, conn: Connection, report: Private) -> Sheet:
         return read_sheet(self._store.replica.shared_ops(conn, report.name))

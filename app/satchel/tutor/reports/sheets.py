@@ -1,6 +1,5 @@
 """Reading the private streams of a course. Pure, so that learner and teacher see the same."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 from satchel.base.times import from_micros
-from satchel.tutor.exercises import Exercise
+from satchel.tutor.quiz.payloads import QuestionPayload, read_exercise
 from satchel.tutor.records import fingerprint
 from satchel.tutor.reports.payloads import Asked, Entry, GapPayload, ReportPayload, RulingPayload
 from satchel.tutor.reports.records import SharedAnswer
@@ -38,10 +37,10 @@ class Sheet:
         return sorted(counted, key=lambda each: (each["order"], each.get("attempt", "")))
 
     def answer(
-        self, entry: Entry, learner: str, steps: Outline, course: Mapping[str, Exercise]
+        self, entry: Entry, learner: str, steps: Outline, course: Mapping[str, QuestionPayload]
     ) -> SharedAnswer:
         question = entry.get("question", "")
-        asked = as_asked(course[question]) if question in course else self.questions.get(question)
+        asked = _asked(course[question]) if question in course else self.questions.get(question)
         return SharedAnswer(
             id=answer_id(learner, entry["key"]),
             learner=learner,
@@ -57,7 +56,7 @@ class Sheet:
 
 
 class Ruling(NamedTuple):
-    scope: str
+    rank: str
     payload: RulingPayload
 
 
@@ -77,18 +76,19 @@ def read_sheet(ops: Iterable[Op]) -> Sheet:
     return sheet
 
 
-def read_rulings(ops: Iterable[Op]) -> dict[str, list[Ruling]]:
-    """By the key of their entry, oldest first."""
-    rulings = defaultdict(list)
-    for op, ruling in _parsed(_ranked(ops), RULING_KIND, RulingPayload):
-        rulings[ruling["key"]].append(Ruling(op.scope, ruling))
-    return rulings
+def read_rulings(ops: Iterable[Op]) -> dict[str, Ruling]:
+    """The latest for each entry's key. The version leads, as it outlasts an enrolment."""
+    rulings = (
+        Ruling(f"ruling-{body['version']:013}-{op.counter:016}-{fingerprint(op.id)}", body)
+        for op, body in _parsed(ops, RULING_KIND, RulingPayload)
+    )
+    return {each.payload["key"]: each for each in sorted(rulings, key=lambda each: each.rank)}
 
 
-def as_asked(exercise: Exercise) -> Asked:
+def _asked(question: QuestionPayload) -> Asked:
     from satchel.tutor.marking import model_answer  # a plain chat is spared loading its rules
 
-    return Asked(prompt=exercise.prompt, model_answer=model_answer(exercise))
+    return Asked(prompt=question["prompt"], model_answer=model_answer(read_exercise(question)))
 
 
 def answer_id(learner: str, key: str) -> str:

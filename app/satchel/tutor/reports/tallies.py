@@ -1,15 +1,16 @@
 """What a report adds up to, worked out as it arrives so that a large class is quick to show."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import TypedDict
 
 from satchel.tutor import gaps, mastery
-from satchel.tutor.mastery import Verdict
 from satchel.tutor.reports.sheets import Sheet
 
 MAX_GAPS = 200  # of one learner
 
 _VERDICTS = list(mastery.SCORES)
+_CHOICES = len(_VERDICTS)
 
 
 class Tally(TypedDict):
@@ -31,7 +32,7 @@ def tally(sheet: Sheet, now: int) -> Tally:
         if (verdict := entry["verdict"]) == "pending" or verdict == "void":
             pending.append(entry["key"])
             continue
-        number = place * len(_VERDICTS) + _VERDICTS.index(verdict)
+        number = place * _CHOICES + _VERDICTS.index(verdict)
         steps.setdefault(entry["step"], []).append(number)
         if question := entry.get("question"):
             asked.append(question)
@@ -50,5 +51,9 @@ def tally(sheet: Sheet, now: int) -> Tally:
 def level(attempts: Iterable[int]) -> float:
     """The mastery that these attempts of a tally give."""
     recent = sorted(attempts)[-mastery.RECENT_ATTEMPTS :]
-    verdicts: list[Verdict] = [_VERDICTS[each % len(_VERDICTS)] for each in recent]
-    return mastery.mastery(verdicts)
+    return _mastery(*[each % _CHOICES for each in recent])
+
+
+@cache
+def _mastery(*verdicts: int) -> float:
+    return mastery.mastery([_VERDICTS[each] for each in verdicts])
