@@ -52,6 +52,7 @@ class Indexer:
         self._pauses: set[object] = set()
         self._quiet_at = 0.0
         self._closed = False
+        self._warned = False
 
     def wake(self) -> None:
         """There may be something new. Cheap enough to call after every write."""
@@ -82,7 +83,9 @@ class Indexer:
             with self.paused():
                 self._work(lambda: self._closed, progress)
         except ModelError as error:
-            log.warning("Search uses text alone until the embedding model is there. %s", error)
+            if not self._warned:  # a server asks again every few seconds
+                log.warning("Search uses text alone until the embedding model is there. %s", error)
+            self._warned = True
             return False
         return self._embedder is not None
 
