@@ -111,7 +111,9 @@ def test_a_school_gets_from_an_empty_room_to_its_first_report(room):
     assert Path("offline-models", MODEL).exists()
     with Path("physics.csv").open(encoding="utf-8-sig") as file:
         report = {row["learner"]: row for row in csv.DictReader(file)}
-    assert {name: (row["shared"], row["attempts"], row["pending"]) for name, row in report.items()} == {
+    assert {
+        name: (row["shared"], row["attempts"], row["pending"]) for name, row in report.items()
+    } == {
         "ana": ("yes", "1", "1"),
         "ben": ("no", "", ""),
         "cai": ("yes", "1", "0"),

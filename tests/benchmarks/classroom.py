@@ -95,7 +95,9 @@ def at_once(work, count: int) -> tuple[list, float, float]:
     with context.Pool(count, initializer=ready.wait) as pool:
         ready.wait()
         started = time.monotonic()
-        results, costs = zip(*pool.map(partial(timed, work), range(count), chunksize=1), strict=True)
+        results, costs = zip(
+            *pool.map(partial(timed, work), range(count), chunksize=1), strict=True
+        )
         return list(results), time.monotonic() - started, sum(costs)
 
 
