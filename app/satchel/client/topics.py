@@ -19,8 +19,8 @@ from satchel.prompt.material import Chunk
 from satchel.search import check_query
 from satchel.tutor.courses import Publisher
 from satchel.tutor.editor import IfExists, TopicEditor, put_upload
+from satchel.tutor.enrolments import leave
 from satchel.tutor.intake import Extract, Extractor, FileProgress, add_files
-from satchel.tutor.leaving import leave
 from satchel.tutor.library import Library
 from satchel.tutor.mastery import Verdict
 from satchel.tutor.quiz.bank import QuestionBank
@@ -191,7 +191,7 @@ class Topics:
 
     def leave(self, topic: str) -> None:
         """Take a course off this account's devices. Sessions and progress stay. Works offline."""
-        leave(self._library().store, self.get(topic).name)
+        leave(self._library().store, check_name("topic", topic))
 
     def report(self, topic: str) -> ClassReport:
         """How each learner of a course stands. Offline, as the device last heard."""

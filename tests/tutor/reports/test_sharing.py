@@ -116,6 +116,36 @@ def test_the_end_of_an_enrolment_ends_the_sharing_for_good(form, ending):
     assert holds(asleep.home, words) == []
 
 
+def test_leaving_an_unpublished_course_by_stick_withdraws_the_report(form):
+    ana, words = form.device("ana"), "An egret stood on it"
+    ana.quiz.answer(form.why, words)
+    ana.progress.share("physics")
+    form.teacher.topics.unpublish("physics")
+    earlier = form.by_stick(ana)
+    ana.topics.leave("physics")
+    ana.packs.open(earlier)
+    assert (
+        ana.packs.open(form.by_stick(ana)).courses == form.teacher.topics.learners("physics") == []
+    )
+    assert words not in form.server.shared_text()
+    assert ana.sync.status().pending == ana.sync.status().parked == 0
+
+
+def test_a_removed_teachers_namesake_gets_no_report_from_a_device_that_was_away(form):
+    ana, words = form.device("ana"), "A stork stood on it"
+    ana.progress.share("physics")
+    ana.quiz.answer(form.why, words)  # and this waits in her outbox
+    form.server.accounts.remove(form.name("lee"))
+    namesake = form.device("lee", enrol=False)
+    form.server.accounts.set_teacher(form.name("lee"), True)
+    namesake.topics.add_text("physics", "Another course.")
+    namesake.topics.publish("physics")
+    namesake.topics.enrol("physics", form.name("ana"))
+    sync(ana)
+    assert not form.row("ana", namesake).shared
+    assert words not in form.server.shared_text()
+
+
 def test_a_late_answer_pack_brings_no_unenrolled_learner_back(form):
     ana, teacher = form.device("ana"), form.teacher
     ana.quiz.answer(form.why, words := "A badger was in the way")

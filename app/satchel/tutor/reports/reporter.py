@@ -8,10 +8,11 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 import satchel_sync
-from satchel.base.errors import InvalidInput, NotFound
+from satchel.base.errors import NotFound
 from satchel.store import NewOp, Store, Transaction
 from satchel.tutor import attempt_queries, gaps
-from satchel.tutor.library import find_topic, look_up, name_of
+from satchel.tutor.enrolments import enrolment
+from satchel.tutor.library import find_topic, name_of
 from satchel.tutor.quiz import marks
 from satchel.tutor.quiz import queries as quiz
 from satchel.tutor.records import StudyChanged, Topic
@@ -145,17 +146,9 @@ class Reporter:
 
 def _report_in(conn: Connection, topic: str) -> Private:
     """Also of a course that is unpublished, so that its report can still be withdrawn."""
-    key, member = look_up(conn, topic).key, satchel_sync.read_member(conn)
-    courses = satchel_sync.followed(conn, writable=False)
-    found = [each for each in courses if course_key(each) == key]
-    if not found and find_topic(conn, topic):
-        raise InvalidInput(
-            f"{topic!r} is your own topic, and has no teacher. `satchel topics list` shows courses."
-        )
-    found += [each for each in courses if topic in (each, each.partition("/")[2])]
-    if not (found and member):
-        raise NotFound(f"There is no course {topic!r}. `satchel topics list` shows them.")
-    return Private("up", found[0], member.account)
+    course, member = enrolment(conn, topic), satchel_sync.read_member(conn)
+    assert member  # the survey that brought the course named the account
+    return Private("up", course, member.account)
 
 
 def _course(conn: Connection, report: Private) -> Topic | None:
