@@ -7,13 +7,16 @@ from datetime import UTC, datetime
 from threading import Event
 
 import pytest
+from playwright.sync_api import expect
 
 from satchel.server import app as server_app
 from satchel.server import queries, shared_model
 from satchel_models.backend import Finish, PromptMessage, Queued, Request, Text
 from satchel_models.files import ModelFiles
 from satchel_models.llama import LlamaBackend
+from tests.api.page.test_page import ask, replies
 from tests.support.homes import cloud, config_text, local
+from tests.support.sidecar import serving
 from tests.support.waiting import eventually
 
 EVER = datetime(2000, 1, 1, tzinfo=UTC)
@@ -134,6 +137,18 @@ def test_a_device_without_a_working_model_waits_its_turn(school, model, tmp_path
         model.released.set()
         reply = stream.reply()
     assert (reply.backend, reply.text, reply.fallback) == ("proxy", "Lent.", False)
+
+
+def test_the_page_shows_its_place_in_the_queue(school, model, visit):
+    app = school.device("ben", config_text(["proxy"]))
+    with serving(app) as api, asking(school.proxy("ana"), "a") as a:
+        next(a)
+        ask(page := visit(str(api.base_url)), "Hello")
+        expect(place := page.get_by_text("1 question is ahead")).to_be_visible()
+        model.released.set()
+        expect(replies(page)).to_have_text(["Lent."])
+        expect(place).to_have_count(0)
+        page.close()
 
 
 def test_the_real_models_cache_serves_one_account_until_it_deletes_or_rests(
