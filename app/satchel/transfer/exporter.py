@@ -17,7 +17,7 @@ from satchel.transfer import markdown, native
 from satchel.transfer.reports import ExportReport
 
 _HOME_FILE = re.compile(
-    r"(satchel|server)\.db(-\w+|\..*lock)?|accounts\.json|config\.toml"
+    r"(satchel|server)\.db(-\w+|\..*lock)?|accounts\.json|config\.toml|hub\.(pem|url)"
     r"|token(-[0-9a-f]{16}|-[0-9a-f]{32}\.sealed)?"
 )
 

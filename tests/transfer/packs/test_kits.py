@@ -146,6 +146,8 @@ def test_only_a_server_makes_kits_and_a_hub_adds_its_address(blank, laptop, stic
         server.packs.kit("ana", stick / "a.kit")
     card = make_hub(server.home)
     note_address(server.home, "https://127.0.0.1:1")
+    with pytest.raises(InvalidInput, match="own files"):
+        server.packs.kit("ana", server.home / "hub.pem")
     app = laptop("ana", server)
     assert app.status().server == "https://127.0.0.1:1"
     assert holds(app.home, card.certificate.splitlines()[1]) == ["accounts.json"]

@@ -62,7 +62,7 @@ def code_secret(code: object) -> bytes:
 
 def choose_models(names: Sequence[str]) -> list[ShelvedModel]:
     """The named models and, with any, the embedding model that a laptop uses unasked."""
-    if isinstance(names, str) or len(names := list(names)) > MAX_MODELS:
+    if isinstance(names, str) or not isinstance(names, Sequence) or len(names) > MAX_MODELS:
         raise InvalidInput(f"Give the models as a list of at most {MAX_MODELS} names.")
     shelf, chosen = Shelf(models_dir()), []
     with _translated():
