@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from satchel import Satchel
 from satchel.server.accounts import Accounts
 from satchel.server.database import default_url, open_database
 from tests.api.page.test_page import ask, button, replies
@@ -31,7 +32,7 @@ def enter(page, fields):
     page.keyboard.press("Enter")
 
 
-def test_joining_keeps_the_form_until_the_code_is_right(page, hub):
+def test_joining_keeps_the_form_until_the_code_is_right(hub, page):
     code = hub.invite("ana")
     page.locator("#question").fill("Half a thought")
     choose(page, "Join with a code")
@@ -40,7 +41,7 @@ def test_joining_keeps_the_form_until_the_code_is_right(page, hub):
     expect(form(page).get_by_role("status")).to_contain_text("mistyped")
     form(page).get_by_text("If the hub is not found").click()
     enter(page, {"Join code": code.lower().replace("-", " "), "Address": "ftp://hub"})
-    expect(form(page).get_by_role("status")).to_contain_text("Your teacher sees it under your code")
+    expect(form(page).get_by_role("status")).to_contain_text("Your teacher sees it under Account")
     enter(page, {"Address": hub.url})
     expect(page.locator("#account")).to_contain_text("Signed in as ana")
     expect(button(page, "Invite")).to_have_count(0)
@@ -49,10 +50,15 @@ def test_joining_keeps_the_form_until_the_code_is_right(page, hub):
     expect(page.locator("#question")).to_have_value("Half a thought")
 
 
-def test_changing_learner_offline_leaves_nothing_of_the_former_one(app, api, hub, visit):
-    for name in ("ben", "ana"):
-        app.join(hub.invite(name), hub.url)
+@pytest.fixture
+def hub_gone(hub, home):
+    with Satchel(home, background=False) as shared:
+        for name in ("ben", "ana"):
+            shared.join(hub.invite(name), hub.url)
     hub.stop()
+
+
+def test_changing_learner_offline_leaves_nothing_of_the_former_one(hub, hub_gone, app, api, visit):
     page = visit(str(api.base_url))
     expect(page.locator("#open-account")).to_have_text("ana")
     ask(page, "A secret")
@@ -78,10 +84,14 @@ def test_changing_learner_offline_leaves_nothing_of_the_former_one(app, api, hub
 
     app.accounts.switch("ana")  # as the command line would
     expect(page.locator("#question")).to_have_value("A secret draft")
+
+    choose(page, "Find the hub")
+    enter(page, {"Address": hub.start().url})
+    expect(page.locator("#status")).to_contain_text("Everything is synced")
     page.close()
 
 
-def test_signing_out_hides_the_chats_until_someone_signs_in(app, api, hub, visit):
+def test_signing_out_or_locking_hides_the_chats_and_lets_others_in(hub, app, api, visit):
     app.join(hub.invite("ana"), hub.url)
     app.session("s").append("user", "A secret")
     with open_database(default_url(hub.home)) as engine:
@@ -101,13 +111,8 @@ def test_signing_out_hides_the_chats_until_someone_signs_in(app, api, hub, visit
     enter(page, {"Address of": hub.url})
     expect(page.locator("#sessions")).to_contain_text("A secret")
     assert app.status().account == "ana"
-    page.close()
 
-
-def test_a_locked_store_is_closed_from_the_menu_and_lets_a_newcomer_join(app, api, hub, visit):
-    app.join(hub.invite("ana"), hub.url)
     app.lock("four words and more")
-    page = visit(str(api.base_url))
     choose(page, "Close my chats")
     expect(page.get_by_text("The chats of ana are locked")).to_be_visible()
     button(page, "Join with a code").click()

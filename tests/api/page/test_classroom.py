@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -28,7 +27,7 @@ def stack():
 @pytest.fixture
 def laptop(tmp_path, stack):
     def open_home(name):
-        (home := tmp_path / name).mkdir()
+        (home := tmp_path / name).mkdir(exist_ok=True)
         settings = '[chat]\nbackends = ["proxy"]\n[retrieval]\nvectors = false\n'
         (home / "config.toml").write_text(settings)
         return stack.enter_context(Satchel(home))
@@ -37,7 +36,12 @@ def laptop(tmp_path, stack):
 
 
 @pytest.fixture
-def teacher(laptop):
+def hub(tmp_path, stack):
+    return stack.enter_context(LoopbackHub(tmp_path / "teacher"))
+
+
+@pytest.fixture
+def teacher(hub, laptop):
     app = laptop("teacher")
     app.topics.add_text("physics", "Friction slows a rolling ball.")
     app.topics.describe("physics", title="Physics", rubric=STEPS)
@@ -45,11 +49,6 @@ def teacher(laptop):
     why = "Why does the ball stop?"
     app.quiz.add("physics", why, answers=["Friction slows it."], kind="text", step=STEPS[1])
     return app
-
-
-@pytest.fixture
-def hub(teacher, stack):
-    return stack.enter_context(LoopbackHub(teacher.home))
 
 
 @pytest.fixture
@@ -83,6 +82,7 @@ def page_of(visit, stack):
 def agree(page, label):
     button(page, label).click()
     form(page).get_by_role("button").last.click()
+    expect(form(page)).to_be_hidden()
 
 
 def saved(page, folder, press):
@@ -90,6 +90,16 @@ def saved(page, folder, press):
         press()
     started.value.save_as(path := folder / started.value.suggested_filename)
     return path
+
+
+def hand_in_one_answer_and_chat_another(page):
+    button(page, f"Test me: {STEPS[1]}").click()
+    expect(page.get_by_label("Your answer")).to_be_visible()
+    ask(page, "The grass grabs at it privately")
+    expect(page.locator("#thread .grade")).to_have_count(1)
+    page.get_by_label("Your answer").fill("The ground holds it back")
+    page.keyboard.press("Enter")
+    expect(page.locator("#thread .grade")).to_have_count(2)
 
 
 def test_a_teacher_publishes_invites_updates_and_unenrols(teacher, hub, laptop, page_of):
@@ -126,6 +136,11 @@ def test_a_teacher_publishes_invites_updates_and_unenrols(teacher, hub, laptop, 
     expect(page.locator("#class")).to_contain_text("Only you have this topic")
     eventually(lambda: ana.topics.list() == [])
 
+    button(page, "Publish").click()
+    eventually(ana.topics.list)
+    agree(page, "Delete topic")
+    eventually(lambda: ana.topics.list() == teacher.topics.list() == [])
+
 
 def test_shared_progress_is_reported_marked_and_withdrawn(teacher, ana, page_of, tmp_path):
     teaching, learning = page_of(teacher), page_of(ana)
@@ -158,25 +173,15 @@ def test_shared_progress_is_reported_marked_and_withdrawn(teacher, ana, page_of,
     teaching.go_back()
     expect(cells).to_have_text(["50%"] * 3)
 
+    hand_in_one_answer_and_chat_another(learning)
+    eventually(lambda: "ground" in repr(teacher.topics.answers("physics", pending=True)))
+    assert "privately" not in repr(teacher.topics.answers("physics"))
+
     agree(learning, "Stop sharing")
     expect(report).to_contain_text("Shared by 0 of 1 learner")
     agree(learning, "Leave the course")
     expect(learning.locator("#class")).to_be_hidden()
     eventually(lambda: teacher.topics.learners("physics") == [])
-
-
-def test_only_an_answer_in_the_questions_own_box_reaches_the_teacher(teacher, ana, page_of):
-    ana.progress.share("physics")
-    page = page_of(ana)
-    button(page, f"Test me: {STEPS[1]}").click()
-    expect(page.get_by_label("Your answer")).to_be_visible()
-    ask(page, "The grass grabs at it privately")
-    expect(page.locator("#thread .grade")).to_have_count(1)
-    page.get_by_label("Your answer").fill("The ground holds it back")
-    page.keyboard.press("Enter")
-    expect(page.locator("#thread .grade")).to_have_count(2)
-    eventually(lambda: "ground" in repr(teacher.topics.answers("physics", pending=True)))
-    assert "privately" not in repr(teacher.topics.answers("physics"))
 
 
 def test_a_thousand_learners_are_sorted_and_paged_on_a_phone(teacher, ana, page_of, monkeypatch):
@@ -225,7 +230,7 @@ def test_a_laptop_that_is_never_online_learns_by_stick(
     expect(form(learning)).to_contain_text("Your pack is ready")
     learning.keyboard.press("Escape")
 
-    (cut := Path(tmp_path, "cut.pack")).write_bytes(pack.read_bytes()[:-9])
+    (cut := tmp_path / "cut.pack").write_bytes(pack.read_bytes()[:-9])
     choose(teaching, "Answer packs")
     form(teaching).get_by_label("Packs").set_input_files([cut, pack])
     answer = saved(teaching, tmp_path / "back", button(teaching, "Answer").click)

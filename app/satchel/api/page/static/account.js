@@ -4,10 +4,10 @@ import { api } from "./api.js";
 import { confirmed, sheetHead, showSheet } from "./dialogs.js";
 import { $, coalesced, fill, h, once } from "./dom.js";
 import { invite, teachHere } from "./invitations.js";
-import { join, signIn } from "./joining.js";
+import { join, locateHub, signIn } from "./joining.js";
 import { lockActions, openStore, restartAll, switchTo } from "./lock.js";
 import { answerPacks, makeKit, makePack, openPack } from "./packs.js";
-import { owned, takeSeat } from "./seat.js";
+import { owned, serverAddress, takeSeat } from "./seat.js";
 import { state, watch } from "./state.js";
 
 const dialog = $("account");
@@ -19,7 +19,8 @@ const isAway = () => !state.seat.server && awayKey() in localStorage;
 function action(label, run, detail) {
   const onclick = once(async () => {
     await run();
-    await reloadMenu();
+    if (dialog.classList.contains("gate") && !isAway()) dialog.close();
+    else await reloadMenu();
   });
   return h(
     "button",
@@ -50,15 +51,12 @@ async function signOut() {
   ];
   if (!(await confirmed("Sign out?", text.join(""), "Sign out"))) return;
   await api.call("DELETE", "account");
-  localStorage.setItem(awayKey(), "");
   if ((await api.get("lock")).locked) await api.call("POST", "lock/close");
+  else localStorage.setItem(awayKey(), "");
   await restartAll();
 }
 
-function comeBack() {
-  localStorage.removeItem(awayKey());
-  dialog.close();
-}
+const comeBack = () => localStorage.removeItem(awayKey());
 
 function learner(account, accounts) {
   const { name, server, in_use, signed_in } = account;
@@ -67,13 +65,17 @@ function learner(account, accounts) {
   return action(name, in_use ? comeBack : () => switchTo(account), detail);
 }
 
-function standing() {
+function standing(hub) {
   const { owner, server, teacher } = state.seat;
   const name = h("strong", { dir: "auto" }, owner);
   if (!owner) return ["You have no account, and need none to learn on this computer."];
   if (!server) return ["These are the chats of ", name, ", who is signed out."];
-  const place = server.endsWith(".invalid") ? null : h("small", {}, server);
-  return ["Signed in as ", name, teacher && ", a teacher", place];
+  return [
+    "Signed in as ",
+    name,
+    teacher && ", a teacher",
+    h("small", {}, (hub.joined && hub.url) || serverAddress()),
+  ];
 }
 
 const reloadMenu = coalesced(async () => {
@@ -87,16 +89,18 @@ const reloadMenu = coalesced(async () => {
   const learners = accounts
     .filter(({ in_use }) => !in_use || isAway())
     .map((each) => learner(each, accounts));
+  const isCutOff = server && state.status?.online === false;
   const heading = isAway() ? "Who is learning?" : "Account";
   fill(
     dialog.firstChild,
     sheetHead(dialog, heading, !isAway()),
     !isAway() && [
-      h("p", {}, standing()),
+      h("p", {}, standing(hub)),
       h(
         "div.actions",
         {},
         locks.map(({ label, run }) => action(label, run)),
+        isCutOff && hub.joined && !hub.own && action("Find the hub", locateHub),
         server && action("Sign out", signOut),
       ),
     ],
@@ -128,15 +132,10 @@ async function showMenu() {
 export async function admit() {
   await openStore(waysIn());
   await takeSeat();
-  watch(
-    ["seat"],
-    () =>
-      dialog.open && (isAway() || !dialog.classList.contains("gate") ? reloadMenu() : comeBack()),
-  );
   dialog.classList.add("gate");
   while (isAway()) await showMenu();
   dialog.classList.remove("gate");
-  localStorage.removeItem(awayKey());
+  comeBack();
 }
 
 function showName() {
@@ -148,5 +147,6 @@ function showName() {
 export function startAccount() {
   $("open-account").onclick = once(showMenu);
   watch(["seat"], showName);
+  watch(["seat"], () => dialog.open && reloadMenu());
   showName();
 }

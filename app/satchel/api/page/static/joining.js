@@ -3,8 +3,10 @@
 import { api } from "./api.js";
 import { announce, field, submitted, tick } from "./dialogs.js";
 import { checkbox, exactInput, h } from "./dom.js";
-import { changingSeat } from "./seat.js";
-import { state } from "./state.js";
+import { changingSeat, serverAddress } from "./seat.js";
+
+const hubAddress = (attributes) =>
+  exactInput({ inputmode: "url", placeholder: "https://192.168.1.20:8700", ...attributes });
 
 const enter = (title, content, form) =>
   changingSeat(async () => {
@@ -14,12 +16,12 @@ const enter = (title, content, form) =>
 
 export function join() {
   const code = exactInput({ required: true, class: "code" });
-  const address = exactInput({ inputmode: "url", placeholder: "https://192.168.1.20:8700" });
+  const address = hubAddress();
   const more = h(
     "details",
     {},
     h("summary", {}, "If the hub is not found"),
-    field("Address of the hub", address, "Your teacher sees it under your code."),
+    field("Address of the hub", address, "Your teacher sees it under Account."),
   );
   const save = () =>
     api
@@ -32,13 +34,22 @@ export function join() {
   return enter("Join a class", content, { accept: "Join", busy: "Looking for the hub…", save });
 }
 
+/** For a network that passes on no announcements, where the hub has a new address. */
+export async function locateHub() {
+  const address = hubAddress({ required: true });
+  const content = field("Address of the hub", address, "Your teacher sees it under Account.");
+  const save = () => api.call("PUT", "hub/url", { url: address.value.trim() });
+  if (await submitted("Find the hub", content, { accept: "Connect", save }))
+    announce("The hub is found.");
+}
+
 export function signIn() {
   const placeholder = "https://chat.example.org";
   const url = exactInput({
     required: true,
     inputmode: "url",
     placeholder,
-    value: state.seat?.server,
+    value: serverAddress(),
   });
   const token = exactInput({ required: true, type: "password" });
   const [account, moved, plain] = [exactInput(), checkbox(), checkbox()];

@@ -137,12 +137,12 @@ export const reloadReport = coalesced(async () => {
   draw();
 });
 
+/** It opens at once, since the report may wait for a hub that is out of reach. */
 export const showReport = once(async (topic) => {
   open = { topic, map: heatMap(showLearner) };
-  try {
-    await reloadReport();
-    await showSheet(dialog);
-  } finally {
-    open = null;
-  }
+  const waiting = h("p.quiet", { role: "status" }, "Fetching the latest…");
+  fill(dialog.firstChild, sheetHead(dialog, `Report: ${topic.title}`), waiting);
+  reloadReport().catch(({ message }) => (waiting.textContent = message));
+  await showSheet(dialog);
+  open = null;
 });

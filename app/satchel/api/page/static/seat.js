@@ -13,6 +13,10 @@ export const owned = (name) => (state.seat.store === "." ? name : `${state.seat.
 
 const seatIn = ({ store, owner, server, teacher }) => ({ store, owner, server, teacher });
 
+/** The address of its server, unless only packs reach that. */
+export const serverAddress = () =>
+  /^http.*(?<!\.invalid)$/.test(state.seat?.server) ? state.seat.server : null;
+
 const isVacated = () => "vacated" in document.body.dataset;
 
 export function vacate() {

@@ -2,6 +2,7 @@
 
 import { api } from "./api.js";
 import { $, count, fill, h, moment } from "./dom.js";
+import { serverAddress } from "./seat.js";
 import { isTest, state, update, waitsForModel, watch } from "./state.js";
 import { inPageWords } from "./wording.js";
 
@@ -15,6 +16,8 @@ function summary(status) {
   if (!server && owner) return ["warn", "Signed out", `These are the sessions of ${owner}.`];
   if (!server) return ["", "On this device", "Nothing syncs until you join or sign in."];
   if (paused) return ["bad", "Sign in again", inPageWords(last_error)];
+  if (!online && !serverAddress())
+    return ["", "By memory stick", `${waiting || "Nothing is waiting"}${lastSync(status)}`];
   if (!online) return ["warn", "Offline", `${waiting || "Nothing is waiting"}${lastSync(status)}`];
   if (parked) return ["bad", "Online", `The server refused ${count(parked, "change")}`];
   if (pulled < total)

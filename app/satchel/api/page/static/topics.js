@@ -7,6 +7,7 @@ import { askFor, confirmed } from "./dialogs.js";
 import { $, button, fill, h, iconButton, once } from "./dom.js";
 import { testButton } from "./quiz.js";
 import { currentTopic, state, update, watch } from "./state.js";
+import { loadCourse } from "./teaching.js";
 
 const SAMPLE_TOPIC = "mechanics";
 
@@ -48,9 +49,13 @@ async function rename(topic) {
   if (await askFor("Rename topic", "Title", { value: topic.title, save })) await reloadCourse();
 }
 
+/** Its course goes first, since the panel could not reach that afterwards. */
 async function remove({ name, title }) {
-  const loss = `The files and questions of “${title}” are erased on every device. Its sessions stay.`;
+  const isPublished = state.seat.teacher && (await loadCourse({ name }));
+  const where = isPublished ? "every device, your learners' too" : "every device";
+  const loss = `The files and questions of “${title}” are erased on ${where}. Its sessions stay.`;
   if (!(await confirmed("Delete this topic?", loss, "Delete"))) return;
+  if (isPublished) await api.call("DELETE", path`courses/${name}`);
   await api.call("DELETE", path`topics/${name}`);
   await reloadCourse();
 }

@@ -7,9 +7,12 @@ const CONTROLS = [
   [/with `satchel (login|join)`/, "under Account"],
   [/with `satchel accounts switch`/, "learner under Account"],
   [/address with --url/, "address below"],
-  [/`satchel hub` prints it on the teacher's laptop/, "Your teacher sees it under your code"],
+  [/`satchel hub` prints it on the teacher's laptop/, "Your teacher sees it under Account"],
   [/`satchel hub` is running/, "the teacher's hub is running"],
   [/: `satchel hub invite \S+`/, ""],
+  [/`satchel server answer` there/, "your teacher"],
+  [/with `satchel unpack`/, "under Account"],
+  [/Copy it again from `satchel server add-user`/, "Copy it again"],
   [/ \(--code CODE\)/, ""],
   [/ from `satchel server kit`/, ""],
 ];
