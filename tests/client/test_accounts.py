@@ -1,9 +1,7 @@
 import os
 import stat
 
-import keyring
 import pytest
-from keyring.backend import KeyringBackend
 
 from satchel import Chunk, InvalidInput, Satchel, SignInError, StoreError
 from satchel.base.accounts import check_server_url
@@ -154,27 +152,12 @@ def test_without_a_keyring_only_the_owner_can_read_the_token(app, home, server):
     assert holds(home, token) == []
 
 
-def test_with_a_keyring_the_token_is_in_no_file(app, home, server, monkeypatch):
-    kept = {}
-
-    class InMemory(KeyringBackend):
-        priority = 0
-
-        def get_password(self, service, name):
-            return kept.get(name)
-
-        def set_password(self, service, name, password):
-            kept[name] = password
-
-        def delete_password(self, service, name):
-            del kept[name]
-
-    monkeypatch.setattr(keyring.core, "_keyring_backend", InMemory())
+def test_with_a_keyring_the_token_is_in_no_file(app, home, server, ring):
     token = server.add_user("ringed")
     app.login(server.url, token)
-    assert (holds(home, token), list(kept.values()), app.sync.now().online) == ([], [token], True)
+    assert (holds(home, token), list(ring.values()), app.sync.now().online) == ([], [token], True)
     app.logout()
-    assert kept == {}
+    assert ring == {}
 
 
 def test_plain_http_beyond_loopback_needs_permission():

@@ -1,6 +1,8 @@
-"""Fixtures: a device whose only backend is a mock provider."""
+"""Fixtures: a device whose only backend is a mock provider, and its keyring."""
 
+import keyring
 import pytest
+from keyring.backend import KeyringBackend
 
 from satchel import Satchel
 from tests.support.homes import cloud, configure
@@ -35,3 +37,24 @@ def app(home):
 def api(app):
     with serving(app) as client:
         yield client
+
+
+@pytest.fixture
+def ring(monkeypatch):
+    """What the system's keyring holds."""
+    kept = {}
+
+    class InMemory(KeyringBackend):
+        priority = 0
+
+        def get_password(self, service, name):
+            return kept.get(name)
+
+        def set_password(self, service, name, password):
+            kept[name] = password
+
+        def delete_password(self, service, name):
+            del kept[name]
+
+    monkeypatch.setattr(keyring.core, "_keyring_backend", InMemory())
+    return kept

@@ -201,7 +201,7 @@ class Satchel:
         self._seat.open_store(check_passphrase(passphrase))
 
     def close_store(self) -> None:
-        """Close a locked store and drop its key, so that only `open_store` opens it again here."""
+        """Close a locked store. In this process, only its passphrase opens it again."""
         self._seat.close_store()
 
     def diagnose(self) -> list[Finding]:

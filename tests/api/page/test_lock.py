@@ -6,10 +6,11 @@ from satchel.base import keys
 from tests.client.lock.conftest import PHRASE, SECRET, sign_in
 from tests.support.waiting import eventually
 
-RUN = """async (label) => {
-  const actions = await (await import("./static/lock.js")).lockActions();
-  actions.find((each) => each.label === label).run();
-}"""
+
+def choose(page, label):
+    if not page.locator("#account").is_visible():
+        page.locator("#open-account").click()
+    page.get_by_role("button", name=label).click()
 
 
 def type_and_enter(page, *texts):
@@ -32,12 +33,12 @@ def test_a_learner_locks_leaves_and_comes_back_to_their_draft(app, api, visit, m
     eventually(lambda: "draft" in page.evaluate("JSON.stringify(localStorage)"))
     assert SECRET not in page.evaluate("JSON.stringify(localStorage)")
 
-    page.evaluate(RUN, "Set a passphrase")
+    choose(page, "Set a passphrase")
     type_and_enter(page, PHRASE, "slip")
     expect(dialog).to_contain_text("differ")
     type_and_enter(page, PHRASE, PHRASE)
     expect(dialog).to_have_count(0)
-    page.evaluate(RUN, "Close my chats")
+    choose(page, "Close my chats")
     expect(dialog).to_contain_text("The chats of ada are locked")
     page.keyboard.press("Escape")
     type_and_enter(page, "wrong")
@@ -47,7 +48,7 @@ def test_a_learner_locks_leaves_and_comes_back_to_their_draft(app, api, visit, m
     expect(page.locator("#status")).to_contain_text("Offline")
     expect(box).to_have_value("")
 
-    with app._seat.steady():  # as another process would
+    with app._seat.steady():  # so that the page sees only the outcome
         app.accounts.switch("ada", passphrase=PHRASE)
         app.lock("new", current=PHRASE)
         app.close_store()

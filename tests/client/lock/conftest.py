@@ -1,8 +1,6 @@
 """A laptop on which Ada has written something, with a key that is quick to derive."""
 
-import keyring
 import pytest
-from keyring.backend import KeyringBackend
 
 from satchel import Satchel
 from satchel.base import keys
@@ -63,24 +61,3 @@ def locked(home):
     with opened(home) as app:
         app.lock(PHRASE)
     return home
-
-
-@pytest.fixture
-def ring(monkeypatch):
-    """What the system's keyring holds."""
-    kept = {}
-
-    class InMemory(KeyringBackend):
-        priority = 0
-
-        def get_password(self, service, name):
-            return kept.get(name)
-
-        def set_password(self, service, name, password):
-            kept[name] = password
-
-        def delete_password(self, service, name):
-            del kept[name]
-
-    monkeypatch.setattr(keyring.core, "_keyring_backend", InMemory())
-    return kept
