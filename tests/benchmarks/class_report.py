@@ -18,7 +18,7 @@ from pathlib import Path
 from satchel import Satchel
 from satchel.server.accounts import Accounts
 from satchel.server.database import open_database
-from satchel.tutor.reports.payloads import Entry, moment
+from satchel.tutor.reports.payloads import EntryPayload, moment
 from satchel.tutor.reports.sheets import GAP_KIND, REPORT_KIND
 from satchel_sync import Private, new_id, wire
 from satchel_sync.server import Log
@@ -59,7 +59,7 @@ def report_of(rng, asked, attempts):
     ops = []
     for order, (question, step) in enumerate(rng.choices(asked, k=attempts)):
         verdict = rng.choice(["correct", "correct", "partial", "incorrect"])
-        entry = Entry(
+        entry = EntryPayload(
             key=new_id(), version=2, step=step, verdict=verdict, by="rule", at=moment(), order=order
         )
         entry |= {"attempt": new_id(), "question": question}

@@ -73,10 +73,13 @@ def test_the_text_of_an_answer_goes_only_where_the_teacher_may_have_to_judge_it(
         ("3D shapes", False),
         ("Sam's brother stole money", True),
         ("room 12", True),
+        ("牛顿第二定律", False),
+        ("哥哥昨天偷了家里的钱", True),
     ],
 )
 def test_a_concept_may_share_words_with_the_chat_but_no_phrase_or_number(name, quoted):
     typed = "I don't get the order of operations, since my brother stole money in room 12."
+    typed += "我不懂牛顿第二定律。我哥哥昨天偷了家里的钱。"
     assert quotes(name, typed) == quoted
 
 

@@ -22,9 +22,9 @@ from satchel.tutor.records import StudyChanged, Topic
 from satchel.tutor.reports import queries
 from satchel.tutor.reports.ops import RULING
 from satchel.tutor.reports.overview import overview
-from satchel.tutor.reports.payloads import Entry, RulingPayload
+from satchel.tutor.reports.payloads import EntryPayload, RulingPayload
 from satchel.tutor.reports.records import ClassReport, SharedAnswer
-from satchel.tutor.reports.sheets import Ruling, learner_prefix, read_rulings, read_sheet
+from satchel.tutor.reports.sheets import RankedRuling, learner_prefix, read_rulings, read_sheet
 from satchel.tutor.settling import headings_of
 from satchel.tutor.steps import Step, from_headings, outline
 from satchel.tutor.topic_ops import RUBRIC, SOURCE, STEPS, read_rubric
@@ -91,7 +91,9 @@ class Classbook:
         self._syncer.now()
         return _on_its_way(answer, ruling)
 
-    def _find(self, conn: Connection, edition: Edition, typed: str) -> tuple[Entry, SharedAnswer]:
+    def _find(
+        self, conn: Connection, edition: Edition, typed: str
+    ) -> tuple[EntryPayload, SharedAnswer]:
         id = "".join(filter(str.isalnum, typed.lower()))
         for learner in pairings.readers(conn, edition.stream):
             if id.startswith(learner_prefix(learner)):
@@ -105,7 +107,7 @@ class Classbook:
 
     def _answers(
         self, conn: Connection, edition: Edition, learner: str
-    ) -> Iterator[tuple[Entry, SharedAnswer]]:
+    ) -> Iterator[tuple[EntryPayload, SharedAnswer]]:
         """With the teacher's verdict in place of the report's, until the report has taken it."""
         up = Private("up", edition.stream, learner).name
         sheet, steps = read_sheet(self._replica.shared_ops(conn, up)), outline(edition.topic.steps)
@@ -116,7 +118,7 @@ class Classbook:
                 answer = _on_its_way(answer, ruled.payload)
             yield entry, answer
 
-    def _rulings(self, conn: Connection, edition: Edition, learner: str) -> dict[str, Ruling]:
+    def _rulings(self, conn: Connection, edition: Edition, learner: str) -> dict[str, RankedRuling]:
         down = Private("down", edition.stream, learner).name
         return read_rulings(self._replica.shared_ops(conn, down))
 
@@ -147,7 +149,7 @@ class Classbook:
         return Edition(stream, topic, {each["id"]: each for each in questions})
 
 
-def _has_taken(entry: Entry, ruling: RulingPayload) -> bool:
+def _has_taken(entry: EntryPayload, ruling: RulingPayload) -> bool:
     """Or whether the learner has set a verdict of their own since."""
     stands = (entry["by"], entry["verdict"]) == ("teacher", ruling["verdict"])
     return entry["version"] > ruling["version"] and (stands or entry["by"] == "learner")

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from satchel.base.text import without_controls
 from satchel.chat.queries import SessionView, sessions_with
 from satchel.search import analysis
+from satchel.search.analysis import UNSPACED
 from satchel.tutor import attempt_queries, attempts, gaps
 from satchel.tutor import queries as topics
 from satchel.tutor.lesson import subject_of
@@ -16,12 +17,13 @@ from satchel.tutor.quiz import queries as quiz
 from satchel.tutor.quiz.payloads import AnswerPayload
 from satchel.tutor.quiz.queries import KeptAnswer
 from satchel.tutor.records import Topic, fingerprint
-from satchel.tutor.reports.payloads import MAX_TEXT_CHARS, Asked, Entry, moment
+from satchel.tutor.reports.payloads import MAX_TEXT_CHARS, Asked, EntryPayload, moment
 from satchel.tutor.reports.records import MarkedBy
 from satchel.tutor.steps import GENERAL, outline
 
 MAX_GAP_WORDS = 6  # more is a remark on the learner, and not the name of a concept
 QUOTED_WORDS = 3  # in a row, not counting the likes of "of"
+QUOTED_CHARS = 8  # in a script without spaces, where a name may have twice as many
 
 _MARKERS: dict[str, MarkedBy] = {
     "rule": "rule",
@@ -44,7 +46,7 @@ class Disclosure:
         self._answers = {k.id: k for k in quiz.answers(conn, self._names) if not k.local_only}
         self._questions = {k.payload["id"]: k.payload for k in quiz.questions(conn, self._key)}
 
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, EntryPayload]:
         return {entry["key"]: entry for entry in (*self._pending(), *self._attempts())}
 
     def questions(self) -> dict[str, Asked]:
@@ -69,18 +71,18 @@ class Disclosure:
             if gap in shared or self._is_concept(gap, session)
         )
 
-    def _attempts(self) -> Iterator[Entry]:
+    def _attempts(self) -> Iterator[EntryPayload]:
         rows = {row.id: row for row in self._rows}
         keys = {row.id: row.answer_id or row.id for row in self._rows}
         known = Counter(keys.get(row.overrides or row.id) for row in self._rows)
         # The target of a validation session is the learner's own wording.
-        unasked = (row for row in self._rows if not self._question_of(self._answer(row.answer_id)))
-        typed = {row.step for row in unasked if row.message_id and row.step != GENERAL}
+        typed = {row.step for row in self._rows if row.message_id}
+        typed -= {GENERAL, *(each.get("step", "") for each in self._questions.values())}
         for attempt in attempts.settled(self._rows):
             row, step = rows[attempt.id], attempt.step
             if step in typed and not self._steps.find(step):
                 step = f"Own target {fingerprint([self._key, step])[:4]}"
-            entry = Entry(
+            entry = EntryPayload(
                 key=keys[row.id],
                 version=2 * known[keys[row.id]],  # the odd numbers are for taking one back
                 step=_fit(step),
@@ -92,11 +94,11 @@ class Disclosure:
             )
             yield self._with_answer(entry, self._answer(row.answer_id))
 
-    def _pending(self) -> Iterator[Entry]:
+    def _pending(self) -> Iterator[EntryPayload]:
         """Without those that were typed in a chat, since the teacher could not mark them."""
         for kept in quiz.pending(self._conn):
             if kept.id in self._answers and not _is_chat(body := kept.payload):
-                entry = Entry(
+                entry = EntryPayload(
                     key=kept.id,
                     version=0,
                     step=_fit(body["step"]),
@@ -107,7 +109,7 @@ class Disclosure:
                 )
                 yield self._with_answer(entry, kept)
 
-    def _with_answer(self, entry: Entry, kept: KeptAnswer | None) -> Entry:
+    def _with_answer(self, entry: EntryPayload, kept: KeptAnswer | None) -> EntryPayload:
         if kept and (id := self._question_of(kept)):
             entry["question"] = id
             body, held = kept.payload, self._questions.get(id)
@@ -128,7 +130,8 @@ class Disclosure:
     def _is_concept(self, gap: str, session: SessionView) -> bool:
         if self._steps.find(gap) or topics.mentions(self._conn, self._key, gap):
             return True
-        if len(gap.split()) > MAX_GAP_WORDS:
+        unspaced = sum(map(len, UNSPACED.findall(gap)))
+        if len(gap.split()) > MAX_GAP_WORDS or unspaced > 2 * QUOTED_CHARS:
             return False
         typed = " ".join(each.content for each in session.tree() if each.role == "user")
         return not quotes(gap, typed)
@@ -136,18 +139,24 @@ class Disclosure:
 
 def quotes(name: str, text: str) -> bool:
     """Whether a name repeats more of a text than a concept would: a phrase, or a number."""
-    ours, theirs = (analysis.content_words(analysis.words(each)) for each in (name, text))
+    ours, theirs = _spaced(name), _spaced(text)
     if any(char.isdigit() for word in set(ours) & set(theirs) for char in word):
         return True
-    return not _phrases(ours).isdisjoint(_phrases(theirs))
+    if any(_runs(run, QUOTED_CHARS) & _runs(text, QUOTED_CHARS) for run in UNSPACED.findall(name)):
+        return True
+    return bool(_runs(ours, QUOTED_WORDS) & _runs(theirs, QUOTED_WORDS))
 
 
 def _is_chat(answer: AnswerPayload) -> bool:
     return "message" in answer and not answer.get("handed_in")
 
 
-def _phrases(words: Sequence[str]) -> set[tuple[str, ...]]:
-    return set(zip(*(words[start:] for start in range(QUOTED_WORDS)), strict=False))
+def _spaced(text: str) -> list[str]:
+    return analysis.content_words(analysis.words(UNSPACED.sub(" ", text)))
+
+
+def _runs(items: Sequence[str], length: int) -> set[tuple[str, ...]]:
+    return set(zip(*(items[start:] for start in range(length)), strict=False))
 
 
 def _fit(text: str) -> str:

@@ -25,7 +25,7 @@ Words = Annotated[str, Field(max_length=MAX_TEXT_CHARS)]
 
 
 @with_config(ConfigDict(strict=True))
-class Entry(TypedDict):
+class EntryPayload(TypedDict):
     """How one answer or attempt stands. Of those with one key, the highest version counts."""
 
     key: Id
@@ -51,7 +51,7 @@ class ReportPayload(TypedDict):
     """Its scope is one spell of sharing: the learner agrees for as long as that is not erased."""
 
     at: Moment
-    entries: list[Entry]
+    entries: list[EntryPayload]
     questions: dict[Id, Asked]  # those that the course does not have
 
 

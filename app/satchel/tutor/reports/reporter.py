@@ -19,9 +19,9 @@ from satchel.tutor.records import StudyChanged, Topic
 from satchel.tutor.reports import queries
 from satchel.tutor.reports.disclosure import Disclosure
 from satchel.tutor.reports.ops import GAP, REPORT
-from satchel.tutor.reports.payloads import Entry, GapPayload, ReportPayload, moment
+from satchel.tutor.reports.payloads import EntryPayload, GapPayload, ReportPayload, moment
 from satchel.tutor.reports.records import SharedProgress
-from satchel.tutor.reports.sheets import Sheet, read_rulings, read_sheet
+from satchel.tutor.reports.sheets import ReportSheet, read_rulings, read_sheet
 from satchel.tutor.steps import outline
 from satchel.tutor.topic_ops import course_key
 from satchel_sync import OWN_STREAM, Private, Syncer
@@ -140,7 +140,7 @@ class Reporter:
             rank, ruling = rulings[key]
             marks.rule(transaction, key, ruling["verdict"], ruling["note"], scope=rank)
 
-    def _sheet(self, conn: Connection, report: Private) -> Sheet:
+    def _sheet(self, conn: Connection, report: Private) -> ReportSheet:
         return read_sheet(self._store.replica.shared_ops(conn, report.name))
 
 
@@ -156,7 +156,9 @@ def _course(conn: Connection, report: Private) -> Topic | None:
     return course if course and course.teacher else None
 
 
-def _news(conn: Connection, sheet: Sheet, wanted: dict[str, Entry]) -> list[Entry]:
+def _news(
+    conn: Connection, sheet: ReportSheet, wanted: dict[str, EntryPayload]
+) -> list[EntryPayload]:
     """An entry that this device knows nothing of is another device's, and stays."""
     held = sheet.entries
     news = [
@@ -169,7 +171,7 @@ def _news(conn: Connection, sheet: Sheet, wanted: dict[str, Entry]) -> list[Entr
         ):
             version = entry["version"] + 1
             news.append(
-                Entry(
+                EntryPayload(
                     key=key, version=version, step="", verdict="void", by="", at=moment(), order=0
                 )
             )

@@ -11,7 +11,13 @@ from pydantic import TypeAdapter
 from satchel.base.times import from_micros
 from satchel.tutor.quiz.payloads import QuestionPayload, read_exercise
 from satchel.tutor.records import fingerprint
-from satchel.tutor.reports.payloads import Asked, Entry, GapPayload, ReportPayload, RulingPayload
+from satchel.tutor.reports.payloads import (
+    Asked,
+    EntryPayload,
+    GapPayload,
+    ReportPayload,
+    RulingPayload,
+)
 from satchel.tutor.reports.records import SharedAnswer
 from satchel.tutor.steps import Outline
 from satchel_sync import Op
@@ -22,22 +28,26 @@ _UNKNOWN = Asked(prompt="", model_answer="")
 
 
 @dataclass(slots=True)
-class Sheet:
+class ReportSheet:
     """One learner's report."""
 
     spells: set[str] = field(default_factory=set)  # several where devices began to share apart
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, EntryPayload] = field(default_factory=dict)
     questions: dict[str, Asked] = field(default_factory=dict)
     gaps: dict[str, str] = field(default_factory=dict)  # by scope
     changed_at: int = 0
 
-    def standing(self) -> list[Entry]:
+    def standing(self) -> list[EntryPayload]:
         """Oldest first."""
         counted = (each for each in self.entries.values() if each["verdict"] != "void")
         return sorted(counted, key=lambda each: (each["order"], each.get("attempt", "")))
 
     def answer(
-        self, entry: Entry, learner: str, steps: Outline, course: Mapping[str, QuestionPayload]
+        self,
+        entry: EntryPayload,
+        learner: str,
+        steps: Outline,
+        course: Mapping[str, QuestionPayload],
     ) -> SharedAnswer:
         question = entry.get("question", "")
         asked = _asked(course[question]) if question in course else self.questions.get(question)
@@ -55,13 +65,13 @@ class Sheet:
         )
 
 
-class Ruling(NamedTuple):
+class RankedRuling(NamedTuple):
     rank: str
     payload: RulingPayload
 
 
-def read_sheet(ops: Iterable[Op]) -> Sheet:
-    sheet, ordered = Sheet(), _ranked(ops)
+def read_sheet(ops: Iterable[Op]) -> ReportSheet:
+    sheet, ordered = ReportSheet(), _ranked(ops)
     for op, part in _parsed(ordered, REPORT_KIND, ReportPayload):
         sheet.spells.add(op.scope)
         sheet.questions |= part["questions"]
@@ -76,10 +86,10 @@ def read_sheet(ops: Iterable[Op]) -> Sheet:
     return sheet
 
 
-def read_rulings(ops: Iterable[Op]) -> dict[str, Ruling]:
+def read_rulings(ops: Iterable[Op]) -> dict[str, RankedRuling]:
     """The latest for each entry's key. The version leads, as it outlasts an enrolment."""
     rulings = (
-        Ruling(f"ruling-{body['version']:013}-{op.counter:016}-{fingerprint(op.id)}", body)
+        RankedRuling(f"ruling-{body['version']:013}-{op.counter:016}-{fingerprint(op.id)}", body)
         for op, body in _parsed(ops, RULING_KIND, RulingPayload)
     )
     return {each.payload["key"]: each for each in sorted(rulings, key=lambda each: each.rank)}

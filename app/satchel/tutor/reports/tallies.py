@@ -5,7 +5,7 @@ from functools import cache
 from typing import TypedDict
 
 from satchel.tutor import gaps, mastery
-from satchel.tutor.reports.sheets import Sheet
+from satchel.tutor.reports.sheets import ReportSheet
 
 MAX_GAPS = 200  # of one learner
 
@@ -25,7 +25,7 @@ class Tally(TypedDict):
     pending: list[str]  # keys
 
 
-def tally(sheet: Sheet, now: int) -> Tally:
+def tally(sheet: ReportSheet, now: int) -> Tally:
     steps: dict[str, list[int]] = {}
     asked, missed, pending = [], [], []
     for place, entry in enumerate(sheet.standing()):
