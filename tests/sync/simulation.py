@@ -93,7 +93,8 @@ class Device(Notebook):
             SELECT id FROM sync_ops WHERE outbox = 1 AND stream = ?1 AND (scope = ?2 OR ?3)
             AND position < (SELECT position FROM sync_ops WHERE id = ?4 AND stream = ?1)
         """
-        ahead = set()
+        # A device parks some ops by itself, and those stand aside like any that was rejected.
+        ahead = {*self.column("SELECT id FROM sync_parked")}
         for op_id, kind, scope, *_ in ops:
             earlier = {*self.column(query, stream, scope, kind == TOMBSTONE, op_id)}
             assert earlier - ahead <= self.world.judged, "an op went out of turn"
