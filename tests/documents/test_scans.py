@@ -230,7 +230,8 @@ def test_a_picture_that_cannot_be_read_is_refused_only_if_it_was_named(notes, ho
     with Satchel(home, background=False) as app, without_ocr():
         report = app.topics.add("physics", notes)
         assert (len(report.added), report.refused) == (2, [])
-        assert [each.path for each in report.warnings] == [str(notes / "img/sheet.png"), str(scan)]
+        warned = [notes / "img/sheet.png", notes / "levers.md", scan]
+        assert [each.path for each in report.warnings] == list(map(str, warned))
         assert "`ocr` extra" in report.warnings[0].message
         assert [each.path for each in app.topics.add("physics", notes, scan).refused] == [str(scan)]
         with pytest.raises(UnreadableFile, match="`ocr` extra"):
