@@ -37,6 +37,9 @@ def register(verbs: Commands) -> None:
     report = command(verbs, "report", _report, "show how a course's learners stand", json=True)
     report.add_argument("topic")
     report.add_argument("--csv", action="store_true", help="print a table for a spreadsheet")
+    report.add_argument(
+        "--summary", action="store_true", help="only the steps, most missed questions and gaps"
+    )
     answers = command(verbs, "answers", _answers, "list the answers that learners share", json=True)
     answers.add_argument("topic")
     answers.add_argument("learner", nargs="?", help="only this learner's")
@@ -85,18 +88,22 @@ def _shared(args: Namespace) -> None:
 
 
 def _report(args: Namespace) -> None:
-    if args.json and args.csv:
-        raise InvalidInput("Give --json or --csv, and not both.")
+    if args.csv and (args.json or args.summary):
+        raise InvalidInput("--csv prints each learner's row. Give it without --json or --summary.")
     with open_app(args) as app:
         report, status = app.topics.report(args.topic), app.status()
     if not status.online:
         say("The server is out of reach, so this is what the device last heard.")
-    if args.json:
-        print_json(report)
+    if args.json and args.summary:
+        print_json({"steps": report.steps, "missed": report.missed, "gaps": report.gaps})
+    elif args.json:
+        print_json(report.learners)
     elif args.csv:
         _print_csv(report)
     elif report.learners:
-        _print_report(report)
+        if not args.summary:
+            _print_learners(report)
+        _print_summary(report)
     else:
         say("Nobody is enrolled. `satchel topics enrol` adds learners.")
 
@@ -129,9 +136,12 @@ def _print_csv(report: ClassReport) -> None:
         sys.stdout.write(as_csv(report))
 
 
-def _print_report(report: ClassReport) -> None:
+def _print_learners(report: ClassReport) -> None:
     heading = ("Learner", "Mastery", "Attempts", "To mark", "Last heard from", "Steps, 0 to 9")
     print_table([heading, *(_row(each, len(report.steps)) for each in report)])
+
+
+def _print_summary(report: ClassReport) -> None:
     if sharing := [each for each in report if each.shared]:
         means = (
             (f"{n + 1}.", f"{sum(e.steps[n].mastery for e in sharing) / len(sharing):4.0%}", step)

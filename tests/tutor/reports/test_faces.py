@@ -35,7 +35,10 @@ def test_the_commands_share_report_mark_and_withdraw(form, capsys):
     table = run(teacher, "report")
     assert all(each in table for each in ("25%", "not shared", "1 learner  What resists a change?"))
     printed = json.loads(run(teacher, "report", "--json"))
-    assert list(printed["learners"][0]) == [field.name for field in fields(LearnerReport)]
+    assert [list(row) for row in printed] == [[field.name for field in fields(LearnerReport)]] * 2
+    summary = json.loads(run(teacher, "report", "--summary", "--json"))
+    assert [each["prompt"] for each in summary["missed"]] == ["What resists a change?"]
+    assert "not shared" not in run(teacher, "report", "--summary")
     rows = list(csv.DictReader(io.StringIO(run(teacher, "report", "--csv").lstrip("\ufeff"))))
     assert [(row["shared"], row["Friction"]) for row in rows] == [("yes", "50%"), ("no", "")]
     assert "Withdrawn" in run(ana, "unshare")
