@@ -69,8 +69,9 @@ def test_another_process_shows_at_the_next_look(api, home, monkeypatch):
 
 def test_a_page_that_leaves_ends_its_stream_without_a_look(app, api, monkeypatch):
     monkeypatch.setattr(stream, "LOOK_SECONDS", 3600)
+    before = len(app._events._subscribers)
     with api.stream("GET", "/events") as response:
         next(news := events(response))
-        assert app._events._subscribers
+        assert len(app._events._subscribers) > before
         news.close()
-    eventually(lambda: not app._events._subscribers)
+    eventually(lambda: len(app._events._subscribers) == before)

@@ -5,8 +5,13 @@ import sqlite3
 from contextlib import closing, suppress
 
 import pytest
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+from alembic.script import ScriptDirectory
 
 from satchel import Satchel
+from satchel.base.databases import sqlite_engine
+from satchel.store.database import MIGRATIONS
 from satchel.search import SCANNED, Document, analysis, queries, renewal, tallied
 from tests.release.releases import RELEASES
 from tests.search.test_messages import without_vectors
@@ -50,7 +55,7 @@ FOUND = {"C++": TEXTS[1], "C": TEXTS[0], "IŞIK": TEXTS[2], "Impuls": TEXTS[3]}
 
 @pytest.fixture
 def outdated(tmp_path, monkeypatch):
-    """A store of format 0011, whose terms know nothing of signs, Turkish or compounds."""
+    """A store that has just been migrated, whose terms know nothing of signs, Turkish or compounds."""
     with monkeypatch.context() as former:
         former.setattr(analysis, "fold", lambda text: re.sub(r"\W", " ", text.casefold()))
         former.setattr(analysis, "language_of_document", analysis.language_of)
@@ -65,8 +70,11 @@ def outdated(tmp_path, monkeypatch):
     for file in (tmp_path / "satchel.db", *tmp_path.rglob("memory-generations/*.db")):
         with closing(sqlite3.connect(file, isolation_level=None)) as db:
             db.execute("DROP TABLE search_outdated")
-    with closing(sqlite3.connect(tmp_path / "satchel.db", isolation_level=None)) as db:
-        db.execute("UPDATE alembic_version SET version_num = '0011'")
+    engine = sqlite_engine(tmp_path / "satchel.db")
+    with engine.begin() as conn:
+        migration = ScriptDirectory(MIGRATIONS).get_revision("0012").module
+        migration.upgrade(Operations(MigrationContext.configure(conn)))
+    engine.dispose()
     monkeypatch.setattr(renewal, "BATCH", 2)
     return tmp_path
 

@@ -75,7 +75,7 @@ def mark_erasures_done(conn: Connection, numbers: Sequence[int]) -> None:
 
 
 def draft_key(conn: Connection) -> bytes:
-    return bytes.fromhex(conn.execute(select(DraftKeyRow.secret)).scalar_one())
+    return bytes.fromhex(conn.execute(select(DraftKeyRow.hex)).scalar_one())
 
 
 def export(source: sqlite3.Connection, empty_file: Path, key: str) -> None:

@@ -58,4 +58,4 @@ class DraftKeyRow(Base, table=True):
 
     __tablename__ = "draft_key"
 
-    secret: str = Field(primary_key=True)
+    hex: str = Field(primary_key=True)

@@ -380,8 +380,8 @@ CREATE TABLE report_tally (
 );
 
 CREATE TABLE draft_key (
-    secret VARCHAR NOT NULL,
-    PRIMARY KEY (secret)
+    hex VARCHAR NOT NULL,
+    PRIMARY KEY (hex)
 );
 
 INSERT INTO draft_key VALUES (lower(hex(randomblob(32))));

@@ -8,5 +8,5 @@ down_revision = "0013"
 
 
 def upgrade(op: Operations) -> None:
-    op.create_table("draft_key", sa.Column("secret", sa.String, primary_key=True))
+    op.create_table("draft_key", sa.Column("hex", sa.String, primary_key=True))
     op.execute("INSERT INTO draft_key VALUES (lower(hex(randomblob(32))))")
