@@ -90,11 +90,17 @@ def test_formulas_read_as_they_were_written(show):
         r"$\ce{2H2O}$": ["2H2O"],
         r"$\vec{v} = \fcolorbox{red}{white}{1}$": ["v=1"],  # KaTeX styles these by attribute
     }
-    tagged, negated, sine, boxed, *shown = show(
-        r"$$x = 3 \tag{2}$$", r"$a \not= b$", r"$\sin x$", r"$\boxed{4}$", *cases
+    tagged, inline, negated, sine, boxed, *shown = show(
+        r"$$x = 3 \tag{2}$$",
+        r"$x = 3 \tag{2}$",
+        r"$a \not= b$",
+        r"$\sin x$",
+        r"$\boxed{4}$",
+        *cases,
     )
     assert [seen(each) for each in shown] == [*cases.values()]
-    assert glyph(tagged, "(")["left"] - glyph(tagged, "3")["right"] > 20
+    for each in (tagged, inline):
+        assert glyph(each, "(")["left"] - glyph(each, "3")["right"] > 20
     stroke, equals = glyph(negated, "\ue020"), glyph(negated, "=")
     assert stroke["left"] == pytest.approx(equals["left"], abs=2)
     assert glyph(sine, "x")["left"] - glyph(sine, "n")["right"] > 2

@@ -49,6 +49,7 @@ function draw(tex, displayMode) {
   if (UNBOUNDED.test(tex)) return null;
   try {
     const macros = { "\\label": "\\@firstoftwo{}{#1}", "\\mbox": "\\text" };
+    if (!displayMode) macros["\\tag@literal"] = "\\qquad\\text{#1}"; // KaTeX would refuse `\tag`
     const tree = katex.__renderToDomTree(mended(tex), { ...OPTIONS, displayMode, macros });
     if (tree.height + tree.depth > MAX_HEIGHT_EM) return null;
     adapt(tree);
