@@ -100,7 +100,7 @@ def test_signing_out_or_locking_hides_the_chats_and_lets_others_in(hub, app, api
     expect(page.locator("h1")).to_have_text("A secret")
     choose(page, "Sign out")
     form(page).get_by_role("button", name="Sign out").click()
-    expect(page.locator("#account h2")).to_have_text("Who is learning?")
+    expect(page.locator("#account.gate h2")).to_have_text("Who is learning?")
     assert "secret" not in page.content()
     assert "session" not in page.url
 
