@@ -11,8 +11,8 @@ from alembic.script import ScriptDirectory
 
 from satchel import Satchel
 from satchel.base.databases import sqlite_engine
-from satchel.store.database import MIGRATIONS
 from satchel.search import SCANNED, Document, analysis, queries, renewal, tallied
+from satchel.store.database import MIGRATIONS
 from tests.release.releases import RELEASES
 from tests.search.test_messages import without_vectors
 from tests.support.homes import holds
@@ -55,7 +55,7 @@ FOUND = {"C++": TEXTS[1], "C": TEXTS[0], "IŞIK": TEXTS[2], "Impuls": TEXTS[3]}
 
 @pytest.fixture
 def outdated(tmp_path, monkeypatch):
-    """A store that has just been migrated, whose terms know nothing of signs, Turkish or compounds."""
+    """A newly migrated store, whose terms know nothing of signs, Turkish or compounds."""
     with monkeypatch.context() as former:
         former.setattr(analysis, "fold", lambda text: re.sub(r"\W", " ", text.casefold()))
         former.setattr(analysis, "language_of_document", analysis.language_of)
