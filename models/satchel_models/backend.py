@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import Any, Literal, Protocol, runtime_checkable
 
+from satchel_models.controls import PLAIN, Controls
+
 Role = Literal["system", "user", "assistant", "tool"]
 
 # How a remote request is doing, short of having failed:
@@ -56,6 +58,7 @@ class Request:
     background: bool = False
     # The seconds that it may wait for a shared model before it is `Busy`. None is without limit.
     patience: float | None = None
+    controls: Controls = PLAIN
     watch: Watch = field(default=unwatched, compare=False)
 
 
@@ -90,6 +93,8 @@ class Finish:
     cached_tokens: int | None = None
     completion_tokens: int | None = None
     model: str | None = field(default=None, compare=False)
+    # Calls come only here and only whole, so a stream that breaks leaves no half of one.
+    tool_calls: tuple[ToolCall, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,8 +129,8 @@ class Backend(Protocol):
     def window(self) -> int:
         """Tokens of prompt and reply together. The first call may load or ask; later ones don't."""
 
-    def count(self, messages: Sequence[PromptMessage]) -> int:
-        """Tokens of this whole prompt, framing included: exact, or else a cautious estimate.
+    def count(self, messages: Sequence[PromptMessage], controls: Controls = PLAIN) -> int:
+        """Tokens of this whole prompt, with framing and tools: exact, or else a cautious estimate.
 
         Called several times a turn, after `window`, with any list. Never uses the network.
         """

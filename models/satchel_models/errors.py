@@ -8,6 +8,7 @@ ModelError
     BudgetSpent        a token budget or a provider's quota is used up
     ContextOverflow    the prompt is larger than the real window
     Rejected           the backend will never answer this request
+        Unsupported    it cannot honour one of the request's controls, which another may
     ModelFileError     a model cannot be fetched, converted or loaded as configured
         HubRefused     the hub answered, and will not serve this repository
 """
@@ -55,6 +56,10 @@ class ContextOverflow(ModelError):
 
 class Rejected(ModelError):
     """The backend will never answer this request."""
+
+
+class Unsupported(Rejected):
+    """The backend cannot honour one of the request's controls, which another may."""
 
 
 class ModelFileError(ModelError):

@@ -83,6 +83,11 @@ class QuizSettings(Table):
     daily_tokens: Annotated[int, Field(ge=0, le=100_000_000)] = 20_000
 
 
+class ServeSettings(Table):
+    aliases: dict[str, str] = Field(default_factory=dict)  # a client's model name, to ours
+    memory: bool = True  # whether `/v1` draws on the long-term memory
+
+
 class ProxySettings(Table):
     session_token_budget: Annotated[int, Field(ge=1)] | None = None
 
@@ -116,6 +121,7 @@ class Config(Table):
     sync: SyncSettings = Field(default_factory=SyncSettings)
     retrieval: RetrievalSettings = Field(default_factory=RetrievalSettings)
     quiz: QuizSettings = Field(default_factory=QuizSettings)
+    serve: ServeSettings = Field(default_factory=ServeSettings)
     proxy: ProxySettings = Field(default_factory=ProxySettings)
     lending: LendingSettings = Field(default_factory=LendingSettings)
 
