@@ -30,15 +30,15 @@ class Access:
     token: str
     host: str = LOOPBACK[0]  # as it was given, which may be a name
     origins: tuple[str, ...] = ()  # pages that may call, beside Satchel's own
+    names: tuple[str, ...] = ()  # by which clients may call this machine, beside its address
 
     def check_place(self, scope: Scope) -> None:
         """A foreign Host is how a web page reaches loopback under its own name: DNS rebinding."""
         headers = Headers(scope=scope)
         host = headers.get("host", "")
-        if _name(host) not in (*LOOPBACK, self.host.lower(), scope["server"][0]):
-            raise HttpRefusal(
-                403, "wrong_host", "This Host is refused. Use the address it listens on."
-            )
+        if _name(host) not in (*LOOPBACK, self.host.lower(), scope["server"][0], *self.names):
+            fix = "Use the address it listens on, or start `satchel serve` with --allow-host NAME."
+            raise HttpRefusal(403, "wrong_host", f"This Host is refused. {fix}")
         if headers.get("origin") not in (None, f"http://{host}", *self.origins):
             fix = "Start `satchel serve` with --allow-origin to let a page call it."
             raise HttpRefusal(403, "wrong_origin", f"This Origin is refused. {fix}")

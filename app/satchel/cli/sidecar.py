@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from argparse import ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
@@ -32,6 +33,14 @@ def register(commands: Commands) -> None:
         help="0 picks a free one (default: %(default)s)",
     )
     serve.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        type=_host_name,
+        metavar="NAME",
+        help="let clients call it by this name, such as host.docker.internal; may be repeated",
+    )
+    serve.add_argument(
         "--allow-origin",
         action="append",
         default=[],
@@ -59,7 +68,7 @@ def _serve(args: Namespace) -> None:
     from satchel.api.guard import Access
     from satchel.base.http import listen, run_until_told
 
-    access = Access(_token(), args.host, tuple(args.allow_origin))
+    access = Access(_token(), args.host, tuple(args.allow_origin), tuple(args.allow_host))
     passphrase = os.environ.get(PASSPHRASE) or None  # without it, the page asks
     with (
         listen(args.host, args.port) as listener,
@@ -123,6 +132,20 @@ def _announce(listener: socket, access: Access) -> None:
     sys.stdout.flush()
     page = f"{url}/#token={access.token}" if made else f"{url}/ with the token in ${TOKEN_VARIABLE}"
     say(f"Satchel's page: {page}\nCtrl-C stops it.")
+
+
+def _host_name(text: str) -> str:
+    """As it stands in a Host header, less the port and an IPv6 address's brackets."""
+    from ipaddress import ip_address
+
+    if re.fullmatch(r"[\w.-]{1,253}", text, re.ASCII):
+        return text.lower()
+    try:
+        return str(ip_address(text.removeprefix("[").removesuffix("]")))
+    except ValueError:
+        raise ArgumentTypeError(
+            "must be one name or address, without a scheme or a port, such as host.docker.internal"
+        ) from None
 
 
 def _origin(text: str) -> str:
