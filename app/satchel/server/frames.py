@@ -57,7 +57,7 @@ class FrameStream(Response):
         work, beat = partial(self._run, stop), wire.Heartbeat()
         try:
             await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
-            await write(wire.Hello(nonce=self._nonce, unzips=True))
+            await write(wire.Hello(nonce=self._nonce, unzips=True, controls=True))
             async for frame in relayed(
                 "satchel-call", work, beat, wire.HEARTBEAT_INTERVAL, daemon=False
             ):

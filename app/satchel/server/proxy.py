@@ -50,7 +50,8 @@ def proxy_routes(
         """Takes `messages`, `max_tokens`, and optionally `temperature`, `scope` and `window`.
 
         With `trusted`, only an upstream whose marks count answers. `background` and
-        `patience` say how it waits for the server's own model.
+        `patience` say how it waits for the server's own model. `controls` holds tools, a schema
+        and sampling, and the tool calls come in `done`.
         Streams `queued`, `text` and `reasoning` frames, then `done` or `failure`.
         """
         asked = await _read(request, wire.ChatRequest)
@@ -114,8 +115,6 @@ def _parse(request: Request, body: bytes, shape: type[Body]) -> Body:
     except RecursionError:
         raise HTTPException(413, "The request's JSON is nested too deeply.") from None
     except ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        place = ".".join(map(str, problem["loc"])) or "body"
-        raise HTTPException(400, f"The request is not valid. {place}: {problem['msg']}.") from None
+        raise HTTPException(400, f"The request is not valid. {wire.fault(error)}") from None
     except ValueError:
         raise HTTPException(400, "The request is not plain JSON.") from None

@@ -34,6 +34,7 @@ from satchel_models.errors import (
     Rejected,
     Unauthorized,
     Unavailable,
+    Unsupported,
 )
 from satchel_models.remote import proxy_wire as wire
 
@@ -165,7 +166,9 @@ class Upstreams:
         if trusted and all(isinstance(each, Unavailable) for each in failures):
             # No outage, or the device would stop asking the upstreams that do answer.
             raise Rejected("The server has no model in reach whose marks count.")
-        if failures:
+        if others := [each for each in failures if not isinstance(each, Unsupported)]:
+            raise others[0]
+        if failures and not self._router.down():  # one that is down may yet honour the request
             raise failures[0]
         if self._router.backends:
             raise Unavailable("The server's upstream models are all out of reach.")
@@ -185,7 +188,7 @@ class _Call:
     ) -> Finish | None:
         """One upstream's attempt. None means that the device hung up."""
         window = backend.window()
-        prompt_tokens = backend.count(asked.messages)
+        prompt_tokens = backend.count(asked.messages, asked.controls)
         # Some upstreams truncate in silence, so a prompt fitted to a larger one goes back.
         fitted = fitted_to is not None and fitted_to <= window
         if not fitted and prompt_tokens + asked.max_tokens > window:
@@ -235,7 +238,8 @@ class _Call:
         if reported.prompt_tokens and reported.completion_tokens is not None:
             cached = reported.cached_tokens or 0
             return Usage(reported.prompt_tokens, reported.completion_tokens, cached)
-        reply = backend.count([PromptMessage("assistant", "".join(self.said))]) - backend.count([])
+        said = PromptMessage("assistant", "".join(self.said), reported.tool_calls)
+        reply = backend.count([said]) - backend.count([])
         return Usage(prompt_tokens, min(reply, request.max_tokens), estimated=True)
 
 
@@ -248,4 +252,6 @@ def _for_the_device(name: str, error: ModelError) -> ModelError:
         return Unauthorized(f"{upstream} refused the server's API key. Tell its operator.")
     if isinstance(error, BudgetSpent):
         return BudgetSpent(f"{upstream} has used up its quota. Tell the server's operator.")
+    if isinstance(error, Unsupported):
+        return Unsupported(f"{upstream} cannot honour the request: {error}")
     return Rejected(f"{upstream} refused the request: {error}")

@@ -1,5 +1,6 @@
 """A cautious token count for an unknown tokenizer, corrected by the counts that it reports."""
 
+import json
 import math
 import re
 import unicodedata
@@ -10,20 +11,26 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field
 
 from satchel_models.backend import PromptMessage
+from satchel_models.controls import PLAIN, Controls
 
 ENGLISH = "english"
 LATIN = "latin"  # other languages, identifiers, and anything else in ASCII letters
 SYMBOLS = "symbols"  # digits, punctuation, emoji and layout
+# These count as scripts of their own, since each server writes them into a prompt in its own way.
+TOOLS = "tools"
+SCHEMA = "schema"
 
 PER_MESSAGE = 6
 PER_TOOL_CALL = 16
+PER_TOOL = 24
 MARGIN = 1.1
 MIN_EVIDENCE = 150  # in a smaller prompt, the template outweighs the text
 MAX_RATE = 8.0
 MAX_OVERHEAD = 2048
+MAX_BRIEFING = 1024
 _LOWEST_RATE = 0.2
 # What the best vocabularies achieve. Symbols vary too much among themselves ever to be lowered.
-_CHEAPEST = {ENGLISH: 0.7, SYMBOLS: 0.5, LATIN: 0.3}
+_CHEAPEST = {ENGLISH: 0.7, SYMBOLS: 0.5, LATIN: 0.3, TOOLS: 0, SCHEMA: 0}
 
 # Split at case changes too, so that camelCase and base64 cost what they do in a tokenizer.
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -37,6 +44,11 @@ _ENGLISH_WORD = re.compile(
     re.IGNORECASE,
 )
 _ENGLISH_SHARE = 0.12
+# Most of a schema's words, and one token in any vocabulary.
+_KEYWORD = re.compile(
+    r'"(?:type|properties|description|required|title|default|items|enum|object|array|string'
+    r'|integer|number|boolean|null)"'
+)
 
 # A turn counts the same messages many times over. They are known by their hash, so no text is kept.
 MAX_REMEMBERED = 8192
@@ -48,21 +60,41 @@ class Calibration(BaseModel, frozen=True):
 
     rates: dict[str, Annotated[float, Field(ge=_LOWEST_RATE, le=MAX_RATE)]] = {}
     overhead: int = Field(default=40, ge=0, le=MAX_OVERHEAD)  # a template's own system prompt
+    briefing: int = Field(default=160, ge=0, le=MAX_BRIEFING)  # its words on tools or a schema
 
-    def count(self, messages: Sequence[PromptMessage]) -> int:
-        text = sum(cost * self._rate(script) for script, cost in _costs(messages).items())
-        return self.overhead + _framing(messages) + math.ceil(text)
+    def count(self, messages: Sequence[PromptMessage], controls: Controls = PLAIN) -> int:
+        defined = _definition_costs(controls)
+        costs = _costs(messages) | defined
+        text = sum(cost * self._rate(script) for script, cost in costs.items())
+        fixed = self.overhead + (self.briefing if defined else 0)
+        return fixed + _framing(messages) + math.ceil(text)
 
-    def observe(self, messages: Sequence[PromptMessage], actual: int) -> Self:
+    def observe(
+        self, messages: Sequence[PromptMessage], actual: int, controls: Controls = PLAIN
+    ) -> Self:
         """The calibration after learning that this prompt took `actual` tokens."""
-        costs = _costs(messages)
-        shortfall = actual - self.count(messages)
-        if shortfall <= 0:
-            return self.model_copy(update={"rates": self.rates | self._lowered(costs, actual)})
-        if sum(costs.values()) < MIN_EVIDENCE:
+        costs, defined = _costs(messages), _definition_costs(controls)
+        if actual <= self.count(messages, controls):
+            lowered = self._lowered(costs | defined, actual)
+            return self.model_copy(update={"rates": self.rates | lowered})
+        known = self._blaming_definitions(messages, actual, controls) if defined else self
+        if (shortfall := actual - known.count(messages, controls)) <= 0:
+            return known
+        if sum(costs.values()) < MIN_EVIDENCE and not defined:
             overhead = min(MAX_OVERHEAD, self.overhead + math.ceil(shortfall * MARGIN))
             return self.model_copy(update={"overhead": overhead})
-        return self.model_copy(update={"rates": self.rates | self._raised(costs, shortfall)})
+        raised = known._raised(costs | defined, shortfall)
+        return known.model_copy(update={"rates": known.rates | raised})
+
+    def _blaming_definitions(
+        self, messages: Sequence[PromptMessage], actual: int, controls: Controls
+    ) -> Self:
+        """They take as much of a shortfall as they could explain, to spare plain prompts."""
+        restored = {script: max(1.0, self._rate(script)) for script in _definition_costs(controls)}
+        known = self.model_copy(update={"rates": self.rates | restored})
+        shortfall = max(0, actual - known.count(messages, controls))
+        briefing = min(MAX_BRIEFING, self.briefing + math.ceil(shortfall * MARGIN))
+        return known.model_copy(update={"briefing": briefing})
 
     def _raised(self, costs: dict[str, float], shortfall: int) -> dict[str, float]:
         """Any script present may be to blame, so all of them go up at once."""
@@ -81,7 +113,7 @@ class Calibration(BaseModel, frozen=True):
         for script, cost in costs.items():
             bound = (actual * MARGIN - sum(least.values()) + least[script]) / cost
             if script != SYMBOLS and cost >= MIN_EVIDENCE and bound < self._rate(script):
-                floor = _CHEAPEST.get(script, _LOWEST_RATE)
+                floor = _CHEAPEST.get(script) or _LOWEST_RATE
                 rates[script] = max(floor, (self._rate(script) + bound) / 2)
         return rates
 
@@ -101,6 +133,22 @@ def _costs(messages: Sequence[PromptMessage]) -> dict[str, float]:
             for script, cost in _remembered_costs(text).items():
                 total[script] += cost
     return {script: cost for script, cost in total.items() if cost}
+
+
+def _definition_costs(controls: Controls) -> dict[str, float]:
+    costs = {}
+    if tools := controls.tools:
+        written = (_json_cost([tool.name, tool.description, tool.parameters]) for tool in tools)
+        costs[TOOLS] = PER_TOOL * len(tools) + sum(written)
+    if shape := controls.json:
+        costs[SCHEMA] = _json_cost([shape.name, shape.description, shape.schema])
+    return costs
+
+
+def _json_cost(value: object) -> float:
+    """A field to a line, so that a description's language is judged apart from the rest."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",\n", ":"), default=dict)
+    return sum(_remembered_costs(_KEYWORD.sub('""', text)).values())
 
 
 def _remembered_costs(text: str) -> Mapping[str, float]:

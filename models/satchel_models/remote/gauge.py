@@ -12,6 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from satchel_models.backend import PromptMessage, Request
+from satchel_models.controls import PLAIN, Controls
 from satchel_models.errors import ContextOverflow
 from satchel_models.remote.estimate import Calibration
 from satchel_models.remote.uplink import Uplink, Upload, after_upload
@@ -49,8 +50,8 @@ class Gauge:
         fresh = abs(time.time() - ceiling.learned_at) < CEILING_LIFETIME
         return min(claimed, ceiling.window) if fresh else claimed
 
-    def count(self, messages: Sequence[PromptMessage]) -> int:
-        return self._learned.calibration.count(messages)
+    def count(self, messages: Sequence[PromptMessage], controls: Controls = PLAIN) -> int:
+        return self._learned.calibration.count(messages, controls)
 
     def affords(self, messages: Sequence[PromptMessage]) -> bool:
         uplink = self._learned.uplink
@@ -63,22 +64,28 @@ class Gauge:
                 self._learned.uplink = uplink
                 self._save()
 
-    def learn_usage(self, messages: Sequence[PromptMessage], prompt_tokens: int | None) -> None:
+    def learn_usage(
+        self,
+        messages: Sequence[PromptMessage],
+        prompt_tokens: int | None,
+        controls: Controls = PLAIN,
+    ) -> None:
         if not prompt_tokens:
             return
         with self._lock:
-            calibration = self._learned.calibration.observe(messages, prompt_tokens)
+            calibration = self._learned.calibration.observe(messages, prompt_tokens, controls)
             if calibration != self._learned.calibration:
                 self._learned.calibration = calibration
                 self._save()
 
     def learn_overflow(self, request: Request, overflow: ContextOverflow, claimed: int) -> None:
         """Afterwards the refused request no longer seems to fit."""
-        self.learn_usage(request.messages, overflow.prompt_tokens)
-        asked = self.count(request.messages) + request.max_tokens
+        messages, controls = request.messages, request.controls
+        self.learn_usage(messages, overflow.prompt_tokens, controls)
+        asked = self.count(messages, controls) + request.max_tokens
         window = overflow.window or int(min(asked, self.window(claimed)) * SHRINK)
         if asked <= window:  # so the estimate was too low, by an amount that nobody told us
-            self.learn_usage(request.messages, int((window - request.max_tokens) * 1.2) + 1)
+            self.learn_usage(messages, int((window - request.max_tokens) * 1.2) + 1, controls)
         with self._lock:
             self._learned.ceiling = _Ceiling(
                 window=max(MIN_WINDOW, window), claimed=claimed, learned_at=time.time()

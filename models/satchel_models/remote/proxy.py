@@ -9,6 +9,8 @@ from ssl import SSLContext
 from threading import Event
 from typing import Any
 
+from pydantic import ValidationError
+
 from satchel_models.backend import (
     Finish,
     Piece,
@@ -19,6 +21,7 @@ from satchel_models.backend import (
     Watch,
     unwatched,
 )
+from satchel_models.controls import PLAIN, Controls
 from satchel_models.errors import (
     ContextOverflow,
     ModelError,
@@ -26,6 +29,7 @@ from satchel_models.errors import (
     Unauthorized,
     Unavailable,
     Unreachable,
+    Unsupported,
 )
 from satchel_models.remote import proxy_wire as wire
 from satchel_models.remote.endpoint import BRIEF, Endpoint, HttpAnswer, Stopped
@@ -59,13 +63,14 @@ class ProxyBackend:
         self._gauge = Gauge(learned_dir, f"proxy {url}")
         self._told: int | None = None
         self._unzips = False  # as the server last said
+        self._takes_controls = False
         self._marks = False
 
     def window(self) -> int:
         return self._gauge.window(self._told or self._ask_window())
 
-    def count(self, messages: Sequence[PromptMessage]) -> int:
-        return self._gauge.count(messages)
+    def count(self, messages: Sequence[PromptMessage], controls: Controls = PLAIN) -> int:
+        return self._gauge.count(messages, controls)
 
     def affords(self, messages: Sequence[PromptMessage]) -> bool:
         return self._gauge.affords(messages)
@@ -108,8 +113,8 @@ class ProxyBackend:
             pinned=self._pinned,
         )
 
-    def _ask_window(self) -> int:
-        with closing(self._frames(wire.WINDOW_PATH, None, Event(), unwatched)) as frames:
+    def _ask_window(self, stop: Event | None = None, watch: Watch = unwatched) -> int:
+        with closing(self._frames(wire.WINDOW_PATH, None, stop or Event(), watch)) as frames:
             for frame in frames:
                 if isinstance(frame, wire.Window):
                     self._told, self._marks = frame.window, frame.marks
@@ -127,19 +132,27 @@ class ProxyBackend:
             background=request.background,
             patience=request.patience,
             window=self._told and self._gauge.window(self._told),
-        ).model_dump()
+        ).model_dump(exclude={"controls"})
+        if request.controls != PLAIN:
+            if not self._takes_controls:  # it may have been upgraded since it last spoke
+                self._ask_window(stop, request.watch)
+            if not self._takes_controls:
+                raise self._too_old()
+            body["controls"] = _outward(request.controls)
         with closing(self._pieces(wire.CHAT_PATH, body, stop, request.watch)) as pieces:
             for piece in pieces:
                 if isinstance(piece, Finish):
-                    self._gauge.learn_usage(request.messages, piece.prompt_tokens)
+                    self._gauge.learn_usage(request.messages, piece.prompt_tokens, request.controls)
                 if not isinstance(piece, Report):
                     yield piece
 
     def _pieces(
-        self, path: str, body: object, stop: Event, watch: Watch
+        self, path: str, body: Mapping[str, Any], stop: Event, watch: Watch
     ) -> Generator[Piece | Report, None, None]:
         with closing(self._frames(path, body, stop, watch)) as frames:
             for frame in frames:
+                if isinstance(frame, wire.Hello) and "controls" in body and not frame.controls:
+                    raise self._too_old()  # such as one replica among newer ones
                 if isinstance(frame, wire.Delta):
                     yield frame.piece()
                 elif isinstance(frame, wire.PlaceFrame):
@@ -153,8 +166,10 @@ class ProxyBackend:
         raise self._ended_early()
 
     def _frames(
-        self, path: str, body: object, stop: Event, watch: Watch
+        self, path: str, body: Mapping[str, Any] | None, stop: Event, watch: Watch
     ) -> Generator[wire.Frame, None, None]:
+        # A tool call is written unseen, however long it is, so only the server can tell a stall.
+        may_pause = body is not None and "tools" in body.get("controls", ())
         for may_retry in (True, False):
             nonce, zipped = secrets.token_hex(12), self._unzips
             with self._endpoint.open(
@@ -168,8 +183,8 @@ class ProxyBackend:
             ) as answer:
                 for frame in self._trusted(answer, nonce):
                     if isinstance(frame, wire.Hello):
-                        self._unzips = frame.unzips
-                    elif isinstance(frame, wire.Delta):
+                        self._unzips, self._takes_controls = frame.unzips, frame.controls
+                    elif isinstance(frame, wire.Delta) and not may_pause:
                         answer.note(frame.piece())
                     if not isinstance(frame, wire.FailureFrame):
                         yield frame
@@ -210,3 +225,16 @@ class ProxyBackend:
 
     def _ended_early(self) -> Unavailable:
         return Unavailable(f"The answer from {self._endpoint.name} ended before it was complete.")
+
+    def _too_old(self) -> Unsupported:
+        return Unsupported(
+            f"The server at {self._endpoint.name} is too old for tools, schemas, `stop`, `seed` "
+            "and `top_p`. Ask its operator to upgrade the server."
+        )
+
+
+def _outward(controls: Controls) -> dict[str, Any]:
+    try:
+        return wire.WireControls.model_validate(controls).model_dump(exclude_defaults=True)
+    except ValidationError as error:
+        raise Unsupported(f"The proxy cannot carry this request. {wire.fault(error)}") from None

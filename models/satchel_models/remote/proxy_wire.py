@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
 from satchel_models.backend import Piece, Reasoning, Retraction, Text
 from satchel_models.errors import (
@@ -22,6 +22,7 @@ from satchel_models.errors import (
     Rejected,
     Unauthorized,
     Unavailable,
+    Unsupported,
 )
 
 WINDOW_PATH = "v1/proxy/window"
@@ -32,6 +33,10 @@ HEARTBEAT_INTERVAL = 0.25  # so that a device notices a silence without having t
 MAX_MESSAGES = 20_000
 MAX_REPLY_TOKENS = 1_000_000
 MAX_SCOPE_LENGTH = 512
+MAX_TOOLS = 512
+MAX_STOPS = 64
+MAX_SCHEMA_DEPTH = 64
+MAX_CONTROLS_BYTES = 2**20
 
 # The seconds that a request may wait for the server's own model before it fails as `busy`.
 Patience = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
@@ -68,6 +73,63 @@ class WireFinish(WireModel):
     cached_tokens: int | None = None
     completion_tokens: int | None = None
     model: str | None = None
+    tool_calls: tuple[WireToolCall, ...] = ()
+
+
+def _shallow(schema: dict[str, Any]) -> dict[str, Any]:
+    level: list[Any] = [schema]
+    for _ in range(MAX_SCHEMA_DEPTH):
+        inner = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [each for values in inner for each in values if isinstance(each, dict | list)]
+    if level:
+        raise ValueError(f"a schema may be nested at most {MAX_SCHEMA_DEPTH} deep")
+    return schema
+
+
+Schema = Annotated[dict[str, Any], AfterValidator(_shallow)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,128}$")]
+
+
+class _Heeded(WireModel, extra="forbid", serialize_by_alias=True):
+    """A field from a later version is refused, since to ignore it would change the reply."""
+
+
+class WireTool(_Heeded):
+    name: Name
+    description: str = ""
+    parameters: Schema | None = None
+    strict: bool | None = None
+
+
+class WireJsonFormat(_Heeded):
+    schema_: Schema | None = Field(default=None, alias="schema")
+    name: Name = "reply"
+    description: str = ""
+    strict: bool | None = None
+
+
+class WireControls(_Heeded):
+    tools: tuple[WireTool, ...] = Field(default=(), max_length=MAX_TOOLS)
+    tool_choice: Literal["auto", "none", "required"] = "auto"
+    forced_tool: Name | None = None
+    parallel_calls: bool | None = None
+    json_: WireJsonFormat | None = Field(default=None, alias="json")
+    stop: tuple[str, ...] = Field(default=(), max_length=MAX_STOPS)
+    seed: int | None = Field(default=None, ge=-(2**63), lt=2**63)
+    top_p: float | None = Field(default=None, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = {tool.name for tool in self.tools}
+        if len(names) < len(self.tools):
+            raise ValueError("two tools have one name")
+        if (self.tool_choice == "required" and not names) or self.forced_tool not in {*names, None}:
+            raise ValueError("the tool that must be called is not among the tools")
+        if "" in self.stop:
+            raise ValueError("a stop sequence is empty")
+        if len(json.dumps(self.model_dump(), allow_nan=False)) > MAX_CONTROLS_BYTES:
+            raise ValueError(f"the controls may have at most {MAX_CONTROLS_BYTES:,} bytes of JSON")
+        return self
 
 
 class ChatRequest(WireModel):
@@ -79,12 +141,14 @@ class ChatRequest(WireModel):
     trusted: bool = False  # only an upstream whose marks count may answer
     background: bool = False  # it goes behind live turns
     patience: Patience = None
+    controls: WireControls = WireControls()  # only for a server whose `Hello` says so
 
 
 class Hello(BaseModel):
     type: Literal["hello"] = "hello"
     nonce: str
     unzips: bool = False  # it takes requests with `Content-Encoding: gzip`
+    controls: bool = False  # it honours a request's `controls`, which an older server ignores
 
 
 class Heartbeat(BaseModel):
@@ -148,6 +212,7 @@ class FailureFrame(BaseModel):
     retry_after: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     window: int | None = Field(default=None, gt=0)
     prompt_tokens: int | None = None
+    unsupported: bool | None = None  # not a kind, which an older device would take for an outage
 
     @classmethod
     def of(cls, error: ModelError) -> Self:
@@ -155,6 +220,8 @@ class FailureFrame(BaseModel):
         failure = cls(kind=kind, message=str(error))
         if isinstance(error, Unavailable):
             failure.retry_after = error.retry_after
+        if isinstance(error, Unsupported):
+            failure.unsupported = True
         if isinstance(error, ContextOverflow):
             failure.message = error.detail
             failure.window, failure.prompt_tokens = error.window, error.prompt_tokens
@@ -168,7 +235,7 @@ class FailureFrame(BaseModel):
             return ContextOverflow(
                 self.message, window=self.window, prompt_tokens=self.prompt_tokens
             )
-        return kind(self.message)
+        return Unsupported(self.message) if self.unsupported else kind(self.message)
 
 
 Frame = Hello | Heartbeat | PlaceFrame | Window | Delta | ReportFrame | Done | FailureFrame
@@ -176,6 +243,13 @@ _FRAMES: TypeAdapter[Frame] = TypeAdapter(Annotated[Frame, Field(discriminator="
 _KNOWN_TYPES = {
     name for frame in get_args(Frame) for name in get_args(frame.model_fields["type"].annotation)
 }
+
+
+def fault(error: ValidationError) -> str:
+    """The first thing that is wrong with a request, without quoting it."""
+    problem = error.errors(include_input=False)[0]
+    place = ".".join(map(str, problem["loc"])) or "body"
+    return f"{place}: {problem['msg'].removeprefix('Value error, ')}."
 
 
 def encode(frame: Frame) -> bytes:

@@ -2,6 +2,7 @@
 
 import base64
 import inspect
+import json
 import random
 import string
 import sys
@@ -12,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from satchel_models.backend import PromptMessage
+from satchel_models.controls import Controls, JsonFormat, Tool
 from satchel_models.remote import estimate
 from satchel_models.remote.estimate import Calibration
 
@@ -130,3 +132,60 @@ def test_a_text_is_measured_once_and_only_so_many_are_remembered(monkeypatch):
 
     Calibration().count([PromptMessage("user", str(n)) for n in range(2 * estimate.MAX_REMEMBERED)])
     assert len(estimate._remembered) <= estimate.MAX_REMEMBERED
+
+
+def tool(number, description=ENGLISH):
+    city = {"type": "string", "description": "The city, such as Lisbon", "maxLength": 80}
+    fields = {"city": city, "unit": {"enum": ["celsius", "fahrenheit"]}}
+    schema = {"type": "object", "properties": fields, "required": ["city"]}
+    return Tool(f"get_weather_{number}", description, schema)
+
+
+TOOLS = Controls(tools=tuple(map(tool, range(8))))
+
+
+@pytest.mark.parametrize("name", ["english", "finnish", "chinese", "code"])
+def test_tools_and_a_schema_are_estimated_cautiously(real_count, name):
+    given = tool(1, TEXTS[name])
+    function = {"name": given.name, "description": TEXTS[name], "parameters": given.parameters}
+
+    def written(value):
+        text = json.dumps(value, ensure_ascii=False)
+        return real_count([PromptMessage("user", text)]) - real_count([PromptMessage("user", "")])
+
+    def estimated(**controls):
+        return Calibration(briefing=0).count([], Controls(**controls)) - Calibration().count([])
+
+    real = written({"type": "function", "function": function})
+    assert real <= estimated(tools=(given,)) < real * 2
+    assert written(given.parameters) <= estimated(json=JsonFormat(given.parameters))
+
+
+@pytest.mark.parametrize("prompt", [[PromptMessage("user", "Hi")], prompt_of(ENGLISH)])
+def test_what_a_provider_adds_for_tools_is_not_blamed_on_plain_prompts(prompt):
+    actual = Calibration().count(prompt, TOOLS) + 500
+    calibration = Calibration().observe(prompt, actual, TOOLS)
+
+    assert calibration.count(prompt, TOOLS) >= actual
+    assert calibration.count(prompt) == Calibration().count(prompt)
+
+
+def test_a_schema_that_never_reaches_the_prompt_does_not_make_text_or_tools_seem_cheap(real_count):
+    prompt = prompt_of(TEXTS["spanish"])
+    schema = Controls(json=JsonFormat({"anyOf": [each.parameters for each in TOOLS.tools] * 9}))
+    calibration = Calibration()
+    for _ in range(8):
+        calibration = calibration.observe(prompt, real_count(prompt), schema)
+
+    assert calibration.count(prompt) >= real_count(prompt)
+    assert calibration.count([], TOOLS) == Calibration().count([], TOOLS)
+    assert calibration.count([], schema) < Calibration().count([], schema) / 2
+
+
+@given(st.sampled_from(["", *TEXTS.values()]), st.lists(st.floats(0.01, 3), min_size=1, max_size=2))
+def test_a_prompt_with_tools_once_measured_is_never_underestimated(text, ratios):
+    prompt, calibration = prompt_of(text), Calibration()
+    for ratio in ratios:
+        actual = round(Calibration().count(prompt, TOOLS) * ratio)
+        calibration = calibration.observe(prompt, actual, TOOLS)
+        assert calibration.count(prompt, TOOLS) >= actual
