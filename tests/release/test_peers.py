@@ -9,16 +9,21 @@ from pathlib import Path
 import pytest
 
 from satchel import Satchel
+from satchel_models.controls import Controls, JsonFormat
+from satchel_models.errors import Unsupported
+from satchel_models.remote import ProxyBackend
 from tests.release import reading, story
 from tests.release.processes import TEXT_ONLY, Driver, make_home, server_in
 from tests.release.releases import Source
 from tests.support.homes import cloud, config_text
 from tests.support.provider import MockProvider
 from tests.support.relay import Relay
+from tests.support.replies import ask
 from tests.support.waiting import eventually
 
 PROMPTS = '[prompts]\nsocratic = "The server asks."\n'
 NUMBERS = count()
+PAIRINGS = ["old device, new server", "new device, old server"]
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +45,7 @@ def upstream():
         yield mock
 
 
-@pytest.fixture(scope="module", params=["old device, new server", "new device, old server"])
+@pytest.fixture(scope="module", params=PAIRINGS)
 def server_is_old(request):
     return request.param.endswith("old server")
 
@@ -243,6 +248,20 @@ def test_a_plain_turn_goes_through_the_proxy(sign_in, upstream):
     assert upstream.requests[-1]["temperature"] == 0.5
     assert chat.send("Again", max_tokens=1).status == "truncated"
     assert "Größe one two." in prompt(upstream)
+
+
+@pytest.mark.parametrize("server_is_old", PAIRINGS[1:], indirect=True)
+def test_an_old_server_is_never_left_to_ignore_a_schema(old, server, upstream, relay):
+    token = old.add_user(server.db, f"learner-{next(NUMBERS)}")
+    proxy, controls = ProxyBackend(relay.url, lambda: token), Controls(json=JsonFormat())
+    with pytest.raises(Unsupported, match="upgrade the server"):
+        ask(proxy, controls=controls)
+    assert not any("/proxy/chat" in call.path for call in relay.calls)
+
+    proxy._takes_controls = True  # as a newer replica at the same address would have said
+    with pytest.raises(Unsupported, match="upgrade the server"):
+        ask(proxy, controls=controls)
+    assert ask(proxy).text == upstream.reply
 
 
 @pytest.mark.parametrize("material", ["synced", "course", "unsent"])
