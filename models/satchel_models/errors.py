@@ -7,6 +7,7 @@ ModelError
     Unauthorized       the key or token is missing or wrong
     BudgetSpent        a token budget or a provider's quota is used up
     ContextOverflow    the prompt is larger than the real window
+        OverRateLimit  or than all the tokens that the account may send in a minute
     Rejected           the backend will never answer this request
         Unsupported    it cannot honour one of the request's controls, which another may
     ModelFileError     a model cannot be fetched, converted or loaded as configured
@@ -52,6 +53,15 @@ class ContextOverflow(ModelError):
         self.detail = detail
         self.window = window
         self.prompt_tokens = prompt_tokens
+
+
+class OverRateLimit(ContextOverflow):
+    """No wait would help. `requested` is the provider's own guess, with the reply's limit in it."""
+
+    def __init__(self, detail: str, *, limit: int, requested: int) -> None:
+        super().__init__(detail, window=limit)
+        self.limit = limit
+        self.requested = requested
 
 
 class Rejected(ModelError):

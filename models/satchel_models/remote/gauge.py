@@ -13,13 +13,15 @@ from pydantic import BaseModel, Field
 
 from satchel_models.backend import PromptMessage, Request
 from satchel_models.controls import PLAIN, Controls
-from satchel_models.errors import ContextOverflow
+from satchel_models.errors import ContextOverflow, OverRateLimit
 from satchel_models.remote.estimate import Calibration
 from satchel_models.remote.uplink import Uplink, Upload, after_upload
 
 MIN_WINDOW = 64
 SHRINK = 0.6  # of a refused request, when the refusal names no window
 CEILING_LIFETIME = 7 * 24 * 3600  # windows grow, and learning one again costs a single refusal
+RATE_LIFETIME = 3600  # a tier rises as soon as its owner pays
+RATE_MARGIN = 0.9
 
 
 class _Ceiling(BaseModel):
@@ -28,6 +30,7 @@ class _Ceiling(BaseModel):
     window: int = Field(ge=MIN_WINDOW)
     claimed: int
     learned_at: float
+    lifetime: float = CEILING_LIFETIME
 
 
 class _Learned(BaseModel):
@@ -47,7 +50,7 @@ class Gauge:
         ceiling = self._learned.ceiling
         if not ceiling or ceiling.claimed != claimed:
             return claimed
-        fresh = abs(time.time() - ceiling.learned_at) < CEILING_LIFETIME
+        fresh = abs(time.time() - ceiling.learned_at) < ceiling.lifetime
         return min(claimed, ceiling.window) if fresh else claimed
 
     def count(self, messages: Sequence[PromptMessage], controls: Controls = PLAIN) -> int:
@@ -83,13 +86,25 @@ class Gauge:
         messages, controls = request.messages, request.controls
         self.learn_usage(messages, overflow.prompt_tokens, controls)
         asked = self.count(messages, controls) + request.max_tokens
+        if isinstance(overflow, OverRateLimit):
+            # Its count is no tokenizer's, so it scales the limit and leaves the estimate alone.
+            scale = min(1.0, RATE_MARGIN * asked / overflow.requested)
+            self._lower(int(overflow.limit * scale), claimed, RATE_LIFETIME)
+            return
         window = overflow.window or int(min(asked, self.window(claimed)) * SHRINK)
         if asked <= window:  # so the estimate was too low, by an amount that nobody told us
             self.learn_usage(messages, int((window - request.max_tokens) * 1.2) + 1, controls)
+        self._lower(window, claimed, CEILING_LIFETIME)
+
+    def _lower(self, window: int, claimed: int, lifetime: float) -> None:
+        ceiling = _Ceiling(
+            window=max(MIN_WINDOW, window),
+            claimed=claimed,
+            learned_at=time.time(),
+            lifetime=lifetime,
+        )
         with self._lock:
-            self._learned.ceiling = _Ceiling(
-                window=max(MIN_WINDOW, window), claimed=claimed, learned_at=time.time()
-            )
+            self._learned.ceiling = ceiling
             self._save()
 
     @cached_property

@@ -1,10 +1,11 @@
 """Turns providers' refusals into this package's errors, and waits out the brief ones."""
 
 import itertools
+import json
 import math
 import re
 from collections.abc import Callable, Generator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from threading import Event
@@ -14,14 +15,15 @@ import tenacity
 
 from satchel_models.errors import (
     BudgetSpent,
-    ContextOverflow,
     ModelError,
     Rejected,
     Unauthorized,
     Unavailable,
 )
+from satchel_models.remote.overflows import over_rate_limit, overflow, tells_of_overflow
 
 MAX_QUOTED = 400
+MAX_GO_BETWEENS = 3
 MAX_RETRY_AFTER = 3600.0
 LONGEST_WAIT = 3.0  # a longer one is the router's business: another backend answers
 ATTEMPTS = 3
@@ -29,22 +31,8 @@ ATTEMPTS = 3
 Piece = TypeVar("Piece")
 Pieces = Generator[Piece, None, None]
 
-_N = r"(\d[\d,]{0,12})"
-_OVERFLOW = re.compile(
-    r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long"
-    r"|exceeds? (?:the )?(?:available )?context (?:window|limit|size)|configured limit of"
-    r"|exceeds the maximum number of tokens allowed|context size has been exceeded",
-    re.IGNORECASE,
-)
-_WINDOW = re.compile(
-    rf"maximum context length is {_N}|configured limit of {_N}|> {_N} maximum"
-    rf"|tokens allowed \(?{_N}|context limit: \d+ \+ \d+ > {_N}"
-)
-_PROMPT_TOKENS = re.compile(
-    rf"{_N} in the messages|resulted in {_N}|has {_N} input tokens|too long: {_N}"
-    rf"|token count \({_N}|context limit: {_N}"
-)
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low")
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|billing_error")
+_SPEND_LIMIT = re.compile(r"reached your (?:\w+ ){0,2}API usage limits|spend_limit_reached")
 _WRONG_KEY = re.compile(r"API key not valid|valid API key")  # Gemini says so with a 400
 
 
@@ -52,9 +40,9 @@ def refusal(
     who: str, status: int, body: Any, headers: Mapping[str, str], *, key: str | None, key_fix: str
 ) -> ModelError:
     """The error for an answer that is not a reply. An error inside a stream has status 200."""
-    fields = _error_fields(body)
+    fields = _cause(body)
     message = _wording(fields.get("message") or "")
-    evidence = f"{fields.get('code')} {fields.get('type')} {message}"
+    evidence = f"{fields.get('code')} {fields.get('type')} {fields.get('details')} {message}"
     quoted = " ".join((message.replace(key, "[key]") if key else message).split())[:MAX_QUOTED]
     said = f"{who} answered {status}" if status != 200 else f"{who} failed in mid-reply"
     said += f": {quoted.rstrip('.')}." if quoted else "."
@@ -64,12 +52,12 @@ def refusal(
         return Unauthorized(f"{who} refused the API key. {key_fix}")
     if status == 402 or _NO_CREDIT.search(evidence):
         return BudgetSpent(f"{said} Add credit with the provider, or use another backend.")
-    if status == 413 or (status != 429 and _OVERFLOW.search(evidence)):
-        return ContextOverflow(
-            said,
-            window=_figure(fields.get("n_ctx"), _WINDOW, message),
-            prompt_tokens=_figure(fields.get("n_prompt_tokens"), _PROMPT_TOKENS, message),
-        )
+    if _SPEND_LIMIT.search(evidence):  # a 400 for the user's own limit, a 429 for the tier's
+        return BudgetSpent(f"{said} Raise the limit with the provider, or use another backend.")
+    if too_large := over_rate_limit(said, message):
+        return too_large
+    if status == 413 or (status != 429 and tells_of_overflow(evidence)):
+        return overflow(said, message, fields)
     if status in (200, 408, 409, 429) or status >= 500:
         return Unavailable(said, retry_after=retry_after(headers))
     if not fields or status < 400:
@@ -127,12 +115,28 @@ def _error_fields(body: Any) -> Mapping[str, Any]:
     return error if isinstance(error, dict) else {"message": error}
 
 
-def _figure(field: object, pattern: re.Pattern[str], message: str) -> int | None:
-    if isinstance(field, int) and field > 0:
-        return field
-    if match := pattern.search(message):
-        return int(next(filter(None, match.groups())).replace(",", "")) or None
-    return None
+def _cause(body: Any) -> Mapping[str, Any]:
+    """The error's fields. A go-between keeps the error that it was given inside its own."""
+    fields = _error_fields(body)
+    for _ in range(MAX_GO_BETWEENS):
+        match fields:
+            case {"metadata": {"raw": raw}} if raw:  # OpenRouter
+                inner = _error_fields(_parsed(raw)) or {"message": raw}
+            case {"message": str(message)}:  # Ollama, for its runner
+                inner = _error_fields(_parsed(message))
+            case _:
+                break
+        if not inner.get("message"):
+            break
+        fields = {**fields, "metadata": None, **inner}
+    return fields
+
+
+def _parsed(value: object) -> object:
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 def _wording(message: object) -> str:
