@@ -17,6 +17,8 @@ from satchel.base.errors import InvalidInput
 from satchel.base.json_records import BrokenJson, JsonRecord, JsonRecords
 from satchel.base.keys import MARK
 from satchel.base.text import decode_stream
+from satchel.transfer.formats import claude
+from satchel.transfer.formats.values import as_dict
 
 CHUNK_BYTES = 1 << 20
 MAX_ZIP_DEPTH = 2  # an account's whole archive may hold the chats as a ZIP of their own
@@ -40,11 +42,16 @@ class File:
     size: int  # in bytes; 0 for a pipe
     content: IO[bytes]
     bytes_read: int = 0
+    is_manifest: bool = False  # these two are known once it has been read
+    has_claude_chats: bool = False
 
     def records(self) -> Iterator[JsonRecord]:
         try:
             with _explained():
-                yield from JsonRecords(decode_stream(self._chunks()))
+                for record in JsonRecords(decode_stream(self._chunks())):
+                    self.is_manifest |= claude.is_manifest(as_dict(record.value))
+                    self.has_claude_chats |= claude.matches(as_dict(record.value))
+                    yield record
         except BrokenJson as error:
             fix = "Download or export it again; importing twice does no harm."
             raise InvalidInput(f"{error}. {fix}") from None
@@ -74,6 +81,17 @@ def check_exists(path: Path) -> None:
 
 def within(path: Path | io.BufferedRandom) -> Iterator[File | Unreadable]:
     """In order of name. Each file is open until the next is asked for."""
+    manifests, has_chats = [], False
+    for file in _files(path):
+        yield file
+        if isinstance(file, File):
+            manifests += [file.name] if file.is_manifest else []
+            has_chats |= file.has_claude_chats
+    if not has_chats:  # or else its links have been followed
+        yield from (Unreadable(name, claude.MANIFEST_HINT) for name in manifests)
+
+
+def _files(path: Path | io.BufferedRandom) -> Iterator[File | Unreadable]:
     if not isinstance(path, Path):
         size = path.seek(0, io.SEEK_END)
         path.seek(0)

@@ -25,9 +25,19 @@ _OMITTED: dict[str, Omission] = {
 }
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".heic")
 
+MANIFEST_HINT = (
+    "It is the manifest of a Claude export, which holds only links. Open it in a text editor. In a "
+    "browser that is signed in to Claude, open the export_url of each conversations file, and then "
+    "import those ZIPs, such as conversations-000.zip. Each link works only once."
+)
+
 
 def matches(record: Mapping[str, Any]) -> bool:
     return "chat_messages" in record
+
+
+def is_manifest(record: Mapping[str, Any]) -> bool:
+    return any("export_url" in as_dict(each) for each in as_list(record.get("data_files")))
 
 
 def read(record: Mapping[str, Any], left_out: Omissions) -> Conversation:
