@@ -90,13 +90,13 @@ class Device(Notebook):
     def check_order(self, stream, ops):
         """No op overtakes one of its scope, and no tombstone overtakes any."""
         query = """
-            SELECT id FROM sync_ops WHERE outbox = 1 AND stream = ?1 AND (scope = ?2 OR ?3)
-            AND position < (SELECT position FROM sync_ops WHERE id = ?4 AND stream = ?1)
+            SELECT id FROM sync_ops WHERE outbox = 1 AND stream = ? AND (scope = ? OR ?)
+            AND position < (SELECT position FROM sync_ops WHERE id = ? AND stream = ?)
         """
         # A device parks some ops by itself, and those stand aside like any that was rejected.
         ahead = {*self.column("SELECT id FROM sync_parked")}
         for op_id, kind, scope, *_ in ops:
-            earlier = {*self.column(query, stream, scope, kind == TOMBSTONE, op_id)}
+            earlier = {*self.column(query, stream, scope, kind == TOMBSTONE, op_id, stream)}
             assert earlier - ahead <= self.world.judged, "an op went out of turn"
             ahead.add(op_id)
 
