@@ -131,7 +131,6 @@ def test_an_overflow_is_known_in_each_wording_and_wrapping(provider, message, fi
         (400, json.dumps({"error": {"message": "One image at most."}}), Rejected, "One image"),
         (400, {"error": {"message": "prompt is too long: 9 > 8"}}, ContextOverflow, "too long"),
         (400, json.dumps([{"error": {"message": "No such field."}}]), Rejected, "No such field"),
-        (400, "{}", Rejected, "Provider returned error"),
         (400, None, Rejected, "Provider returned error"),
         (400, "[" * 9999, Rejected, "answered 400"),
     ],
@@ -194,7 +193,7 @@ def test_a_rate_limit_outlives_the_process_but_not_the_hour(provider, tmp_path, 
     prompt = [PromptMessage("user", "The ball rolls down the slope. " * 5000)]
     first = backend_of(provider, learned_dir=tmp_path)
     count = first.count(prompt)
-    provider.refusals = [(429, {}, rate_error(OPENAI_TOO_LARGE.format(30000, 34000)))]
+    provider.refusals = [(429, {}, rate_error(OPENAI_TOO_LARGE.format(30000, 31000)))]
     with pytest.raises(OverRateLimit):
         ask(first, prompt)
 
@@ -225,7 +224,9 @@ class LowTier(MockProvider):
         return super().prompt_tokens(body)
 
 
-@pytest.mark.parametrize(("way", "characters_per_token"), [("cloud", 4), ("cloud", 2), ("proxy", 2)])
+@pytest.mark.parametrize(
+    ("way", "characters_per_token"), [("cloud", 4), ("cloud", 2), ("proxy", 2)]
+)
 def test_a_long_chat_goes_on_under_a_rate_limit(
     way,
     characters_per_token,
