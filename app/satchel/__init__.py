@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from satchel.chat.study import Grade, Mark, Question
     from satchel.client.accounts import AccountInfo
     from satchel.client.app import Satchel, Status
+    from satchel.client.awaitable import AsyncChat, AsyncReplyStream, AsyncSatchel
     from satchel.client.chat import Chat
     from satchel.client.hub import HubInfo, Invitation
     from satchel.client.locking import LockStatus
@@ -65,6 +66,9 @@ __all__ = [
     "AccountInfo",
     "AddReport",
     "AnswerReport",
+    "AsyncChat",
+    "AsyncReplyStream",
+    "AsyncSatchel",
     "Attempt",
     "BackendError",
     "Change",
@@ -155,6 +159,7 @@ _HOMES = (
     "transfer.packs.results",
     "tutor.records",
     "tutor.reports.records",
+    "client.awaitable",
 )
 
 
