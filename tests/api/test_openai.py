@@ -12,15 +12,9 @@ import pytest
 from satchel import Satchel
 from satchel.base import http as hosting
 from tests.support.homes import cloud, configure, local
+from tests.support.sdk import HELLO, assistant, complete, sdk_of, stored, streamed, user
 from tests.support.sidecar import TOKEN, serving
 from tests.support.waiting import eventually
-
-HELLO = "Hello from the provider."
-
-
-def sdk_of(api):
-    direct = openai.DefaultHttpxClient(trust_env=False)
-    return openai.OpenAI(base_url=f"{api.base_url}/v1", api_key=TOKEN, http_client=direct)
 
 
 @pytest.fixture
@@ -34,27 +28,6 @@ def with_spare(tmp_path, provider, spare):
     home = configure(tmp_path / "two", cloud=cloud(provider), spare=cloud(spare))
     with Satchel(home) as app, serving(app) as api, sdk_of(api) as client:
         yield client
-
-
-def user(text):
-    return {"role": "user", "content": text}
-
-
-def assistant(text):
-    return {"role": "assistant", "content": text}
-
-
-def complete(sdk, *messages, model="auto", **options):
-    return sdk.chat.completions.create(model=model, messages=list(messages), **options)
-
-
-def streamed(chunks):
-    return "".join(choice.delta.content or "" for chunk in chunks for choice in chunk.choices)
-
-
-def stored(app):
-    """How many messages each session has."""
-    return sorted(len(app.session(each.id).messages(True)) for each in app.sessions.list())
 
 
 def test_models_are_auto_and_the_backends(sdk):
@@ -93,7 +66,7 @@ def test_two_conversations_that_begin_alike_each_extend_their_own_session(sdk, a
     [
         pytest.param([user("a"), assistant(HELLO), user("other")], 6, id="edited"),
         pytest.param([user("a"), assistant(HELLO), user("b")], 5, id="regenerated"),
-        pytest.param([user("b"), assistant(f" {HELLO}\n"), user("c")], 8, id="trimmed"),
+        pytest.param([user("b"), assistant(f" {HELLO}\n"), user("c")], 6, id="trimmed"),
         pytest.param([user("a"), assistant("Hello from"), user("c")], 7, id="stopped early"),
         pytest.param(
             [{"role": "system", "content": "It is noon."}, user("b"), assistant(HELLO), user("c")],
@@ -109,7 +82,8 @@ def test_a_conversation_that_the_client_reshapes_branches_its_session(
     complete(sdk, user("a"), assistant(HELLO), user("b"))
     complete(sdk, *following)
     assert stored(app) == [messages]
-    assert provider.requests[-1]["messages"][-len(following) :] == following
+    heard = provider.requests[-1]["messages"][-len(following) :]
+    assert heard == [each | {"content": each["content"].strip()} for each in following]
 
 
 def test_questions_after_the_same_examples_are_sessions_of_their_own(sdk, app):

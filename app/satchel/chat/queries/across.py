@@ -22,8 +22,9 @@ from satchel.store.queries import EACH, listed, run
 log = logging.getLogger(__name__)
 
 MAX_CANDIDATES = 200
+RECENT_MESSAGES = 8  # how far back a client that sends only the last few can edit or ask again
 
-# Through the sessions, so that both halves use an index. Leaves first, and the newest first.
+# Through the sessions, so that each part uses an index. Leaves first, and the newest first.
 _CANDIDATES = f"""
 SELECT o.id, m.session_id, true AS is_leaf, m.number
 FROM session s CROSS JOIN message m ON m.number = s.ending {WITH_OP}
@@ -31,6 +32,12 @@ WHERE m.role = :role AND instr(o.payload, :text)
 UNION
 SELECT o.id, m.session_id, m.number = s.ending, m.number
 FROM session s CROSS JOIN message m ON m.session_id = s.id AND m.depth = :depth {WITH_OP}
+WHERE m.role = :role AND m.answers AND instr(o.payload, :text)
+UNION
+SELECT o.id, m.session_id, m.number = s.ending, m.number
+FROM session s CROSS JOIN message e ON e.number = s.ending
+CROSS JOIN message m ON m.session_id = s.id
+    AND m.depth BETWEEN max(e.depth - {RECENT_MESSAGES}, :depth + 1) AND e.depth {WITH_OP}
 WHERE m.role = :role AND m.answers AND instr(o.payload, :text)
 ORDER BY is_leaf DESC, number DESC LIMIT :limit
 """
@@ -134,10 +141,13 @@ def messages_at(conn: Connection, numbers: Iterable[int]) -> list[Indexable]:
     return [_indexable(*row) for row in run(conn, _AT, [listed(numbers)])]
 
 
-def thread_ends(conn: Connection, role: str, text: str, depth: int) -> list[tuple[str, str]]:
-    """The message and session ids of leaves, and of replies at `depth`, that hold a text."""
+def thread_ends(conn: Connection, role: str, text: str, depth: int) -> list[tuple[str, str, bool]]:
+    """Leaves that hold a text, and such replies at `depth` or near a leaf.
+
+    Of each, its id, its session's, and whether it is a leaf.
+    """
     asked = {"role": role, "text": json.dumps(text)[1:-1], "depth": depth, "limit": MAX_CANDIDATES}
-    return [row[:2] for row in run(conn, _CANDIDATES, asked)]
+    return [row[:3] for row in run(conn, _CANDIDATES, asked)]
 
 
 def scopes_citing(conn: Connection, detail: str, ids: Iterable[str]) -> list[str]:
