@@ -5,6 +5,7 @@ import pytest
 
 from satchel import Satchel
 from satchel.api.routes import MAX_JSON_BYTES
+from satchel.cli import main
 from tests.support.homes import command, satchel
 from tests.support.sidecar import client_of, events, serving, started
 
@@ -39,6 +40,28 @@ def test_a_foreign_host_or_origin_is_refused_even_with_the_token(api, app, heade
     refusal = api.post("/sessions", headers=header)
     assert (refusal.status_code, app.sessions.list()) == (403, [])
     assert "access-control-allow-origin" not in refusal.headers
+
+
+def test_an_allowed_host_is_served_and_still_needs_the_token(home):
+    names = ("--allow-host", "Host.Docker.Internal", "--allow-host", "[fd00::1]")
+    with (
+        started(command(home, "serve", "--port", "0", *names)) as (_, told),
+        client_of(told["url"], told["token"]) as api,
+    ):
+
+        def ask(host, **headers):
+            return api.get("/v1/models", headers={"Host": host, **headers})
+
+        assert ask("host.docker.internal:8701").status_code == ask("[fd00::1]").status_code == 200
+        assert ask("host.docker.internal", Authorization="Bearer wrong").status_code == 401
+        assert "--allow-host" in ask("docker.internal").json()["error"]["message"]
+
+
+@pytest.mark.parametrize("name", ["*", "", "http://box", "box:8701"])
+def test_an_allowed_host_must_be_one_bare_name(name, capsys):
+    with pytest.raises(SystemExit):
+        main(["serve", "--allow-host", name])
+    assert "without a scheme or a port" in capsys.readouterr().err
 
 
 def test_an_allowed_origin_passes_its_preflight_and_still_needs_the_token(app):
