@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, model_validator
 
 from satchel.api.routes import Body, Name, Text
-
-AUTO = "auto"
+from satchel.base.model_names import AUTO
 
 
 def _only(*neutral: object) -> AfterValidator:
@@ -105,11 +104,14 @@ class CompletionRequest(_Nullable):
     modalities: Annotated[Any, _only(["text"])] = None
     service_tier: Annotated[Any, _only("auto", "default")] = None
 
+    @property
+    def wants_json(self) -> bool:
+        return self.response_format not in (None, {"type": "text"})
+
     def options(self) -> dict[str, Any]:
         """As `Chat.answer` takes them."""
         newer = self.max_completion_tokens
         return {
             "max_tokens": self.max_tokens if newer is None else newer,
             "temperature": self.temperature,
-            "backend": None if self.model == AUTO else self.model,
         }

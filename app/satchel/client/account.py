@@ -1,6 +1,6 @@
 """Everything that runs on one account's store, wired together."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from satchel.chat.ops import CACHE_SPOILT, SESSION_ERASED, SESSIONS
 from satchel.chat.planner import Planner
 from satchel.chat.queries import SessionView
 from satchel.chat.records import Change
+from satchel.chat.unkept import UnkeptTurns
 from satchel.client.models import model_files
 from satchel.memory import extension as memory_extension
 from satchel.memory.bank import Bank
@@ -77,6 +78,10 @@ class Account:
         def given_material(session: SessionView) -> GivenMaterial | None:
             return GivenMaterial(materials[session.id]) if session.id in materials else None
 
+        def planner(store: Store, joins: Sequence[Join]) -> Planner:
+            on_break, patience = config.chat.on_break, config.lending.wait_seconds
+            return Planner(store, self.router, prompts, joins, on_break=on_break, patience=patience)
+
         with ExitStack() as stack:  # closes them in the reverse order
             self.store = store = Store(folder / "satchel.db", APPLIERS, key)
             stack.callback(store.close)
@@ -116,18 +121,13 @@ class Account:
                 store,
                 self.router,
                 self.indexer,
-                Planner(
-                    store,
-                    self.router,
-                    prompts,
-                    joins,
-                    on_break=config.chat.on_break,
-                    patience=config.lending.wait_seconds,
-                ),
+                planner(store, joins),
                 background=background,
                 sync=partial(self.syncer.now, seek=False) if syncs_unasked else None,
             )
             stack.callback(self.engine.close)
+            self.unkept = UnkeptTurns(self.router, planner)
+            stack.callback(self.unkept.close)
             stack.callback(self.indexer.close)
 
             store.events.subscribe(Erasure, self._erase_cache)

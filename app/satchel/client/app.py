@@ -3,19 +3,22 @@
 import atexit
 import os
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from satchel.base.accounts import FIRST_FOLDER, check_account, check_server_url
 from satchel.base.events import Events
 from satchel.base.keys import StoreKey, check_passphrase
 from satchel.base.limits import check_name
+from satchel.base.model_names import Serving, serving
 from satchel.base.places import home_dir
 from satchel.base.settings import load_config
+from satchel.chat import transcripts
+from satchel.chat.journal import TurnOptions
 from satchel.chat.records import Change
-from satchel.chat.reply import Reply
+from satchel.chat.reply import Reply, ReplyStream
 from satchel.chat.sessions import view
 from satchel.client import locking
 from satchel.client.account import Account
@@ -81,6 +84,7 @@ class Satchel:
     ) -> None:
         self.home = home_dir(home)
         self._config = load_config(self.home / "config.toml")
+        self._serving = serving(self._config)
         self._prompts = self._config.prompts.replacing(prompts or {})
         self._background = background
         self._materials: dict[str, MaterialSource] = {}
@@ -143,6 +147,16 @@ class Satchel:
             fields,
             local_only,
         )
+
+    def answer(self, thread: Iterable[Mapping[str, Any]], **options: Any) -> ReplyStream:
+        """Reply to a whole conversation, keeping nothing of it and leaving the memory out.
+
+        The options are those of `Chat.stream`, less `idempotency_key`. Since nothing can be
+        queued, the turn ends in a `BackendError` if no backend is in reach.
+        """
+        plains, asked = transcripts.answerable(thread), TurnOptions(**options)
+        asked.check(self._config.order)
+        return self._current().unkept.answer(plains, asked)
 
     def login(
         self,
@@ -237,6 +251,10 @@ class Satchel:
     def local_models(self) -> dict[str, str]:
         """The model that each on-device backend is set to use, for `models.pull`."""
         return self._config.local_models()
+
+    def serving(self) -> Serving:
+        """The model names that `/v1` accepts, and whether it uses the memory."""
+        return self._serving
 
     def answer_queued(self) -> list[Reply]:
         """Answer this device's queued questions now, as the background would in time."""

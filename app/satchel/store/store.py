@@ -127,9 +127,9 @@ class Store:
     recorded = 0  # how many ops have been recorded through this object
 
     def __init__(
-        self, path: Path, appliers: Sequence[Applier], key: StoreKey | None = None
+        self, place: Path | Database, appliers: Sequence[Applier], key: StoreKey | None = None
     ) -> None:
-        self.db = Database(path, key)
+        self.db = place if isinstance(place, Database) else Database(place, key)
         self.read = self.db.read
         chores = (each.chore for each in appliers if each.chore)
         self._housekeeper = Housekeeper(
