@@ -14,7 +14,7 @@ from pydantic import BaseModel, field_validator
 
 from satchel.base import tokens
 from satchel.base.errors import InvalidInput, NotFound, SignInError, StoreError, StoreTooNew
-from satchel.base.files import write_private
+from satchel.base.files import once_free, write_private
 from satchel.base.keys import StoreKey
 from satchel.base.limits import check_text
 from satchel_sync import Identity, trusting
@@ -117,7 +117,7 @@ class Registry:
 
     def read(self) -> SignIns:
         try:
-            saved = json.loads(self._path.read_bytes())
+            saved = json.loads(once_free(self._path.read_bytes))
             if saved["format"] > LOCKED_FORMAT:
                 raise StoreTooNew(f"{self._path} is from a newer Satchel. Upgrade to open it.")
             return SignIns.model_validate(saved)

@@ -1,11 +1,13 @@
 """Opening a database, on the device or the server: SQLite's settings and Alembic's migrations."""
 
+import os
 import sqlite3
 import sys
 import time
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
+from urllib.parse import quote
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect
 from sqlalchemy.exc import DBAPIError
@@ -59,6 +61,11 @@ def connect(
     return driver
 
 
+def read_only_uri(path: Path, option: str) -> str:
+    """Not `as_uri`, whose form for a network share of Windows SQLite refuses."""
+    return f"file:{quote(os.fsencode(path.absolute()), safe='')}?mode=ro&{option}=1"
+
+
 def bare_engine(target: Path | str, key: StoreKey | None, **options: Any) -> Engine:
     """No pool and none of the settings, for a file that is written once and then only read."""
     return create_engine(
@@ -79,8 +86,7 @@ def sqlite_engine(path: Path, key: StoreKey | None = None) -> Engine:
 
 def sqlite_onlooker(path: Path, key: StoreKey | None) -> Engine:
     """An engine that reads a database in WAL mode and writes nothing, not even the WAL's index."""
-    uri = f"{path.absolute().as_uri()}?mode=ro&readonly_shm=1"
-    return _engine(path, uri, key, uri=True, poolclass=NullPool)
+    return _engine(path, read_only_uri(path, "readonly_shm"), key, uri=True, poolclass=NullPool)
 
 
 def _engine(

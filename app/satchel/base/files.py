@@ -1,10 +1,27 @@
 """Files that only their owner can read, and that are replaced whole or not at all."""
 
 import os
+import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# In seconds. Only on Windows does a refusal pass.
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 1) if sys.platform == "win32" else ()
+
+
+def once_free(action: Callable[..., T], *args: object) -> T:
+    """Windows will not replace or delete a file while a reader or a virus scanner has it open."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return action(*args)
+        time.sleep(pause)
+    return action(*args)
 
 
 @contextmanager
@@ -17,7 +34,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         with temporary.open("r+b") as file:
             os.fsync(file.fileno())
-        temporary.replace(path)
+        once_free(temporary.replace, path)
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -18,7 +18,7 @@ from satchel.demo.link import Cable
 from satchel.demo.settings import DemoSettings
 from satchel.server.accounts import Accounts
 from satchel.server.app import create_app
-from satchel.server.database import open_database
+from satchel.server.database import default_url, open_database
 
 ACCOUNT = "learner"
 TOPIC = "mechanics"
@@ -42,7 +42,7 @@ def staged(folder: Path, settings: DemoSettings, access: Access, port: int) -> I
     with ExitStack() as stack:
         stack.enter_context(_alone_in(folder))
         (folder / _PORT).write_text(str(port), encoding="ascii")
-        database = f"sqlite:///{folder / 'server.db'}"
+        database = default_url(folder)
         with open_database(database) as engine:
             token = Accounts(engine).issue(ACCOUNT)
         listener = stack.enter_context(listen("127.0.0.1", 0))

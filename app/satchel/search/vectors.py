@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
+from satchel.base.files import once_free
 from satchel.base.keys import StoreKey
 from satchel.search import queries
 
@@ -112,7 +113,7 @@ class Vectors:
             partial.write_bytes(self._key.seal("graph", bytes(graph.save() or b"")))
         else:
             graph.save(str(partial))
-        partial.replace(self._file)
+        once_free(partial.replace, self._file)
         return added
 
     def cosines(self, query: bytes, keys: Iterable[str]) -> dict[str, float]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from satchel.base.databases import connect, driver_errors
 from satchel.base.errors import StoreError
+from satchel.base.files import once_free
 from satchel.base.keys import StoreKey
 from satchel.store import queries, seals
 from satchel.store.connections import code_of
@@ -61,7 +62,7 @@ def _rewrite(
                 prepare()
             for ending in ("-wal", "-shm"):  # emptied, but they would outlast their file
                 Path(f"{path}{ending}").unlink(missing_ok=True)
-            draft.replace(path)
+            once_free(draft.replace, path)
             _sync_folder(path.parent)
         finally:
             draft.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from satchel.base.databases import BUSY_SECONDS, connect, driver_errors
+from satchel.base.databases import BUSY_SECONDS, connect, driver_errors, read_only_uri
 from satchel.base.errors import StoreError, StoreLocked, WrongPassphrase
 from satchel.base.keys import MARK, SALT_BYTES, StoreKey
 from satchel.store.connections import code_of
@@ -52,7 +52,7 @@ def key_for(path: Path, salt: bytes, passphrase: str) -> StoreKey:
 
 def look_at(path: Path, key: StoreKey | None) -> sqlite3.Connection:
     """A connection that makes no file, and leaves alone the WAL of a process that died."""
-    return connect(f"{path.absolute().as_uri()}?mode=ro&immutable=1", key, uri=True)
+    return connect(read_only_uri(path, "immutable"), key, uri=True)
 
 
 def fits(path: Path, key: StoreKey) -> bool:
