@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 from email.utils import formatdate
@@ -17,7 +18,7 @@ from typing import TypeVar
 import uvicorn
 from fastapi import APIRouter, FastAPI
 from uvicorn.config import LOGGING_CONFIG
-from uvicorn.server import ServerState
+from uvicorn.server import HANDLED_SIGNALS, ServerState
 
 from satchel.base.errors import ConfigError
 
@@ -26,6 +27,8 @@ T = TypeVar("T")
 SHUTDOWN_SECONDS = 2  # clients fail over and retry, so no request is worth a long wait
 KEEP_ALIVE_SECONDS = 75  # longer than load balancers keep an idle connection
 WORKER_PING_SECONDS = 60  # a busy worker is not a dead one
+# The default loop of Windows stops listening for good when a client hangs up as it is accepted.
+_LOOP = "asyncio:SelectorEventLoop" if sys.platform == "win32" else "auto"
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -33,7 +36,7 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        cause = str(error.strerror).partition(" (while attempting")[0].rstrip(".")
         raise ConfigError(
             f"Cannot listen on {host} port {port}: {cause}. Choose another --port or --host."
         ) from None
@@ -102,18 +105,20 @@ class _QuietServer(uvicorn.Server):
 def run_until_told(
     app: FastAPI, listener: socket.socket, lifeline: int | None = None, key_file: Path | None = None
 ) -> None:
-    """Serve until Ctrl-C, SIGTERM or the end of the file `lifeline`, and then return."""
+    """Serve until Ctrl-C, another signal to stop or the end of the file `lifeline`, and then return."""
     server = _QuietServer(app, key_file)
 
     def watch(descriptor: int) -> None:
-        while os.read(descriptor, 4096):
-            pass
+        with suppress(OSError):  # a parent that dies may reset it instead of ending it
+            while os.read(descriptor, 4096):
+                pass
         server.stop()
 
     if lifeline is not None:
         Thread(target=watch, args=[lifeline], name="satchel-lifeline", daemon=True).start()
     # Uvicorn raises the signal again once it has stopped, which would skip the caller's cleaning.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in HANDLED_SIGNALS:
+        signal.signal(number, signal.default_int_handler)
     # A signal may land on any thread, and its handler runs only once this one is awake.
     former = signal.set_wakeup_fd(server.bell.fileno())
     try:
@@ -197,6 +202,7 @@ def uvicorn_config(
         factory,
         factory=True,
         workers=workers,
+        loop=_LOOP,
         log_config=log_config,
         log_level="warning",
         access_log=False,
