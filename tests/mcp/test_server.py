@@ -1,5 +1,6 @@
 """The memory over MCP, with the SDK's own client."""
 
+import io
 import json
 import os
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from satchel.base.errors import InvalidInput
-from satchel.mcp.server import build
+from satchel.mcp.server import build, serve
 from satchel.memory.verbs import VERBS, Verbs
 from tests.memory.conftest import open_home
 from tests.support.homes import command
@@ -87,6 +88,16 @@ def test_the_oldest_protocol_is_accepted(app):
         print(json.dumps(hello), file=server.stdin, flush=True)
         answer = json.loads(server.stdout.readline())
     assert (answer["result"]["protocolVersion"], server.returncode) == ("2024-11-05", 0)
+
+
+def test_a_line_over_the_limit_ends_the_server_with_the_limit(memory, monkeypatch):
+    monkeypatch.setattr("satchel.mcp.server.MAX_LINE_CHARS", 1000)
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO()))
+    ping = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"})
+    verbs = Verbs(memory, read_only=False, workspace=False)
+    serve(verbs, io.BytesIO(f"{ping:1000}\r\n".encode()))
+    with pytest.raises(InvalidInput, match="limit of 1,000 characters"):
+        serve(verbs, io.BytesIO(f"{ping:1001}\r\n".encode()))
 
 
 def test_a_bad_argument_is_a_tool_error_that_names_the_field(memory):

@@ -3,7 +3,6 @@
 import argparse
 import atexit
 import gc
-import io
 import os
 import sys
 from collections.abc import Sequence
@@ -27,7 +26,7 @@ from satchel.cli import (
     topics,
 )
 from satchel.cli.arguments import CommandParser
-from satchel.cli.output import report_warnings, say_failure
+from satchel.cli.output import is_closed_pipe, keep_all_text, report_warnings, say_failure
 
 INTERRUPTED = 130
 _GROUPS = (
@@ -64,6 +63,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    keep_all_text()
     parser = build_parser()
     args = parser.parse_args(argv)
     if args.version:
@@ -74,8 +74,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.run is None:
         parser.print_help()
         return 0
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a console may lack a character of the reply
     report_warnings()
     atexit.register(gc.freeze)  # collecting all that was imported is a fifth of a short command
     try:
@@ -85,7 +83,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
         # Or the last flush fails too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

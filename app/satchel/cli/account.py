@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING
 from satchel import StoreError
 from satchel.cli.arguments import Commands, command, group, open_app
 from satchel.cli.bars import Bars
-from satchel.cli.output import counted, print_json, print_listing, print_outcome, print_table, say
+from satchel.cli.output import (
+    counted,
+    local_time,
+    print_json,
+    print_listing,
+    print_outcome,
+    print_table,
+    say,
+)
 from satchel.cli.stdin import read_token
 
 if TYPE_CHECKING:
@@ -110,7 +118,7 @@ def _report(status: Status, args: Namespace) -> None:
         ("Account", _account(status)),
         ("Device", status.device),
         ("Last sync", _link(status) if status.server else "not signed in"),
-        ("Synced at", f"{synced.astimezone():%Y-%m-%d %H:%M}" if synced else "never"),
+        ("Synced at", f"{local_time(synced):%Y-%m-%d %H:%M}" if synced else "never"),
         ("Outbox", f"{status.pending} pending, {status.parked} parked"),
         ("Questions", f"{status.queued} queued"),
         (

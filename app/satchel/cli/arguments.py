@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import glob
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -29,6 +30,20 @@ class CommandParser(argparse.ArgumentParser):
             if own and own[0] not in (*self.verbs.choices, "-h", "--help"):
                 args = [self.implied, *args]
         return super().parse_known_args(args, namespace)
+
+
+class FileNames(argparse.Action):
+    """The shells of Windows leave `*.pdf` for the program to expand."""
+
+    def __call__(self, _parser: Any, namespace: Any, names: Any, _option: Any = None) -> None:
+        if sys.platform == "win32":
+            names = [match for name in names for match in expanded(name)]
+        setattr(namespace, self.dest, names)
+
+
+def expanded(name: str) -> list[str]:
+    """Brackets are plain characters there. What matches nothing stays, to be refused by name."""
+    return sorted(glob.glob(name.replace("[", "[[]"))) or [name]  # noqa: PTH207 (may be absolute)
 
 
 def group(commands: Commands, name: str, summary: str, implied: str | None = None) -> Commands:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from satchel import InvalidInput
-from satchel.cli.arguments import Commands, command, open_app
+from satchel.cli.arguments import Commands, FileNames, command, open_app
 from satchel.cli.output import (
     counted,
     one_line,
@@ -28,7 +27,9 @@ if TYPE_CHECKING:
 def register(commands: Commands) -> None:
     summary = "add chats from ChatGPT, Claude, a message list or a Satchel export"
     importing = command(commands, "import", _import, summary, json=True)
-    importing.add_argument("files", nargs="+", metavar="FILE", help="ZIP, JSON, JSONL or a folder")
+    importing.add_argument(
+        "files", nargs="+", action=FileNames, metavar="FILE", help="ZIP, JSON, JSONL or a folder"
+    )
     export = command(commands, "export", _export, "write your data as JSONL or Markdown", json=True)
     export.add_argument("file", nargs="?", default="-", help="default: standard output")
     export.add_argument(
@@ -71,8 +72,6 @@ def _export(args: Namespace) -> None:
     piped = args.file == "-"
     if piped and args.json:
         raise InvalidInput("--json prints the report, so name a file for the export itself.")
-    if piped and isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # a redirection on Windows would lose characters
     args.format = args.format or ("markdown" if args.file.lower().endswith(".md") else "jsonl")
     with open_app(args) as app:
         file = sys.stdout if piped else args.file

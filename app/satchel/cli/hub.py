@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from satchel.cli.arguments import Commands, between, command, open_app
-from satchel.cli.output import print_json, print_outcome, say
+from satchel.cli.output import local_time, print_json, print_outcome, say
 
 DEFAULT_PORT = 8700
 
@@ -78,7 +78,7 @@ def _invite(args: Namespace) -> None:
     print(invitation.code, flush=True)
     say(
         f"One device can join as {invitation.name} with `satchel join CODE`. "
-        f"The code expires on {invitation.expires_at.astimezone():%Y-%m-%d at %H:%M}."
+        f"The code expires on {local_time(invitation.expires_at):%Y-%m-%d at %H:%M}."
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 from satchel import InvalidInput
 from satchel.cli.arguments import Commands, command, group, open_app
 from satchel.cli.output import printable, say
+from satchel.cli.stdin import claim_stdin
 
 if TYPE_CHECKING:
     from satchel import Satchel
@@ -120,8 +120,6 @@ def _run(args: Namespace) -> None:
             raise InvalidInput(f"--db names no memory: {args.db}. See workspace_list.")
         result = _verbs(app, args).call(args.verb, arguments)
     if args.json or args.verb == "export":
-        if hasattr(sys.stdout, "reconfigure"):
-            sys.stdout.reconfigure(encoding="utf-8")  # or Windows would lose characters
         if text := formats.as_json(result) if args.json else formats.as_human(result):
             print(text)
     elif text := formats.as_human(result):
@@ -136,7 +134,7 @@ def _serve(args: Namespace) -> None:
     from satchel.mcp.server import serve
 
     with open_app(args, background=not args.read_only) as app:
-        serve(_verbs(app, args))
+        serve(_verbs(app, args), claim_stdin().buffer)
 
 
 def _verbs(app: Satchel, args: Namespace) -> Verbs:
@@ -149,7 +147,7 @@ def _read(file: str) -> bytes:
     from satchel.memory.inputs import MAX_IMPORT_BYTES
 
     if file == "-":
-        return sys.stdin.buffer.read(MAX_IMPORT_BYTES + 1)
+        return claim_stdin().buffer.read(MAX_IMPORT_BYTES + 1)
     try:
         with Path(file).open("rb") as opened:
             return opened.read(MAX_IMPORT_BYTES + 1)

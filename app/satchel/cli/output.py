@@ -1,9 +1,12 @@
 """Results go to standard output and everything else to standard error, as harmless text."""
 
+import errno
+import io
 import sys
 from argparse import Namespace
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from typing import TypeVar
 
 from satchel.base.text import without_controls
@@ -11,6 +14,21 @@ from satchel.base.text import without_controls
 T = TypeVar("T")
 _OPTIONS = {"locked": "--password", "wrong_password": "--password", "encoding": "--encoding"}
 _warned = deque[str](maxlen=16)
+
+
+def keep_all_text() -> None:
+    """A pipe or a file gets UTF-8, where Windows would choose a code page of 256 characters."""
+    for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=errors)  # a terminal may lack a character of the reply
+            if not stream.isatty():
+                stream.reconfigure(encoding="utf-8", errors=errors, newline="\n")
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Windows calls a write to one an invalid argument."""
+    is_invalid = error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and is_invalid)
 
 
 def printable(text: str) -> str:
@@ -24,6 +42,14 @@ def one_line(text: str, width: int = 70) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def local_time(moment: datetime) -> datetime:
+    """Unchanged where the system cannot tell, as Windows cannot before 1970 or after 3000."""
+    try:
+        return moment.astimezone()
+    except (OSError, OverflowError, ValueError):
+        return moment
 
 
 def say(notice: str, end: str = "\n") -> None:

@@ -10,9 +10,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from satchel import StoreError
-from satchel.cli.arguments import Commands, command, open_app
+from satchel.cli.arguments import Commands, FileNames, command, open_app
 from satchel.cli.data import progress_bar
 from satchel.cli.output import counted, print_json, print_outcome, say
+from satchel.cli.stdin import is_typed
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -45,7 +46,9 @@ def register_on_server(verb: Callable[..., ArgumentParser], database: Database) 
     )
     summary = "take in packs, and write the answer to each"
     answer = verb("answer", partial(_answer, database), summary, json=True)
-    answer.add_argument("packs", nargs="+", metavar="PACK", help="or a folder of them")
+    answer.add_argument(
+        "packs", nargs="+", action=FileNames, metavar="PACK", help="or a folder of them"
+    )
     answer.add_argument(
         "--out", required=True, metavar="FOLDER", help="may be the packs' own folder"
     )
@@ -83,7 +86,7 @@ def _ask_for_code(path: str) -> str | None:
     from satchel.base.places import as_path
     from satchel.transfer.packs import files
 
-    if not (sys.stdin and sys.stdin.isatty() and files.is_kit(as_path(path))):
+    if not (is_typed() and files.is_kit(as_path(path))):
         return None
     say("The kit's code: ", end="")
     return sys.stdin.readline()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from satchel.cli.arguments import Commands, command, open_app
 from satchel.cli.marks import waiting
-from satchel.cli.output import one_line, print_json, print_table, printable, say
+from satchel.cli.output import local_time, one_line, print_json, print_table, printable, say
 from satchel.cli.topics import NO_TOPICS
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def _progress(args: Namespace) -> None:
             return
         show_progress(app, topics)
     print_table(
-        (a.id, f"{a.created_at.astimezone():%Y-%m-%d}", a.verdict, a.grader, one_line(a.step, 40))
+        (a.id, f"{local_time(a.created_at):%Y-%m-%d}", a.verdict, a.grader, one_line(a.step, 40))
         for a in attempts
     )
 
@@ -72,4 +72,4 @@ def _show(topic: TopicProgress) -> None:
 def _when(due: datetime | None) -> str:
     if due is None:
         return "not tried"
-    return "due now" if due <= datetime.now(UTC) else f"due {due.astimezone():%Y-%m-%d %H:%M}"
+    return "due now" if due <= datetime.now(UTC) else f"due {local_time(due):%Y-%m-%d %H:%M}"

@@ -6,7 +6,7 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from satchel import NotFound, SatchelError
-from satchel.cli.arguments import Commands, between, command, group, open_app
+from satchel.cli.arguments import Commands, FileNames, between, command, group, open_app
 from satchel.cli.conversation import SYNC_SECONDS
 from satchel.cli.marks import model_answer_lines
 from satchel.cli.output import (
@@ -37,7 +37,7 @@ def register(commands: Commands) -> None:
     )
     add = command(verbs, "add", _add, "add questions from GIFT, Aiken, CSV or XLSX", json=True)
     add.add_argument("topic")
-    add.add_argument("paths", nargs="+", metavar="FILE")
+    add.add_argument("paths", nargs="+", action=FileNames, metavar="FILE")
     add.add_argument("--encoding", help="the encoding of text files, such as cp1252")
     generate = command(verbs, "generate", _generate, "make questions from the material", json=True)
     generate.add_argument("topic")

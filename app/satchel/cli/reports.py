@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from datetime import datetime
@@ -12,6 +11,7 @@ from satchel import InvalidInput
 from satchel.cli.arguments import Commands, command, open_app
 from satchel.cli.output import (
     counted,
+    local_time,
     one_line,
     print_json,
     print_outcome,
@@ -127,13 +127,9 @@ def _mark(args: Namespace) -> None:
 
 
 def _print_csv(report: ClassReport) -> None:
-    """As bytes, since Windows would write its own code page and double each line's end."""
     from satchel.tutor.reports.spreadsheet import as_csv
 
-    if buffer := getattr(sys.stdout, "buffer", None):
-        buffer.write(as_csv(report).encode())
-    else:
-        sys.stdout.write(as_csv(report))
+    print(as_csv(report), end="")
 
 
 def _print_learners(report: ClassReport) -> None:
@@ -188,4 +184,4 @@ def _print_answers(answers: list[SharedAnswer]) -> None:
 
 
 def _local(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
+    return f"{local_time(moment):%Y-%m-%d %H:%M}"

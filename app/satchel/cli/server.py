@@ -15,6 +15,7 @@ from satchel import InvalidInput
 from satchel.cli import packs
 from satchel.cli.arguments import Commands, between, command, group
 from satchel.cli.output import counted, print_json, print_outcome, print_table, say
+from satchel.cli.stdin import is_typed
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -150,7 +151,7 @@ def _remove_user(args: Namespace) -> None:
         if accounts.is_removed(args.name):
             accounts.scrub()  # the run that removed it may have been cut off
         found = accounts.summary(args.name)
-        if not args.yes and sys.stdin and sys.stdin.isatty():
+        if not args.yes and is_typed():
             _confirm_removal(found)
         erase_copies(home_dir(args.home) / CACHE_FOLDER, accounts.remove(found.account))
         accounts.scrub()

@@ -5,6 +5,7 @@ from argparse import Namespace
 from satchel.cli.arguments import Commands, command, group, open_app
 from satchel.cli.authorship import elsewhere, ending, writers
 from satchel.cli.output import (
+    local_time,
     one_line,
     print_json,
     print_listing,
@@ -35,7 +36,7 @@ def _list(args: Namespace) -> None:
     print_listing(
         args,
         sessions,
-        lambda s: (s.id, f"{s.updated_at.astimezone():%Y-%m-%d %H:%M}", one_line(s.title)),
+        lambda s: (s.id, f"{local_time(s.updated_at):%Y-%m-%d %H:%M}", one_line(s.title)),
         "No sessions yet. Start one with: satchel chat",
     )
     for each in sessions:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from satchel import ConfigError
 from satchel.cli.arguments import Commands, between, command
 from satchel.cli.output import print_json, say
-from satchel.cli.stdin import PASSPHRASE
+from satchel.cli.stdin import PASSPHRASE, claim_stdin
 
 if TYPE_CHECKING:
     from socket import socket
@@ -70,13 +70,14 @@ def _serve(args: Namespace) -> None:
 
     access = Access(_token(), args.host, tuple(args.allow_origin), tuple(args.allow_host))
     passphrase = os.environ.get(PASSPHRASE) or None  # without it, the page asks
+    lifeline = claim_stdin().fileno() if args.exit_with_stdin else None
     with (
         listen(args.host, args.port) as listener,
         Satchel(args.home, passphrase=passphrase, allow_closed=True) as app,
     ):
         api = create_api(app, access)
         _announce(listener, access)
-        run_until_told(api, listener, lifeline=sys.stdin.fileno() if args.exit_with_stdin else None)
+        run_until_told(api, listener, lifeline)
 
 
 def _demo(args: Namespace) -> None:

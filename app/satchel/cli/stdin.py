@@ -1,8 +1,11 @@
 """Reading standard input, always within a limit, since a pipe may never end."""
 
+import codecs
+import io
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TextIO
 
 from satchel import InvalidInput
@@ -12,13 +15,32 @@ from satchel.cli.output import one_line
 PASSPHRASE = "SATCHEL_PASSPHRASE"
 
 _BYTES_A_CHAR = 4  # at most, in any encoding
+_STD_INPUT_HANDLE = -10  # of Windows
+
+
+def is_typed() -> bool:
+    """Whether a person could answer a prompt."""
+    if sys.stdin is None or not sys.stdin.isatty():
+        return False
+    # On Windows, NUL claims to be a terminal. Python reads a real console through another class.
+    raw = getattr(getattr(sys.stdin, "buffer", None), "raw", None)
+    return not (sys.platform == "win32" and isinstance(raw, io.FileIO))
+
+
+def claim_stdin() -> TextIO:
+    """Standard input, where waiting for it holds up nothing else."""
+    if sys.stdin is None:
+        raise InvalidInput("Standard input is closed. Start the command with a pipe or a terminal.")
+    if sys.stdin is sys.__stdin__ and not is_typed():
+        sys.stdin = _set_aside(sys.stdin)
+    return sys.stdin
 
 
 def read_question() -> str:
     from satchel.base.limits import MAX_TEXT_CHARS
 
     most = _BYTES_A_CHAR * (MAX_TEXT_CHARS + 1)  # with a byte-order mark
-    if len(data := _opened().buffer.read(most + 1)) > most:
+    if len(data := claim_stdin().buffer.read(most + 1)) > most:
         raise InvalidInput(
             f"Standard input is over a question's limit of {MAX_TEXT_CHARS:,} characters. "
             "Split it, or add the file to a topic with `satchel topics add`."
@@ -36,9 +58,9 @@ def read_token() -> str:
     from satchel.base.tokens import MAX_TOKEN_CHARS
 
     try:
-        if _opened().isatty():
+        if is_typed():
             return getpass("Token: ")
-        return sys.stdin.buffer.readline(2 * MAX_TOKEN_CHARS).decode("utf-8-sig", "replace")
+        return _as_unicode(claim_stdin()).readline(2 * MAX_TOKEN_CHARS)
     except EOFError:
         return ""
 
@@ -54,7 +76,7 @@ def read_secret(variable: str, prompt: str) -> str | None:
     if given := os.environ.get(variable):
         return given
     try:
-        return getpass(prompt) if sys.stdin and sys.stdin.isatty() else None
+        return getpass(prompt) if is_typed() else None
     except EOFError:
         return ""
     except UnicodeDecodeError as error:
@@ -64,19 +86,48 @@ def read_secret(variable: str, prompt: str) -> str | None:
 def read_lines() -> Iterator[str]:
     from satchel.base.limits import MAX_TEXT_CHARS
 
-    try:
-        while line := _opened().readline(MAX_TEXT_CHARS + len("\r\n") + 1):
-            if len(line.rstrip("\r\n")) > MAX_TEXT_CHARS:
-                raise InvalidInput(
-                    f"A line of standard input is over the limit of {MAX_TEXT_CHARS:,} "
-                    "characters. Split it."
-                )
-            yield line
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"Standard input is not {error.encoding} text. Convert it.") from None
+    code_page = claim_stdin().encoding
+    stream = _as_unicode(sys.stdin)
+    while line := stream.readline(MAX_TEXT_CHARS + len("\r\n") + 1):
+        if len(line.rstrip("\r\n")) > MAX_TEXT_CHARS:
+            raise InvalidInput(
+                f"A line of standard input is over the limit of {MAX_TEXT_CHARS:,} "
+                "characters. Split it."
+            )
+        yield _utf8_or(code_page, line.encode("utf-8", "surrogateescape"))
 
 
-def _opened() -> TextIO:
-    if sys.stdin is None:
-        raise InvalidInput("Standard input is closed. Give the text as an argument instead.")
-    return sys.stdin
+def _set_aside(stream: TextIO) -> TextIO:
+    """Move it to a descriptor that nothing else knows of, and leave an empty one in its place.
+
+    Windows serves one call at a time on a pipe. A DLL such as numpy's looks at standard input as
+    it loads, and so does a child process. Both would wait for a read that is under way to end.
+    """
+    private, empty = os.dup(stream.fileno()), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(empty, stream.fileno())
+    os.close(empty)
+    if sys.platform == "win32":  # `dup2` does this only in a console program
+        import ctypes
+        import msvcrt
+
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
+        ctypes.windll.kernel32.SetStdHandle(_STD_INPUT_HANDLE, handle)
+    return open(private, encoding=stream.encoding, newline="\n", closefd=False)
+
+
+def _as_unicode(stream: TextIO) -> TextIO:
+    """UTF-8 that keeps stray bytes, or the marked UTF-16 that Windows PowerShell writes."""
+    if isinstance(stream, io.TextIOWrapper):
+        start = stream.buffer.peek() if isinstance(stream.buffer, io.BufferedReader) else b""
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            stream.reconfigure(encoding="utf-16", errors="replace")
+        else:
+            stream.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
+    return stream
+
+
+def _utf8_or(code_page: str, line: bytes) -> str:
+    for encoding in ("utf-8", code_page):
+        with suppress(UnicodeDecodeError):
+            return line.decode(encoding)
+    raise InvalidInput("Standard input is not UTF-8 text. Convert it.")

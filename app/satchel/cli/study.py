@@ -8,7 +8,7 @@ from itertools import count, islice
 from satchel import InvalidInput, Mark, NotFound, Question, Satchel, TopicProgress
 from satchel.cli.marks import mark_lines, passage_lines, question_lines, waiting
 from satchel.cli.output import one_line, print_json, printable, say, say_failure
-from satchel.cli.stdin import read_lines
+from satchel.cli.stdin import is_typed, read_lines
 
 _ORDERS = {"skip": "skip", "next": "skip", "quit": "quit", "exit": "quit"}
 
@@ -18,7 +18,7 @@ class Sitting:
         self._app = app
         self._topic = topic
         self._as_json = as_json
-        self._typed = _typed_lines() if sys.stdin and sys.stdin.isatty() else read_lines()
+        self._typed = _typed_lines() if is_typed() else read_lines()
         self._verdicts: dict[str | None, str] = {}  # by mark, since a pending one may change
         self._skipped: set[str] = set()
 

@@ -1,7 +1,6 @@
 """The chat screen: line editing, streamed Markdown and a status line."""
 
 import asyncio
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -38,7 +37,7 @@ from satchel.cli.authorship import TUTOR, Seam, elsewhere, ending, writers
 from satchel.cli.conversation import QUEUED, fetch_models, lesson_notes, print_live
 from satchel.cli.output import one_line, printable, say_failure
 from satchel.cli.rendering import render_end, render_reply
-from satchel.cli.stdin import read_lines
+from satchel.cli.stdin import is_typed, read_lines
 
 SHOWN_ON_OPENING = 10
 TYPING_PAUSE_SECONDS = 0.3
@@ -69,7 +68,7 @@ class Terminal:
             self.begin()
         except (BackendError, NotFound) as error:
             say_failure(error)
-        for line in self._typed_lines() if sys.stdin.isatty() else read_lines():
+        for line in self._typed_lines() if is_typed() else read_lines():
             text = line.rstrip("\r\n")
             try:
                 if text.strip() in slash.QUIT:
@@ -95,7 +94,7 @@ class Terminal:
         if not ((info := self.info()) and info.type in ASKING):
             self._fetch_models()
             self.chat.warm(wait=False, backend=self.options["backend"])
-        elif sys.stdin.isatty() and not self._question_is_open(info):
+        elif is_typed() and not self._question_is_open(info):
             self.follow(self.chat.start())
 
     def follow(self, stream: ReplyStream) -> None:

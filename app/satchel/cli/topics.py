@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from satchel import InvalidInput, NotFound
 from satchel.cli import reports
-from satchel.cli.arguments import Commands, command, group, open_app
+from satchel.cli.arguments import Commands, FileNames, command, group, open_app
 from satchel.cli.bars import Bars
 from satchel.cli.output import (
     counted,
@@ -32,7 +32,7 @@ def register(commands: Commands) -> None:
     verbs = group(commands, "topics", "add, search, publish and remove course material")
     add = command(verbs, "add", _add, "add files or folders to a topic", json=True)
     add.add_argument("topic")
-    add.add_argument("paths", nargs="*", metavar="FILE")
+    add.add_argument("paths", nargs="*", action=FileNames, metavar="FILE")
     add.add_argument("--sample", action="store_true", help="add the sample course instead")
     add.add_argument("--mirror", action="store_true", help="remove sources that the folders lack")
     add.add_argument("--password", help="the password of locked PDFs")

@@ -1,7 +1,8 @@
 """The verbs as MCP tools, over standard input and output."""
 
+import io
 from importlib.metadata import version
-from typing import Any
+from typing import Any, BinaryIO
 
 import anyio
 from mcp import types
@@ -13,6 +14,20 @@ from satchel.memory import formats, wording
 from satchel.memory.verbs import Verb, Verbs, arguments_schema
 
 PREFIX = "satchel_"
+MAX_LINE_CHARS = 32_000_000
+
+
+class _RequestLines(io.TextIOWrapper):
+    """The SDK's own reader takes a line of any length."""
+
+    def readline(self, _size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(MAX_LINE_CHARS + 1)
+        if len(line.removesuffix("\n")) > MAX_LINE_CHARS:
+            raise InvalidInput(
+                f"A line of standard input is over the limit of {MAX_LINE_CHARS:,} characters. "
+                "Import a large export with `satchel memory import FILE`."
+            )
+        return line
 
 
 def build(verbs: Verbs) -> Server[Any]:
@@ -39,15 +54,19 @@ def build(verbs: Verbs) -> Server[Any]:
     )
 
 
-def serve(verbs: Verbs) -> None:
+def serve(verbs: Verbs, stdin: BinaryIO) -> None:
     """Returns when the client closes standard input."""
     server = build(verbs)
+    lines = _RequestLines(stdin, "utf-8-sig", "replace")
 
     async def run() -> None:
-        async with stdio_server() as (requests, answers):
+        async with stdio_server(anyio.wrap_file(lines)) as (requests, answers):
             await server.run(requests, answers, server.create_initialization_options())
 
-    anyio.run(run)
+    try:
+        anyio.run(run)
+    except* InvalidInput as refusals:
+        raise refusals.exceptions[0] from None
 
 
 def _call(verbs: Verbs, tool: str, given: dict[str, Any]) -> str:
