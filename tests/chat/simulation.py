@@ -18,8 +18,9 @@ from functools import partial
 from pathlib import Path
 
 from satchel.chat import queries, sessions
-from satchel.chat.journal import Journal, TurnOptions
+from satchel.chat.journal import Journal
 from satchel.chat.ops import SESSIONS
+from satchel.chat.options import TurnOptions
 from satchel.chat.queries.tree import Tree
 from satchel.chat.weave import Weave
 from satchel.store import Store

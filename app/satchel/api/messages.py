@@ -21,6 +21,8 @@ class NewMessage(Body):
     role: Name
     content: Any
     created_at: Annotated[AwareDatetime, Field(strict=False)] | None = None
+    tool_calls: list[dict[str, Any]] | None = None
+    tool_call_id: Name | None = None  # of the call whose result this is
 
 
 class Place(Body):
@@ -79,7 +81,8 @@ def list_messages(
 @routes.post("/append", status_code=201)
 def append_message(app: App, id: Segment, body: NewMessage) -> Message:
     """Store one message. Calls no model."""
-    return app.session(id).append(body.role, body.content, body.created_at)
+    extra = {key: value for key in ("tool_calls", "tool_call_id") if (value := getattr(body, key))}
+    return app.session(id).append(body.role, body.content, body.created_at, **extra)
 
 
 @routes.get("/thread")

@@ -21,10 +21,19 @@ class PromptOptions(Body):
     max_tokens: int | None = None
     backend: str | None = None
     context: Text | None = None
+    tools: list[dict[str, Any]] | None = None
+    tool_choice: str | dict[str, Any] | None = None
+    response_format: dict[str, Any] | None = None
 
 
 class Options(PromptOptions):
+    """Tools, formats and sampling are given as in OpenAI's chat completions."""
+
     temperature: float | None = None
+    parallel_tool_calls: bool | None = None
+    stop: Text | list[Text] | None = None
+    seed: int | None = None
+    top_p: float | None = None
 
 
 class NewTurn(Options):
@@ -58,7 +67,7 @@ def send_message(
 @routes.post("/sessions/{id}/start", response_class=EventStream)
 def start_lesson(app: App, id: Segment, body: Options | None = None) -> Response:
     """The tutor speaks first. In a quiz, review or validation it asks a question."""
-    return _follow(existing(app, id).start(**(body or Options()).model_dump()))
+    return _follow(existing(app, id).start(**dict(body or Options())))
 
 
 @routes.post("/sessions/{id}/messages/{message_id}/edit", response_class=EventStream)
@@ -109,7 +118,7 @@ def read_draft(app: App, id: Segment, body: UnsentQuestion) -> None:
         validation_target=body.validation_target,
         memory=body.memory,
     )
-    chat.draft(body.content, max_tokens=body.max_tokens, backend=body.backend, context=body.context)
+    chat.draft(body.content, **{name: getattr(body, name) for name in PromptOptions.model_fields})
 
 
 @routes.get(

@@ -85,7 +85,7 @@ class InputTooLarge(BackendError):
         super().__init__(
             f"context_overflow: the input needs {tokens} tokens, plus room for a reply, and the "
             f"window of {backend} is {window}. The message is kept. Send it in smaller parts, "
-            "remove pins, or use a backend with a larger context_window.",
+            "remove pins or tools, or use a backend with a larger context_window.",
             code="context_overflow",
             backend=backend,
         )

@@ -1,6 +1,6 @@
 """How anything else takes part in a turn."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from threading import Event
 from typing import NamedTuple
@@ -14,7 +14,8 @@ from satchel.chat.sessions import SessionEditor
 from satchel.prompt.budget import Fitted
 from satchel.prompt.layout import Contents
 from satchel.prompt.material import Chunk, MaterialSource
-from satchel_models.backend import Backend, Piece, Watch
+from satchel_models.backend import Backend, Piece, PromptMessage, Watch
+from satchel_models.controls import PLAIN, Controls
 
 Pieces = Generator[Fitted | Piece, None, None]  # what the prompt held, and then the reply
 
@@ -30,10 +31,17 @@ class Brief:
     last_trim: Trim
     max_tokens: int | None
     temperature: float | None
+    controls: Controls = PLAIN
     question_id: str | None = None  # None where the question is not a stored one
     patience: float | None = None  # as in a `Request`
     material: MaterialSource | None = None  # searched only if the prompt is built here
     delegate: Callable[[Event, Watch], Pieces] | None = None  # has its server build it instead
+
+    def count(self, messages: Sequence[PromptMessage]) -> int:
+        """The tokens of a prompt, with the tools and the schema that go with it."""
+        if self.controls == PLAIN:
+            return self.backend.count(messages)
+        return self.backend.count(messages, self.controls)
 
 
 class ReadyReply(NamedTuple):
@@ -64,7 +72,7 @@ class TurnExtension:
         return brief
 
     def filter(self, text: str) -> str:
-        """What to show of the next piece of the reply."""
+        """What to show of the next piece of the reply. JSON is shown without any filter."""
         return text
 
     def flush(self, *, whole: bool) -> str:

@@ -1,17 +1,15 @@
 """From the store to a prompt's contents, in time that does not grow with the thread."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from satchel.chat import strategy
+from satchel.chat import strategy, tool_calls
 from satchel.chat.queries import SessionView
 from satchel.chat.records import Message, Node
 from satchel.chat.sessions import METADATA, PIN, SUMMARY
 from satchel.chat.weave import HEAD_MESSAGES
-from satchel.prompt.layout import TOOL_RESULT_LEAD, Contents, Turn
-from satchel_models.backend import PromptMessage, ToolCall
+from satchel.prompt.layout import Contents, Turn
+from satchel_models.backend import PromptMessage
 
 BYTES_PER_TOKEN = 7  # more than prose takes, so that what is loaded always fills the window
 SYSTEM_ROLES = ("system", "developer")
@@ -113,43 +111,7 @@ def _turn(group: Sequence[Message], raw: Mapping[str, str]) -> Turn:
     said = [replace(m, content=text) if (text := raw.get(m.id)) else m for m in group]
     return Turn(
         group[0].depth,
-        tuple(_replay(said)),
+        tuple(tool_calls.replay(said)),
         chunk_ids=tuple(id for message in group for id in message.chunk_ids),
         fact_ids=tuple(id for message in group for id in message.fact_ids),
     )
-
-
-def _replay(group: Sequence[Message]) -> Iterator[PromptMessage]:
-    """Providers refuse a tool call without its result, and a result without its call."""
-    awaited: set[str] = set()
-    for index, message in enumerate(group):
-        call_id = str(message.extra.get("tool_call_id"))
-        if message.role == "assistant":
-            calls = _answered_calls(message, group[index + 1 :])
-            awaited = {call.id for call in calls}
-            yield PromptMessage("assistant", message.content, calls)
-        elif message.role == "tool" and call_id in awaited:
-            awaited.remove(call_id)
-            yield PromptMessage("tool", message.content, tool_call_id=call_id)
-        elif message.role == "tool":
-            yield PromptMessage("user", f"{TOOL_RESULT_LEAD} {message.content}")
-        else:
-            yield PromptMessage("user", message.content)
-
-
-def _answered_calls(message: Message, following: Sequence[Message]) -> tuple[ToolCall, ...]:
-    listed: Any = message.extra.get("tool_calls")
-    calls = {}
-    for call in listed if isinstance(listed, list) else ():
-        match call:
-            case {"id": str(id), "function": {"name": str(name), **function}}:
-                arguments = function.get("arguments", {})
-                text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-                calls[id] = ToolCall(id, name, text)
-    answered: list[ToolCall] = []
-    for result in following:
-        call_id = str(result.extra.get("tool_call_id"))
-        if result.role != "tool" or call_id not in calls:
-            break
-        answered.append(calls.pop(call_id))
-    return tuple(answered)

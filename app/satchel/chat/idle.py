@@ -126,16 +126,19 @@ class IdleWork:
             return
         started = time.monotonic()
         try:
-            plan = self._planner.ahead(session_id, name, backend)
+            start = self._planner.ahead(session_id, name, backend).request()
             with sessions.view(self._store, session_id) as session:
                 generation = session.generation
-            if generation:
+            gently = standing_by and not awaited
+            if start.controls.tools or start.controls.json:  # which `prefill` would leave out
+                backend.read_ahead(start, self._busy, gently=gently)
+            elif generation:
                 backend.prefill(
-                    plan.messages,
+                    start.messages,
                     generation.scope,
                     self._busy,
-                    gently=standing_by and not awaited,
-                    trimmed=plan.trim_point > 0,
+                    gently=gently,
+                    trimmed=start.trimmed,
                 )
         except (ModelError, InputTooLarge) as error:
             if isinstance(error, ModelError):

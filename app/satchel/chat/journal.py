@@ -1,17 +1,15 @@
 """The replies that this device owes: noted with the question, and struck out with the answer."""
 
 import contextlib
-import json
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from typing import Annotated
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import Field
 
-from satchel.base.errors import InvalidInput, NotFound, StoreError
-from satchel.base.limits import Rule, check_text, whole_number
+from satchel.base.errors import NotFound, StoreError
 from satchel.chat import sessions
+from satchel.chat.options import TurnOptions
 from satchel.chat.payloads import ReplyDetails
 from satchel.chat.queries import SessionView, notes
 from satchel.chat.queries.messages import UNANSWERED
@@ -21,34 +19,8 @@ from satchel.chat.tables import TurnRow
 from satchel.store import Store
 from satchel_sync import new_id
 
-_RULES: dict[str, Callable[[str, object], object]] = {
-    "max_tokens": whole_number(1, 1_000_000),
-    "temperature": Rule(
-        Annotated[float, Field(ge=0, le=2)], "{what} must be a number from 0 to 2."
-    ),
-    "context": check_text,
-}
 
-
-@dataclass(frozen=True, slots=True)
-class TurnOptions:
-    max_tokens: int | None = None
-    temperature: float | None = None
-    backend: str | None = None
-    context: str | None = None
-    opens: bool = False  # nothing was asked: the turn follows the thread's end, if it has one
-    hand_in: bool = False  # the text answers the open question, and is not mere chat
-
-    def check(self, backends: Sequence[str]) -> None:
-        for name, rule in _RULES.items():
-            if (value := getattr(self, name)) is not None:
-                rule(name, value)
-        if self.backend not in (None, *backends):
-            known = ", ".join(backends)
-            raise InvalidInput(f"There is no backend {self.backend!r}. Use one of: {known}.")
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Staged:
     id: str
     session_id: str
@@ -70,7 +42,7 @@ class Journal:
         self._show_life()
         session.withdraw_queued(question)
         staged = Staged(new_id(), session.id, question.scope, question.id, options)
-        row = asdict(staged) | {"options": json.dumps(asdict(options))}
+        row = vars(staged) | {"options": options.dump()}
         row |= {"leaf_id": session.leaf_id, "again": session.is_followed(question)}
         notes.add_turn(session.conn, row | {"owner": self._owner})
         return staged
@@ -111,13 +83,15 @@ class Journal:
         text: str,
         status: MessageStatus,
         details: ReplyDetails,
+        calls: Sequence[dict[str, Any]] = (),
     ) -> str | None:
         """Store the reply with its op. Returns its id, or None if the session was deleted."""
         if not (noted := notes.take_turn(session.conn, staged.id)):
             return None
         leaf_id, again = noted
+        said = {"content": text or None, "tool_calls": list(calls)} if calls else {"content": text}
         return session.append(
-            {"role": "assistant", "content": text},
+            {"role": "assistant", **said},
             session.node(staged.question_id),
             status=status,
             reply=details,
@@ -191,8 +165,5 @@ class Journal:
 
 
 def _staged(row: TurnRow) -> Staged:
-    try:
-        options = TurnOptions(**json.loads(row.options))
-    except (ValueError, TypeError):
-        options = TurnOptions()  # the question matters more than its damaged options
+    options = TurnOptions.load(row.options)
     return Staged(row.id, row.session_id, row.scope, row.question_id, options)

@@ -19,6 +19,7 @@ class Part:
     fitted: Fitted
     extensions: list[TurnExtension]
     continues: bool  # from the text so far, and not from the beginning
+    verbatim: bool = False  # its text is JSON, which a filter would spoil
 
 
 class Manuscript:
@@ -105,7 +106,7 @@ class Manuscript:
             text = text[repeated:]
             self._space = "" if text else self._space[repeated:]
         self.raw += text
-        for extension in self.extensions:
+        for extension in self._filters:
             text = extension.filter(text)
         self._show(text)
 
@@ -116,9 +117,13 @@ class Manuscript:
     def flush(self, *, whole: bool) -> None:
         self._stop_thinking()
         held = ""
-        for extension in self.extensions:
+        for extension in self._filters:
             held = extension.filter(held) + extension.flush(whole=whole)
         self._show(held)
+
+    @property
+    def _filters(self) -> list[TurnExtension]:
+        return [] if self.parts and self.parts[0].verbatim else self.extensions
 
     @property
     def _is_begun(self) -> bool:

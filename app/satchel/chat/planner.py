@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from threading import Event
-from typing import Literal
+from typing import Literal, TypeVar
 
 from satchel.base.errors import BackendError, InputTooLarge, NotFound, StoreError
 from satchel.base.prompts import Prompts
 from satchel.chat import history, sessions
 from satchel.chat.extension import Brief, Join, TurnExtension
-from satchel.chat.journal import Staged, TurnOptions
+from satchel.chat.journal import Staged
+from satchel.chat.options import TurnOptions
 from satchel.chat.queries import SessionPreview, SessionView, notes
 from satchel.chat.records import Node, Trim
 from satchel.chat.reply import ContextReport
@@ -23,10 +24,14 @@ from satchel.routing.backends import backend_error
 from satchel.routing.router import Router
 from satchel.store import Store
 from satchel_models.backend import Backend, Caching, Metered, PromptMessage, Request
+from satchel_models.controls import PLAIN, Controls
 from satchel_models.errors import ModelError
 
-MAX_RAW_REPLIES = 256
+MAX_REMEMBERED = 256
 READING_SHARE = 0.8  # of `first_token_seconds`, since the machine's speed is only an estimate
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +66,7 @@ class Script:
             continues=bool(self.said),
             trimmed=plan.trim_point > 0,
             patience=brief.patience,
+            controls=brief.controls,
         )
 
 
@@ -83,6 +89,7 @@ class Planner:
         self._prompts = prompts
         self._joins = joins
         self._raw_replies: dict[tuple[str, str], str] = {}  # by scope and id
+        self._controls: dict[str, Controls] = {}  # of each scope's last turn, and so of its next
 
     def allowed(self, session_id: str, only: str | None) -> list[str]:
         """The backends that may see a session. A local-only one never leaves the process."""
@@ -111,6 +118,7 @@ class Planner:
         self, staged: Staged, name: str, backend: Backend, patience: float | None = None
     ) -> Script:
         """All that the prompt for a staged question could hold."""
+        _remember(self._controls, staged.scope, staged.options.controls)
         window = backend.window()
         with sessions.view(self._store, staged.session_id) as session:
             if staged.options.opens:
@@ -133,7 +141,7 @@ class Planner:
             plan = budget.fit(
                 replace(brief.contents, reply_start=start),
                 backend.window(),
-                backend.count,
+                brief.count,
                 max_tokens=brief.max_tokens,
                 trim_point=brief.last_trim.depth,
                 overcount=self._router.overcounts.of(brief.name, backend),
@@ -155,7 +163,7 @@ class Planner:
             script = self._gather(session, leaf, name, backend, window, draft.options, asked=False)
         return self.revise(_furnished(_asking(script, leaf, draft.text))).request()
 
-    def ahead(self, session_id: str, name: str, backend: Backend) -> Plan:
+    def ahead(self, session_id: str, name: str, backend: Backend) -> Script:
         """The start of the next prompt, already trimmed if the next question would force that."""
         window = backend.window()
         with sessions.view(self._store, session_id) as session:
@@ -163,20 +171,22 @@ class Planner:
         script = self.revise(_furnished(script))
         assert script.plan
         self.keep_trim(script.brief, script.plan.trim_point)
-        return script.plan
+        return script
 
     def report(self, session_id: str, only: str | None) -> ContextReport:
         """Where the next prompt's window goes, on the first backend that can say."""
         failure = BackendError("No backend is in reach to ask for its window.", code="unavailable")
         for name, backend in self.route(session_id, only, last_resort=True):
             try:
-                plan = self.ahead(session_id, name, backend)
+                script = self.ahead(session_id, name, backend)
             except ModelError as error:
                 failure = backend_error(error, name)
                 continue
-            context = plan.fitted().context
+            assert script.plan
+            context = script.plan.fitted().context
             parts = {field.name: getattr(context, field.name) for field in fields(context)}
-            return ContextReport(**parts, backend=name, shares=budget.shares(plan, backend.count))
+            shares = budget.shares(script.plan, script.brief.count)
+            return ContextReport(**parts, backend=name, shares=shares)
         raise failure
 
     def summarise(self, session_id: str, backend: Backend, stop: Event, *, at_once: bool) -> None:
@@ -190,11 +200,10 @@ class Planner:
 
     def keep_raw(self, scope: str, reply_id: str, text: str) -> None:
         """Show the model a filtered reply as it wrote it, so that its cache still matches."""
-        self._raw_replies[scope, reply_id] = text
-        for stale in list(self._raw_replies)[:-MAX_RAW_REPLIES]:
-            self._raw_replies.pop(stale, None)
+        _remember(self._raw_replies, (scope, reply_id), text)
 
     def forget(self, scope: str) -> None:
+        self._controls.pop(scope, None)
         for key in [key for key in list(self._raw_replies) if key[0] == scope]:
             self._raw_replies.pop(key, None)
 
@@ -213,7 +222,9 @@ class Planner:
         raw = {id: text for (_, id), text in list(self._raw_replies.items())}
         contents = history.gather(session, leaf, asked=asked, window=window, raw=raw)
         trim = notes.trim(session.conn, leaf.scope, name) if leaf else Trim()
-        options = options or TurnOptions(max_tokens=trim.max_tokens)
+        question = contents.question  # in a tool loop, it starts above the leaf
+        controls = self._controls.get(leaf.scope, PLAIN) if leaf else PLAIN
+        options = options or TurnOptions(max_tokens=trim.max_tokens, controls=controls)
         brief = Brief(
             name=name,
             backend=backend,
@@ -224,12 +235,20 @@ class Planner:
             last_trim=trim,
             max_tokens=options.max_tokens,
             temperature=options.temperature,
-            question_id=leaf.id if leaf and asked else None,
+            controls=options.controls,
+            question_id=session.ancestor(leaf.id, question.depth) if leaf and question else None,
         )
         return Script(brief, self._joined(session))
 
     def _joined(self, session: SessionView) -> list[TurnExtension]:
         return [found for join in self._joins if (found := join(session))]
+
+
+def _remember(newest: dict[K, V], key: K, value: V) -> None:
+    newest.pop(key, None)
+    newest[key] = value
+    for stale in list(newest)[:-MAX_REMEMBERED]:
+        newest.pop(stale, None)
 
 
 def _asking(script: Script, leaf: Node | None, text: str) -> Script:
@@ -262,7 +281,7 @@ def _hurried(script: Script, backend: Caching, deadline: float) -> Script:
     backend.seconds_to_read(whole)  # the very first estimate takes time itself
     plan = haste.hasten(
         script.plan,
-        backend.count,
+        script.brief.count,
         lambda messages: backend.tokens_to_read(request(messages)),
         lambda messages: backend.seconds_to_read(request(messages)),
         (deadline - time.monotonic()) * READING_SHARE,

@@ -65,7 +65,8 @@ def replay(repeated: Repeated, complete: Callable[[Reply, Message], Reply]) -> R
         live.finish(Reply(session_id=session_id, status="queued"))
         return ReplyStream(live, repeated.question.id)
     live.emit(Event("backend", backend=answer.backend))
-    live.emit(Event("token", answer.content, answer.backend))
+    if answer.content:
+        live.emit(Event("token", answer.content, answer.backend))
     reply = Reply(
         session_id=session_id,
         status=answer.status,
@@ -79,6 +80,7 @@ def replay(repeated: Repeated, complete: Callable[[Reply, Message], Reply]) -> R
         completion_tokens=answer.completion_tokens,
         context=Context(prompt_tokens=answer.prompt_tokens or 0),
         grounded=answer.grounded,
+        tool_calls=answer.tool_calls,
     )
     live.finish(complete(reply, answer))
     return ReplyStream(live, repeated.question.id)

@@ -33,6 +33,12 @@ class Message:
     asked: str | None = None  # the id of the stored question that is open after this reply
     grounded: bool | None = None  # False where the course gave nothing for the question
 
+    @property
+    def tool_calls(self) -> list[dict[str, Any]]:
+        """The calls that a reply makes, as in `Reply.tool_calls`."""
+        listed = self.extra.get("tool_calls")
+        return [c for c in listed if isinstance(c, dict)] if isinstance(listed, list) else []
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SessionHeader:

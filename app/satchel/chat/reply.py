@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from satchel.base.errors import SatchelError
 from satchel.base.workers import Stop
@@ -44,6 +44,7 @@ class Reply:
     mark: Mark | None = None  # of the answer that this replies to
     question: Question | None = None  # the stored one that is now open
     grounded: bool | None = None  # False where the course gave nothing for the question
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)  # in OpenAI's shape
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,9 @@ from threading import Event
 from satchel.chat import history, sessions
 from satchel.chat.history import Summary
 from satchel.chat.records import Message
+from satchel.chat.tool_calls import text_with_calls
 from satchel.prompt.layout import summary_request
+from satchel.prompt.results import abridged
 from satchel.routing.completion import complete
 from satchel.store import Store
 from satchel_models.backend import Backend, PromptMessage, Request
@@ -18,6 +20,7 @@ from satchel_models.errors import ContextOverflow, Rejected
 MAX_SUMMARY_TOKENS = 600
 MIN_STEP_MESSAGES = 4  # each new summary changes the prefix, so they come in steps
 MAX_OVERFLOWS = 3
+MAX_RESULT_CHARS = 1000  # of a tool's, since the reply after it says what mattered
 
 Ask = Callable[[str, str], list[PromptMessage]]  # from a summary and a transcript
 
@@ -81,7 +84,12 @@ def _piece_size(due: Sequence[Message], ask: Ask, backend: Backend) -> int:
 
 
 def _transcript(piece: Sequence[Message]) -> str:
-    return "\n".join(f"{m.role}: {m.content}" for m in piece if m.content and m.role != "system")
+    told = ((m.role, text_with_calls(m)) for m in piece if m.role != "system")
+    return "\n".join(
+        f"{role}: {abridged(text, MAX_RESULT_CHARS) if role == 'tool' else text}"
+        for role, text in told
+        if text
+    )
 
 
 def _fold(

@@ -10,7 +10,8 @@ from functools import partial
 from typing import Any, cast
 
 from satchel.base.errors import BackendError, InputTooLarge, NotFound, ReplyNotStored, StoreError
-from satchel.chat import sessions
+from satchel.chat import sessions, tool_calls
+from satchel.chat.enforcement import before_stop, enforced, may_go_on
 from satchel.chat.extension import Pieces, ReadyReply, TurnExtension
 from satchel.chat.journal import Journal, Staged
 from satchel.chat.manuscript import Manuscript, Part
@@ -25,7 +26,7 @@ from satchel.routing.backends import backend_error
 from satchel.routing.router import Router
 from satchel.store import Store
 from satchel_models.backend import Backend, Caching, Finish, Queued, Reasoning, Retraction, Text
-from satchel_models.errors import Busy, ContextOverflow, ModelError, Rejected
+from satchel_models.errors import Busy, ContextOverflow, ModelError, Rejected, Unsupported
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,9 @@ NO_BACKEND = (
     "a llama backend in [chat] backends."
 )
 ANSWERED_ELSEWHERE = "This one goes to the next backend, to save you the wait."
+CHANGE_IT = "The question is kept: ask it again with other options, or add a backend that can."
+ABRIDGED = "The tool results did not fit the window, so the model saw only part of them."
+TOOLS_UNSEEN = "This reply was ready without a model, so none was offered the tools."
 KEPT_IN_MEMORY = "The reply is stored as soon as that is mended, if Satchel stays open until then."
 
 Stage = Callable[[SessionEditor], Staged]
@@ -63,6 +67,7 @@ class LiveTurn:
         self._planner = planner
         self._manuscript = Manuscript(self.live, on_text)
         self._failures: list[BackendError] = []
+        self._unable: list[BackendError] = []  # those that could not honour the controls
         self._heard_at = 0.0  # the backend's last sign of life
         self._preferred: str | None = None
         self._understudy: Understudy | None = None
@@ -137,8 +142,11 @@ class LiveTurn:
         self._preferred = ready.author
         fitted = Fitted(context=Context(), citations=ready.citations, fact_ids=[], trim_point=0)
         self._manuscript.offer(Part(ready.author, fitted, [], continues=False))
-        self._manuscript.write(ready.text)
-        return self._commit(Finish("stop"))
+        self._manuscript.write(before_stop(self.staged.options.controls, ready.text))
+        reply = self._commit(Finish("stop"))
+        return (
+            replace(reply, notices=[TOOLS_UNSEEN]) if self.staged.options.controls.tools else reply
+        )
 
     def _route(self) -> list[tuple[str, Backend]]:
         session_id, only = self.staged.session_id, self.staged.options.backend
@@ -176,7 +184,10 @@ class LiveTurn:
     def _said(self, name: str, backend: Backend) -> str:
         """The text that a backend would go on from."""
         able = self._planner.continues and name not in self._cannot_continue
-        return self._manuscript.said if able and backend.can_continue else ""
+        able &= backend.can_continue and may_go_on(
+            self.staged.options.controls, self._manuscript.raw
+        )
+        return self._manuscript.said if able else ""
 
     def _script(self, name: str, backend: Backend, patience: float | None) -> Script:
         said, understudy = self._said(name, backend), self._understudy
@@ -208,14 +219,15 @@ class LiveTurn:
         pieces = (
             brief.delegate(race.stop, race.watch) if brief.delegate else self._ask(script, race)
         )
-        with closing(pieces):
-            for piece in pieces:
+        with closing(enforced(brief.controls, pieces)) as checked:
+            for piece in checked:
                 self._heard_at = time.monotonic()
                 match piece:
                     case Fitted():
                         self._planner.keep_trim(brief, piece.trim_point)
+                        continues, is_json = bool(script.said), bool(brief.controls.json)
                         manuscript.offer(
-                            Part(brief.name, piece, script.extensions, bool(script.said))
+                            Part(brief.name, piece, script.extensions, continues, is_json)
                         )
                     case Queued(ahead):
                         self.live.emit(Event("waiting", _place(ahead), brief.name))
@@ -260,6 +272,8 @@ class LiveTurn:
         failure = backend_error(error, name) if isinstance(error, ModelError) else error
         self._manuscript.break_off()
         self._failures.append(failure)
+        if isinstance(error, Unsupported):
+            self._unable.append(failure)
         if is_warned_of(failure) or isinstance(error, Busy):
             log.warning("%s", failure)
             self.live.emit(Event("error", backend=failure.backend, exception=failure))
@@ -288,7 +302,10 @@ class LiveTurn:
             if is_blank and self._journal.call_off(session, staged):
                 return reply  # an empty version would hide the reply, and all that follows it
             details = _details(reply, manuscript.fact_ids)
-            if not (id := self._journal.commit(session, staged, reply.text, status, details)):
+            calls = reply.tool_calls
+            if not (
+                id := self._journal.commit(session, staged, reply.text, status, details, calls)
+            ):
                 raise NotFound(f"Session {session.id!r} was deleted while being answered.")
             reply = replace(reply, id=id)
             for extension in manuscript.extensions:
@@ -321,7 +338,8 @@ class LiveTurn:
                 prompt_tokens=usage.prompt_tokens or context.prompt_tokens,
                 cached_tokens=usage.cached_tokens or 0,
             ),
-            notices=self._notices(),
+            notices=self._notices() + [ABRIDGED] * context.abridged,
+            tool_calls=[*map(tool_calls.as_plain, usage.tool_calls)],
         )
 
     def _give_up(self) -> Reply:
@@ -338,6 +356,9 @@ class LiveTurn:
             self._journal.queue(self.staged)
             raise fixable[0]
         self._journal.abandon(self.staged)
+        if self._unable:
+            message = f"No backend can honour this request. {self.obstacle} {CHANGE_IT}"
+            raise BackendError(message, code="rejected", backend=self._unable[0].backend)
         raise max(refusals, key=lambda failure: getattr(failure, "window", 0))
 
     def _queue(self) -> Reply:

@@ -7,17 +7,18 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from pydantic import PositiveInt
 
 from satchel.base.errors import InvalidInput, NotFound
 from satchel.base.limits import Rule, check_message, check_name, check_text, check_time
 from satchel.base.text import read_text
-from satchel.chat import receipts, sessions, strategy, transcripts
+from satchel.chat import receipts, sessions, strategy, tool_calls, transcripts
 from satchel.chat.engine import Engine
 from satchel.chat.history import summary_of
-from satchel.chat.journal import Staged, TurnOptions
+from satchel.chat.journal import Staged
+from satchel.chat.options import ControlOptions, TurnOptions
 from satchel.chat.planner import Draft
 from satchel.chat.queries import TITLE, SessionView
 from satchel.chat.records import Delivery, Message, Node, text_of
@@ -69,10 +70,19 @@ class Chat:
         context: str | None = None,
         idempotency_key: str | None = None,
         hand_in: bool = False,
+        **controls: Unpack[ControlOptions],
     ) -> Reply:
         """Store a question and wait for its reply. The arguments are those of `stream`."""
-        options = TurnOptions(max_tokens, temperature, backend, context, hand_in=bool(hand_in))
-        return self._follow_up(text, options, idempotency_key).reply()
+        return self.stream(
+            text,
+            max_tokens=max_tokens,
+            temperature=temperature,
+            backend=backend,
+            context=context,
+            idempotency_key=idempotency_key,
+            hand_in=hand_in,
+            **controls,
+        ).reply()
 
     def stream(
         self,
@@ -84,16 +94,29 @@ class Chat:
         context: str | None = None,
         idempotency_key: str | None = None,
         hand_in: bool = False,
+        **controls: Unpack[ControlOptions],
     ) -> ReplyStream:
         """Store a question, which is on disk when this returns, and follow its reply.
 
         `backend` allows only that one. `context` goes beside this question alone, and is never cut.
         A call that repeats an `idempotency_key` stores nothing, and follows the first call's turn.
         With `hand_in`, an answer to the open question is shared like one given to `quiz.answer`.
+        The `controls` are OpenAI's `tools`, `tool_choice`, `parallel_tool_calls`,
+        `response_format`, `stop`, `seed` and `top_p`.
         The last event is `done`, or else an `error` that `send` would have raised.
         """
-        options = TurnOptions(max_tokens, temperature, backend, context, hand_in=bool(hand_in))
-        return self._follow_up(text, options, idempotency_key)
+        question = _question(text)
+        return self._ask(
+            lambda session: session.follow_up(question),
+            text,
+            max_tokens=max_tokens,
+            temperature=temperature,
+            backend=backend,
+            context=context,
+            idempotency_key=idempotency_key,
+            hand_in=hand_in,
+            **controls,
+        )
 
     def start(
         self,
@@ -102,31 +125,46 @@ class Chat:
         temperature: float | None = None,
         backend: str | None = None,
         context: str | None = None,
+        **controls: Unpack[ControlOptions],
     ) -> ReplyStream:
         """Let the tutor speak first. Where the last message awaits a reply, this makes that."""
-        opens = not any(each.role == "user" for each in self.messages(last=1))
-        options = TurnOptions(max_tokens, temperature, backend, context, opens)
-        return self._ask(SessionEditor.end, None, options, None)
+        return self._ask(
+            SessionEditor.end,
+            None,
+            max_tokens=max_tokens,
+            temperature=temperature,
+            backend=backend,
+            context=context,
+            opens=not any(each.role in ("user", "tool") for each in self.messages(last=1)),
+            **controls,
+        )
 
     def edit(self, message_id: str, text: str, **options: Any) -> ReplyStream:
         """Ask `text` in place of an earlier question, on a new branch."""
         question = _question(text)
-        return self._ask(
-            lambda session: session.rewrite(message_id, question), text, *_split(options)
-        )
+        return self._ask(lambda session: session.rewrite(message_id, question), text, **options)
 
     def regenerate(self, message_id: str | None = None, **options: Any) -> ReplyStream:
-        """Make another reply beside one (by default the last), or answer an open question."""
-        return self._ask(lambda session: session.asked_again(message_id), None, *_split(options))
+        """Make another reply beside one (by default the last), or answer an open question.
+
+        After a tool's result has been appended, this goes on from it.
+        """
+        return self._ask(lambda session: session.asked_again(message_id), None, **options)
 
     def answer(self, thread: Iterable[Mapping[str, Any]], **options: Any) -> ReplyStream:
-        """Reply to a whole conversation, storing only the messages that the session lacks."""
+        """Reply to a whole conversation, storing only the messages that the session lacks.
+
+        Tool results by themselves answer the calls with which the session ends.
+        """
         plains = transcripts.checked(thread)
         roles = [plain["role"] for plain in plains]
-        if "user" not in roles or roles[-1] not in ("user", "tool"):
+        if set(roles) == {"tool"}:
+            place = partial(tool_calls.add_results, results=plains)
+        elif "user" in roles and roles[-1] in ("user", "tool"):
+            place = partial(transcripts.graft, thread=plains)
+        else:
             raise InvalidInput("The messages must end with a question, or a tool's result for one.")
-        text = text_of(plains[-1].get("content"))
-        return self._ask(lambda session: transcripts.graft(session, plains), text, *_split(options))
+        return self._ask(place, text_of(plains[-1].get("content")), **options)
 
     def improve(self, message_id: str, **options: Any) -> ReplyStream:
         """Ask the preferred backend for another version of a reply, now or when it is back."""
@@ -145,13 +183,15 @@ class Chat:
         max_tokens: int | None = None,
         backend: str | None = None,
         context: str | None = None,
+        **controls: Unpack[ControlOptions],
     ) -> None:
         """Let the local model read what is being typed. Returns at once, and stores nothing.
 
         The other arguments are those that `send` will get.
         """
-        options = TurnOptions(max_tokens, None, backend, context)
-        options.check(self._backends)
+        options = TurnOptions.checked(
+            self._backends, max_tokens=max_tokens, backend=backend, context=context, **controls
+        )
         draft = Draft(self.id, check_text("draft", text), options, dict(self._pending))
         self._engine().idle.read(draft)
 
@@ -166,13 +206,13 @@ class Chat:
 
     def warm(self, *, wait: bool = True, backend: str | None = None) -> None:
         """Do the idle work now: load the model, summarise, trim, and read ahead or stand by."""
-        TurnOptions(backend=backend).check(self._backends)
+        TurnOptions.checked(self._backends, backend=backend)
         idle = self._engine().idle
         (idle.run if wait else idle.schedule)(self.id, backend)
 
     def context(self, *, backend: str | None = None) -> ContextReport:
         """Where the window of the next turn goes, before its question is added."""
-        TurnOptions(backend=backend).check(self._backends)
+        TurnOptions.checked(self._backends, backend=backend)
         return self._engine().planner.report(self.id, backend)
 
     # Messages and branches
@@ -355,19 +395,16 @@ class Chat:
         for key, value in self._pending.items():
             session.set_field(key, value)
 
-    def _follow_up(self, text: str, options: TurnOptions, key: str | None) -> ReplyStream:
-        question = _question(text)
-        return self._ask(lambda session: session.follow_up(question), text, options, key)
-
     def _ask(
         self,
         question: Callable[[SessionEditor], Node],
         text: str | None,
-        options: TurnOptions,
-        idempotency_key: str | None,
+        /,
+        idempotency_key: str | None = None,
+        **given: Any,
     ) -> ReplyStream:
         engine = self._engine()  # once, since another account may sign in meanwhile
-        options.check(self._backends)
+        options = TurnOptions.checked(self._backends, **given)
         if idempotency_key is not None:
             receipt = receipts.Receipt(self.id, idempotency_key, text)
             question = partial(receipt.once, question=question)
@@ -398,11 +435,6 @@ class Chat:
     def _set(self, key: str, value: object) -> None:
         with self._edit() as session:
             session.set_field(key, value)
-
-
-def _split(options: dict[str, Any]) -> tuple[TurnOptions, str | None]:
-    key = options.pop("idempotency_key", None)
-    return TurnOptions(**options), key
 
 
 def _named(prefix: str, name: object) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+from satchel.prompt import results
 from satchel.prompt.layout import Contents, Turn, facts_text, lay_out, material_text
 from satchel.prompt.material import Chunk
 from satchel_models.backend import Counter, PromptMessage
@@ -28,6 +29,7 @@ class Context:
     dropped_messages: int = 0  # earlier messages of the thread that the prompt lacks
     chunks: list[Chunk] = field(default_factory=list)
     facts: list[Chunk] = field(default_factory=list)  # each with its `fN` handle as the source
+    abridged: bool = False  # it lacks part of the tool results that the reply is to go on from
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,6 +65,7 @@ class Plan:
             dropped_messages=self.dropped_messages,
             chunks=list({chunk.id: chunk for turn in turns for chunk in turn.chunks}.values()),
             facts=list({fact.id: fact for turn in turns for fact in turn.facts}.values()),
+            abridged=asked.abridged,
         )
         return Fitted(
             context=context,
@@ -93,8 +96,9 @@ def fit(
     """The prompt for a question, or the start of the next one where there is no question yet.
 
     The system prompt, pins, context block, question and start of the reply are never cut. Then
-    come, in order of claim: room for the reply, the question's facts and material, the summary,
-    the newest turn, the first exchange, and the other turns from the newest back.
+    come, in order of claim: room for the reply, the question's tool results, its facts and
+    material, the summary, the newest turn, the first exchange, and the other turns from the newest
+    back.
 
     `overcount` is how far `count` is thought to exceed the truth. It makes trims shallower, so
     that half the real window stays in use, and never lets a prompt be larger.
@@ -158,15 +162,18 @@ class _Budget:
         return self.size(contents) <= self.limit
 
     def essentials(self, contents: Contents) -> Contents:
-        question = contents.question
         kept = replace(
             contents,
-            question=question and question.bare(),
             opening=[message for message in contents.opening if message.role == "system"],
             summary="",
             first=(),
             recent=(),
         )
+        if question := contents.question:
+            question = results.squeezed(
+                question, lambda turn: self.fits(replace(kept, question=turn.bare()))
+            )
+            kept = replace(kept, question=question.bare())
         if (tokens := self.size(kept)) > self.window - self.least_reply:
             raise TooLarge(tokens, self.window)
         if question:
@@ -185,14 +192,14 @@ class _Budget:
         """Room to leave, so that a trim happens while the user reads and not when they ask."""
         asked = [replace(self.pack(turn), messages=turn.messages[:1]) for turn in turns[-4:]]
         largest = max((self.size(Contents(question=turn)) for turn in asked), default=0)
-        return min(largest * 3 // 2, self.window // 4)
+        return min(max(largest - self.count([]), 0) * 3 // 2, self.window // 4)
 
     def add_history(
         self, kept: Contents, contents: Contents, trim_point: int, overcount: float
     ) -> tuple[Contents, int]:
         free = self.limit - self.size(kept)
-        turns = [turn for turn in contents.recent if self._could_fit(turn, kept, free)]
-        first = [self.pack(turn) for turn in contents.first if self._could_fit(turn, kept, free)]
+        turns = self._that_could_fit(contents.recent, kept, free)
+        first = [self.pack(turn) for turn in self._that_could_fit(contents.first, kept, free)]
         newest = [self.pack(turn) for turn in turns[-1:]]
         for candidate in (first, [turn.bare() for turn in first]):
             if first and self.fits(replace(kept, first=candidate, recent=newest)):
@@ -244,8 +251,20 @@ class _Budget:
                 room -= cost
         return tuple(taken.values())
 
+    def _that_could_fit(self, turns: Sequence[Turn], kept: Contents, free: int) -> list[Turn]:
+        """A turn too large even alone loses most of its tool results, or else is passed over.
+
+        It is not allowed to end the history.
+        """
+        fitting = []
+        for turn in turns:
+            if self._could_fit(turn, kept, free):
+                fitting.append(turn)
+            elif (short := results.capped(turn, results.LEAST_CHARS)).abridged:
+                fitting += [short] if self._could_fit(short, kept, free) else []
+        return fitting
+
     def _could_fit(self, turn: Turn, kept: Contents, free: int) -> bool:
-        """A turn too large to fit even alone is passed over, not allowed to end the history."""
         characters = sum(
             len(message.content) + sum(len(call.arguments) for call in message.tool_calls)
             for message in turn.messages

@@ -28,6 +28,7 @@ class Turn:
     chunk_ids: tuple[str, ...] = ()  # what its reply recorded, to be resolved into `chunks`
     facts: tuple[Chunk, ...] = ()  # from the long-term memory
     fact_ids: tuple[str, ...] = ()
+    abridged: bool = False  # part of its tool results is left out
 
     def bare(self) -> "Turn":
         return replace(self, chunks=(), facts=())
@@ -107,7 +108,7 @@ def lay_out(contents: Contents) -> list[PromptMessage]:
         asked, *rest = turn.messages
         ctx = tagged("ctx", context_block)
         text = _join([facts, material, ctx, _escape(asked.content)])
-        for message in (replace(asked, content=text), *rest):
+        for message in (replace(asked, content=text), *map(_inert, rest)):
             _add(prompt, message)
     _add(prompt, PromptMessage("assistant", contents.reply_start))
     return prompt
@@ -141,6 +142,12 @@ def _system_text(contents: Contents) -> str:
             tagged("summary", contents.summary),
         ]
     )
+
+
+def _inert(message: PromptMessage) -> PromptMessage:
+    """A tool's result may be anybody's text, such as a web page."""
+    is_reply = message.role == "assistant"
+    return message if is_reply else replace(message, content=_escape(message.content))
 
 
 def _add(prompt: list[PromptMessage], message: PromptMessage) -> None:

@@ -8,6 +8,7 @@ from threading import Event
 from satchel.base.errors import InputTooLarge
 from satchel.base.prompts import Prompts
 from satchel.base.workers import Stop
+from satchel.chat.enforcement import has_form
 from satchel.chat.extension import Brief, Pieces, ReadyReply, TurnExtension
 from satchel.chat.journal import Staged
 from satchel.chat.queries import SessionView
@@ -26,6 +27,7 @@ from satchel.tutor.quiz.desk import Desk
 from satchel.tutor.quiz.dialogue import Dialogue, Round, briefing
 from satchel.tutor.tact import VerdictFilter
 from satchel_models.backend import Delegating, Report, Watch
+from satchel_models.controls import PLAIN
 from satchel_models.errors import Unavailable
 
 AUTHOR = "tutor"  # stands for the backend of a reply that no model wrote
@@ -53,6 +55,9 @@ class TutorExtension(TurnExtension):
         self._round = found = Dialogue(self._desk, self._lesson, staged, stop).round()
         if found.text is None:
             return None
+        if has_form(staged.options.controls):  # only a model can write it, and poses no question
+            self._round = Round(found.mark)
+            return None
         return ReadyReply(AUTHOR, found.text, found.mark.citations if found.mark else [])
 
     def describe(self, reply: Reply) -> Reply:
@@ -72,9 +77,10 @@ class TutorExtension(TurnExtension):
             material = material_for(
                 brief.contents, self._lesson, self._library, backend.window(), self._prompts
             )
+        # The lesson route carries no controls, so a prompt that has any is built here.
         delegate = (
             partial(self._delegate, backend, brief, material)
-            if isinstance(backend, Delegating)
+            if isinstance(backend, Delegating) and brief.controls == PLAIN
             else None
         )
         contents = teach(brief.contents, self._lesson, self._prompts)

@@ -67,6 +67,7 @@ class WireContext(WireModel):
     dropped_messages: int = 0
     chunks: tuple[WireChunk, ...] = ()
     facts: tuple[WireChunk, ...] = ()
+    abridged: bool = False
 
 
 class WireFitted(WireModel):

@@ -4,7 +4,8 @@ from playwright.sync_api import expect
 
 from satchel import Satchel, StoreError
 from satchel.chat import sessions
-from satchel.chat.journal import Journal, TurnOptions
+from satchel.chat.journal import Journal
+from satchel.chat.options import TurnOptions
 from tests.api.page.test_page import ask, button, replies
 from tests.support.sidecar import serving
 

@@ -153,7 +153,8 @@ def material_for(
     if not (lesson.topic and lesson.version):
         return None
     turns = [*contents.first, *contents.recent][-FOLLOW_UP_MESSAGES:]
-    earlier = [message.content for turn in turns for message in turn.messages]
+    spoken = (m for turn in turns for m in turn.messages if not (m.tool_calls or m.tool_call_id))
+    earlier = [message.content for message in spoken]
     return Selection(
         library,
         lesson.topic,

@@ -54,6 +54,7 @@ class Dialogue:
                 scope=staged.scope,
             )
         self._said = thread[-1] if thread and not staged.options.opens else None
+        self._questions = [each for each in thread if each.role == "user"]
         self._replies = [each for each in thread if each.role == "assistant"]
         self._topic = desk.bank.library.find(lesson.topic) if lesson.topic else None
 
@@ -62,6 +63,10 @@ class Dialogue:
             self._desk.stock.note(self._topic.name, self._lesson.target, after=QUIET_SECONDS)
         if self._said is None:
             return self._going_on(None) if self._lesson.examines else Round()
+        if self._said.role == "tool":  # the reply goes on, and what was open stays so
+            card = self._open_card()
+            asked = self._questions[-1].content if self._questions and not card else ""
+            return Round(question=card and card.question, asked=asked)
         if not self._lesson.examines or self._said.role != "user":
             return Round(asked=self._said.content)
         card = self._open_card()
