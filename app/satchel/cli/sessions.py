@@ -48,6 +48,8 @@ def _list(args: Namespace) -> None:
 
 
 def _show(args: Namespace) -> None:
+    from satchel.chat.tool_calls import text_with_calls
+
     with open_app(args) as app:
         app.sessions.get(args.id)
         messages = app.session(args.id).messages(args.all_branches)
@@ -58,7 +60,7 @@ def _show(args: Namespace) -> None:
     for message in messages:
         notes = [writers(message), ending(message), elsewhere(message, device)]
         label = " · ".join([message.role, *filter(None, notes)])
-        print(printable(f"[{label}]\n{message.content}\n"))
+        print(printable(f"[{label}]\n{text_with_calls(message)}\n"))
 
 
 def _search(args: Namespace) -> None:

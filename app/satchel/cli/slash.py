@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from satchel import InvalidInput, Message
+from satchel.chat.tool_calls import text_with_calls
 from satchel.cli.output import one_line
 from satchel.cli.progress import show_progress
 from satchel.cli.topics import NO_TOPICS
@@ -251,7 +252,9 @@ def _lesson(terminal: Terminal) -> str:
 
 
 def _numbered(messages: Sequence[Message]) -> str:
-    lines = (f"{n:>3}  {m.role:<9} {one_line(m.content, 60)}" for n, m in enumerate(messages, 1))
+    lines = (
+        f"{n:>3}  {m.role:<9} {one_line(text_with_calls(m), 60)}" for n, m in enumerate(messages, 1)
+    )
     return "\n".join(lines) or "No messages yet."
 
 

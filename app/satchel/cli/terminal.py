@@ -31,6 +31,7 @@ from satchel import (
     SessionInfo,
     Status,
 )
+from satchel.chat.tool_calls import text_with_calls, told_calls
 from satchel.cli import slash
 from satchel.cli.account import connection
 from satchel.cli.authorship import TUTOR, Seam, elsewhere, ending, writers
@@ -38,10 +39,12 @@ from satchel.cli.conversation import QUEUED, fetch_models, lesson_notes, print_l
 from satchel.cli.output import one_line, printable, say_failure
 from satchel.cli.rendering import render_end, render_reply
 from satchel.cli.stdin import is_typed, read_lines
+from satchel.prompt.results import abridged
 
 SHOWN_ON_OPENING = 10
 TYPING_PAUSE_SECONDS = 0.3
 ASKING = ("quiz", "review", "validation")  # the types of session in which the tutor asks
+RESULT_CHARS = 600  # that are shown of a tool's; `satchel sessions show` has it all
 
 
 class Terminal:
@@ -176,8 +179,14 @@ class Terminal:
     def _show(self, message: Message) -> None:
         origin = elsewhere(message, self._device)
         if message.role == "assistant":
-            self._console.print(render_reply(message.content, message))
+            if message.content:
+                self._console.print(render_reply(message.content, message))
+            for call in told_calls(message):
+                self._console.print(Text(printable(call)))
             self._sign(message, origin)
+        elif message.role == "tool":
+            result = abridged(text_with_calls(message), RESULT_CHARS)
+            self._console.print(Text(printable(f"Result: {result}\n")))
         else:
             label = ">" if message.role == "user" else f"{message.role}:"
             notes = "".join(f" ({note})" for note in (ending(message), origin) if note)

@@ -16,6 +16,7 @@ from satchel.base.text import without_controls
 from satchel.chat.queries import SessionView
 from satchel.chat.records import Message, SessionHeader
 from satchel.chat.sessions import PIN
+from satchel.chat.tool_calls import text_with_calls
 from satchel.transfer.reports import ExportReport
 from satchel.tutor.lesson import subject_of
 
@@ -58,8 +59,9 @@ def _message(message: Message) -> str:
     status = message.status if message.status != "complete" else None
     writers = " → ".join(dict.fromkeys(message.backends))
     label = _line(message.role.capitalize(), writers, _time(message.created_at), status)
-    text = message.content or ("(calls a tool)" if message.extra.get("tool_calls") else "(no text)")
-    return f"## {label}\n\n{_block(text, formatted=message.role == 'assistant')}\n\n"
+    text = text_with_calls(message) or ("(calls a tool)" if message.tool_calls else "(no text)")
+    is_prose = message.role == "assistant" and not message.tool_calls
+    return f"## {label}\n\n{_block(text, formatted=is_prose)}\n\n"
 
 
 def _block(text: str, *, formatted: bool) -> str:

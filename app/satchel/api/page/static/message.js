@@ -6,6 +6,7 @@ import { fill, h, icon, iconButton, once, restFocus, sends } from "./dom.js";
 import { draftOf, keepDraft, recoverDraft } from "./drafts.js";
 import { TUTOR, update } from "./state.js";
 import { contentOf } from "./study.js";
+import { toolCalls } from "./tools.js";
 
 const DELIVERY = {
   pending: ["clock", "Pending", "Stored on this device, and waiting for the server"],
@@ -55,11 +56,12 @@ export function messageParts(message, { body, reasons }, place) {
     message.reasoning && reasons,
     message.grounded === false && h("p.ungrounded", {}, UNGROUNDED),
     ...contentOf(message, body, study),
+    ...toolCalls(message),
     !study.replacesText && citations(message),
     h(
       "div.marks",
       {},
-      !["user", "assistant"].includes(role) && h("span.backend", {}, role),
+      !["user", "assistant", "tool"].includes(role) && h("span.backend", {}, role),
       writers(message.backends),
       message.fallback &&
         h("span", { title: "The preferred backend could not write this reply" }, "Fallback"),
@@ -70,7 +72,8 @@ export function messageParts(message, { body, reasons }, place) {
       role === "user" && !message.mark && action("edit", "Edit", () => startEditing(message, body)),
       canRedo && action("again", "Regenerate", again),
       unanswered && action("again", "Ask again", again),
-      action("copy", "Copy", (event) => copy(message.content, event.currentTarget), false),
+      Boolean(message.content) &&
+        action("copy", "Copy", (event) => copy(message.content, event.currentTarget), false),
       canRedo &&
         improver &&
         h(

@@ -9,6 +9,7 @@ import { testButton } from "./quiz.js";
 import { proseOfReplies } from "./seams.js";
 import { TUTOR, currentTopic, improverOf, state, update, watch } from "./state.js";
 import { present, questionForm, studyOf } from "./study.js";
+import { toolResult } from "./tools.js";
 
 const LIVE_PAUSE_MS = 50; // between renderings, which share the processor with a local model
 
@@ -89,8 +90,7 @@ async function makeArticles(messages) {
   const answers = fresh.filter(({ role }) => role === "assistant");
   const rendered = await proseOfReplies(answers);
   for (const message of fresh) {
-    const body =
-      rendered[answers.indexOf(message)] ?? h("div.typed", { dir: "auto" }, message.content);
+    const body = rendered[answers.indexOf(message)] ?? unformatted(message);
     if (message.role === "user") await resumeEditing(message, body);
     const side = message.role === "user" ? "user" : "assistant";
     drawn.set(message.id, {
@@ -100,6 +100,9 @@ async function makeArticles(messages) {
     });
   }
 }
+
+const unformatted = (message) =>
+  message.role === "tool" ? toolResult(message) : h("div.typed", { dir: "auto" }, message.content);
 
 function article(message, place) {
   const entry = drawn.get(message.id);
