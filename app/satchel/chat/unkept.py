@@ -9,8 +9,9 @@ from typing import Any
 from satchel.base.errors import BackendError, SatchelError
 from satchel.chat import transcripts
 from satchel.chat.extension import Brief, Join, TurnExtension
-from satchel.chat.journal import Journal, Staged, TurnOptions
+from satchel.chat.journal import Journal, Staged
 from satchel.chat.ops import SESSIONS
+from satchel.chat.options import TurnOptions
 from satchel.chat.planner import Planner
 from satchel.chat.reply import Reply, ReplyStream
 from satchel.chat.sessions import SessionEditor

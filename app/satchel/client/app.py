@@ -16,7 +16,7 @@ from satchel.base.model_names import Serving, serving
 from satchel.base.places import home_dir
 from satchel.base.settings import load_config
 from satchel.chat import transcripts
-from satchel.chat.journal import TurnOptions
+from satchel.chat.options import TurnOptions
 from satchel.chat.records import Change
 from satchel.chat.reply import Reply, ReplyStream
 from satchel.chat.sessions import view
@@ -154,9 +154,8 @@ class Satchel:
         The options are those of `Chat.stream`, less `idempotency_key`. Since nothing can be
         queued, the turn ends in a `BackendError` if no backend is in reach.
         """
-        plains, asked = transcripts.answerable(thread), TurnOptions(**options)
-        asked.check(self._config.order)
-        return self._current().unkept.answer(plains, asked)
+        asked = TurnOptions.checked(self._config.order, **options)
+        return self._current().unkept.answer(transcripts.answerable(thread), asked)
 
     def login(
         self,

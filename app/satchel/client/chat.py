@@ -157,13 +157,10 @@ class Chat:
         Tool results by themselves answer the calls with which the session ends.
         """
         plains = transcripts.checked(thread)
-        roles = [plain["role"] for plain in plains]
-        if set(roles) == {"tool"}:
+        if {plain["role"] for plain in plains} == {"tool"}:
             place = partial(tool_calls.add_results, results=plains)
-        elif "user" in roles and roles[-1] in ("user", "tool"):
-            place = partial(transcripts.graft, thread=plains)
         else:
-            raise InvalidInput("The messages must end with a question, or a tool's result for one.")
+            place = partial(transcripts.graft, thread=transcripts.answerable(plains))
         return self._ask(place, text_of(plains[-1].get("content")), **options)
 
     def improve(self, message_id: str, **options: Any) -> ReplyStream:
