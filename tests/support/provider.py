@@ -1,19 +1,42 @@
 """A stand-in for a cloud provider: OpenAI's chat API on a real loopback socket."""
 
 import contextlib
+import itertools
 import json
 import re
 import socket
 import threading
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 LOGIN_PAGE = b"<!doctype html><title>Guest Wi-Fi</title><form>Please sign in</form>"
+
+_CALL_NUMBERS = itertools.count(1)
+
+
+@dataclass
+class Call:
+    """A tool call for a mock to make."""
+
+    name: str
+    arguments: dict | str = field(default_factory=dict)  # a string is sent as it is
+    id: str = field(default_factory=lambda: f"call_mock{next(_CALL_NUMBERS)}")
+
+    @property
+    def text(self):
+        return self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments)
+
+    @property
+    def fragments(self):
+        return re.findall(r".{1,7}", self.text, re.DOTALL)
 
 
 class MockProvider:
     """Every attribute may be changed while it runs.
 
-    reply       the answer, or a function of the request's JSON body; a token is a word
+    reply       the answer, or a function of the request's JSON body; a token is a word.
+                An answer is a text, a `Call`, or a list of both
+    ending      the finish reason, in place of the usual one
     window      enforced with the provider's overflow error; OpenAI itself never reports it
     tokenize    how many tokens a text costs in a prompt
     api_key     required as the bearer token, when set
@@ -21,12 +44,13 @@ class MockProvider:
     fault       None, "500", "hang", "login_page", "cut" (mid-stream) or "no_finish"
     hold_after  after that many tokens (0: before the headers), wait for `release`
     refusals    (status, headers, body) answers for the next chat calls, used up in order
-    requests    the JSON bodies of the chat calls so far
+    requests    the JSON bodies of the chat calls so far, with their tools and other controls
     """
 
     prefix = "/v1"
     chat_path = "/v1/chat/completions"
     model = "mock-model"
+    content_type = "text/event-stream"
 
     def __init__(
         self, reply="Hello from the provider.", *, window=None, api_key=None, delay=0.0, tls=None
@@ -37,6 +61,7 @@ class MockProvider:
         self.api_key = api_key
         self.delay = delay
         self.tls = tls  # a server's SSLContext
+        self.ending = None
         self.fault = None
         self.hold_after = None
         self.refusals = []
@@ -88,11 +113,23 @@ class MockProvider:
         """The JSON answer to each GET."""
         return {f"{self.prefix}/models": {"object": "list", "data": [{"id": self.model}]}}
 
+    def lookups(self):
+        """The JSON answer to each POST that is not a chat."""
+        return {}
+
+    def max_tokens(self, body):
+        return body.get("max_completion_tokens") or body.get("max_tokens") or 0
+
     def prompt_tokens(self, body):
-        return 3 + sum(4 + self.tokenize(each.get("content") or "") for each in body["messages"])
+        texts = [each.get("content") or "" for each in body["messages"]]
+        texts += [json.dumps(tool) for tool in body.get("tools", ())]
+        return 3 + sum(4 + self.tokenize(text) for text in texts)
 
     def refusal(self, body, prompt_tokens, max_tokens):
         """The body of a 400, if this request earns one."""
+        if len(body.get("stop", ())) > 4:
+            message = "Invalid 'stop': array too long. Expected an array with maximum length 4."
+            return {"error": {"message": message, "code": "array_above_max_length"}}
         if not self.window or prompt_tokens + max_tokens <= self.window:
             return None
         message = (
@@ -109,10 +146,16 @@ class MockProvider:
     def token(self, text):
         return self.chunk({"content": text})
 
-    def closing(self, truncated, prompt_tokens, completion_tokens):
+    def call(self, index, call):
+        """The chunks of one call. Each counts as a token."""
+        head = {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": ""}}
+        parts = [head, *({"function": {"arguments": text}} for text in call.fragments)]
+        return [self.chunk({"tool_calls": [{"index": index, **part}]}) for part in parts]
+
+    def closing(self, reason, prompt_tokens, completion_tokens):
         usage = {"prompt_tokens": prompt_tokens, "completion_tokens": completion_tokens}
         return [
-            self.chunk({}, "length" if truncated else "stop"),
+            self.chunk({}, reason),
             sse({"choices": [], "usage": usage}),
             b"data: [DONE]\n\n",
         ]
@@ -167,20 +210,19 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         if not self._turned_away():
-            page = self.provider.pages().get(self.path.partition("?")[0])
-            self._answer(200 if page else 404, page or {"error": {"message": "Not found"}})
+            self._page(self.provider.pages().get(self.path.partition("?")[0]))
 
     def do_POST(self):
         provider = self.provider
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path.partition("?")[0] != provider.chat_path:
-            self._answer(404, {"error": {"message": "Not found"}})
+        if (path := self.path.partition("?")[0]) != provider.chat_path:
+            self._page(provider.lookups().get(path))
             return
         provider.requests.append(body)
         if self._turned_away():
             return
         prompt_tokens = provider.prompt_tokens(body)
-        max_tokens = body.get("max_completion_tokens") or body.get("max_tokens") or 0
+        max_tokens = provider.max_tokens(body)
         if provider.refusals:
             status, headers, refusal = provider.refusals.pop(0)
             self._answer(status, refusal, headers)
@@ -188,6 +230,9 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(400, refusal)
         else:
             self._stream(body, prompt_tokens, max_tokens)
+
+    def _page(self, page):
+        self._answer(200 if page else 404, page or {"error": {"message": "Not found"}})
 
     def _turned_away(self):
         provider = self.provider
@@ -207,21 +252,26 @@ class _Handler(BaseHTTPRequestHandler):
     def _stream(self, body, prompt_tokens, max_tokens):
         provider, fault = self.provider, self.provider.fault
         reply = provider.reply(body) if callable(provider.reply) else provider.reply
-        words = re.findall(r"\s*\S+|\s+", reply)
-        sent = words[: max_tokens or None]
+        parts = reply if isinstance(reply, list) else [reply]
+        calls = [part for part in parts if isinstance(part, Call)]
+        text = "".join(part for part in parts if isinstance(part, str))
+        tokens = [provider.token(word) for word in re.findall(r"\s*\S+|\s+", text)]
+        tokens += [chunk for pair in enumerate(calls) for chunk in provider.call(*pair)]
+        sent = tokens[: max_tokens or None]
+        reason = "length" if len(sent) < len(tokens) else "tool_calls" if calls else "stop"
         if fault == "cut":
             sent = sent[: max(1, len(sent) // 2)]
         self._hold(0)
-        self._head(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        self._head(200, {"Content-Type": provider.content_type, "Transfer-Encoding": "chunked"})
         self._write(*provider.opening(prompt_tokens))
-        for count, word in enumerate(sent, 1):
+        for count, token in enumerate(sent, 1):
             self.server.stopped.wait(provider.delay)
-            self._write(provider.token(word))
+            self._write(token)
             self._hold(count)
         if fault == "cut":
             return
         if fault != "no_finish":
-            self._write(*provider.closing(len(sent) < len(words), prompt_tokens, len(sent)))
+            self._write(*provider.closing(provider.ending or reason, prompt_tokens, len(sent)))
         self._write(b"")
 
     def _hold(self, tokens_sent):
