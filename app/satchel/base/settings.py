@@ -17,6 +17,7 @@ from satchel.base.schema import Table, problems, refuse_unknown, suggestion
 from satchel.base.text import read_text
 from satchel_models.embedder import DEFAULT_MODEL, Embedder, installed
 from satchel_models.files.embedders import EmbedderFolder
+from satchel_models.remote.dialect import Effort
 from satchel_models.remote.presets import PROVIDER_KINDS
 
 PROXY = "proxy"
@@ -43,6 +44,7 @@ class ProviderSettings(Table):
     model: str | None = None
     api_key_env: str | None = None
     context_window: Window | None = None
+    reasoning: Annotated[Effort, any_case()] | None = None
     first_token_timeout: Annotated[float, Field(gt=0, le=3600)] = 120
     marks: bool = True
 

@@ -67,6 +67,7 @@ def configured_backend(
             base_url=settings.base_url,
             api_key_env=settings.api_key_env,
             context_window=settings.context_window,
+            reasoning=settings.reasoning,
             first_token_timeout=settings.first_token_timeout,
             learned_dir=cache_dir / LEARNED_FOLDER,
         )

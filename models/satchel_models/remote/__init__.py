@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from satchel_models.remote.provider import provider_backend
+    from satchel_models.remote.kinds import provider_backend
     from satchel_models.remote.proxy import ProxyBackend
 
 __all__ = ["ProxyBackend", "provider_backend"]
-_HOMES = {"ProxyBackend": "proxy", "provider_backend": "provider"}
+_HOMES = {"ProxyBackend": "proxy", "provider_backend": "kinds"}
 
 
 def __getattr__(name: str) -> object:

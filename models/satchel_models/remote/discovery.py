@@ -1,5 +1,6 @@
-"""The places where endpoints report a model's window."""
+"""The places where endpoints report a model's window, and what it can do."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,15 @@ class Reported:
     provisional: bool = False  # ask again once the model has been used
 
 
+@dataclass(frozen=True, slots=True)
+class OllamaCard:
+    """What `/api/show` says of a model, whether or not it is loaded."""
+
+    trained_window: int | None = None
+    default_window: int | None = None  # the `num_ctx` of its Modelfile
+    hosted: bool = False
+
+
 WindowSource = Callable[[Fetch, str], Reported | None]
 
 
@@ -34,8 +44,12 @@ def from_listing(entry: Json) -> Reported | None:
 
 def from_llama_server(fetch: Fetch, model: str) -> Reported | None:
     """The window of one slot, which may be a fraction of the server's `--ctx-size`."""
-    page = fetch(f"../props?model={quote(model, safe='')}")
-    return _first(_child(page, "default_generation_settings").get("n_ctx"))
+    return _first(_child(_props(fetch, model), "default_generation_settings").get("n_ctx"))
+
+
+def template_ignores_tools(fetch: Fetch, model: str) -> bool:
+    """llama-server then answers as if it had been given none."""
+    return _child(_props(fetch, model), "chat_template_caps").get("supports_tools") is False
 
 
 def from_ollama(fetch: Fetch, model: str) -> Reported | None:
@@ -49,6 +63,17 @@ def from_ollama(fetch: Fetch, model: str) -> Reported | None:
     return reported or Reported(OLLAMA_DEFAULT_WINDOW, provisional=True)
 
 
+def ollama_card(page: Json) -> OllamaCard:
+    facts = _child(page, "model_info")
+    lengths = (facts[name] for name in facts if re.fullmatch(r"[^.]*\.context_length", name))
+    default = re.search(r"^num_ctx\s+(\d{1,9})$", str(page.get("parameters")), re.MULTILINE)
+    return OllamaCard(
+        trained_window=next(filter(None, map(reported_count, lengths)), None),
+        default_window=int(default[1]) if default else None,
+        hosted=bool(page.get("remote_host")),
+    )
+
+
 def from_gemini(fetch: Fetch, model: str) -> Reported | None:
     page = fetch(f"../models/{quote(model.removeprefix('models/'), safe='')}")
     return _first(page.get("inputTokenLimit"))
@@ -57,6 +82,10 @@ def from_gemini(fetch: Fetch, model: str) -> Reported | None:
 def from_anthropic(fetch: Fetch, model: str) -> Reported | None:
     """The listing omits aliases, which this page resolves."""
     return from_listing(fetch(f"models/{quote(model, safe='')}"))
+
+
+def _props(fetch: Fetch, model: str) -> Json:
+    return fetch(f"../props?model={quote(model, safe='')}")
 
 
 def _first(*values: object) -> Reported | None:

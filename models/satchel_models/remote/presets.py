@@ -1,25 +1,31 @@
 """The kinds of provider, one row each. Settings import this, so it must not import httpx."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from satchel_models.errors import Rejected
 from satchel_models.remote import discovery
 from satchel_models.remote.anthropic import AnthropicDialect
-from satchel_models.remote.dialect import Dialect
-from satchel_models.remote.openai import OpenAIDialect
+from satchel_models.remote.dialect import Dialect, Effort
+from satchel_models.remote.ollama import OllamaCompatibleDialect
+from satchel_models.remote.openai import (
+    GeminiDialect,
+    LlamaServerDialect,
+    OpenAIDialect,
+    VllmDialect,
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Provider:
     base_url: str
-    dialect: Dialect = field(default_factory=OpenAIDialect)
+    dialect: Callable[[Effort | None], Dialect] = OpenAIDialect
     api_key_env: str | None = None
     assumed_window: int = 32_768  # generous, since a refusal corrects it and silence would not
     window_sources: tuple[discovery.WindowSource, ...] = ()
     page_key_header: str | None = None  # where those sources want the key, if not as for chat
-    truncates: bool = False  # in silence, so that a configured window cannot be trusted
+    may_ignore_tools: bool = False  # as llama-server does, which says so in `/props`
     version_path: str = "/v1"  # added to an address that lacks it, as providers' guides often do
     continues: bool = False  # goes on from a last message of the assistant's
     continuing_flags: Mapping[str, bool] = field(default_factory=dict)  # if it has to be told to
@@ -35,7 +41,7 @@ _PRESETS = {
     ),
     "anthropic": Provider(
         "https://api.anthropic.com/v1",
-        AnthropicDialect(),
+        AnthropicDialect,
         api_key_env="ANTHROPIC_API_KEY",
         assumed_window=200_000,
         window_sources=(discovery.from_anthropic,),
@@ -43,33 +49,33 @@ _PRESETS = {
     ),
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai",
+        GeminiDialect,
         api_key_env="GEMINI_API_KEY",
         assumed_window=128_000,
         window_sources=(discovery.from_gemini,),
         page_key_header="x-goog-api-key",
         version_path="",
     ),
-    "ollama": Provider(
-        "http://127.0.0.1:11434/v1",
-        assumed_window=discovery.OLLAMA_DEFAULT_WINDOW,
-        window_sources=(discovery.from_ollama,),
-        truncates=True,
-        continues=True,
-    ),
+    "ollama": Provider("http://127.0.0.1:11434/v1", OllamaCompatibleDialect, continues=True),
     "llama-server": Provider(
         "http://127.0.0.1:8080/v1",
+        LlamaServerDialect,
+        may_ignore_tools=True,
         window_sources=(discovery.from_llama_server,),
         continues=True,
         echoes=True,
     ),
     "vllm": Provider(
         "http://127.0.0.1:8000/v1",
+        VllmDialect,
         continues=True,
         continuing_flags={"continue_final_message": True, "add_generation_prompt": False},
     ),
 }
 # Kind "openai" at another address may be any of the self-hosted servers.
-_COMPATIBLE = Provider("", window_sources=(discovery.from_llama_server, discovery.from_ollama))
+_COMPATIBLE = Provider(
+    "", window_sources=(discovery.from_llama_server, discovery.from_ollama), may_ignore_tools=True
+)
 
 PROVIDER_KINDS = tuple(_PRESETS)
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from threading import Event
 
-from satchel_models.backend import Backend, Finish, Piece, PromptMessage, Request
+from satchel_models.backend import Finish, Piece, PromptMessage, Request
+from satchel_models.controls import PLAIN, Controls
 from satchel_models.errors import (
     ContextOverflow,
     ModelError,
@@ -21,41 +21,42 @@ from satchel_models.errors import (
 )
 from satchel_models.reasoning import split_reasoning
 from satchel_models.remote import discovery
+from satchel_models.remote.calls import callable_tools
 from satchel_models.remote.continuation import only_new, without_trailing_space
-from satchel_models.remote.dialect import Json
+from satchel_models.remote.dialect import (
+    WORKING,
+    Decoded,
+    Dialect,
+    Effort,
+    Ending,
+    Json,
+    well_formed,
+)
+from satchel_models.remote.endings import settled, until_stop
 from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Stopped
 from satchel_models.remote.gauge import Gauge
-from satchel_models.remote.presets import Provider, provider_of
+from satchel_models.remote.objections import dispensed_with, refused_control, unsupported
+from satchel_models.remote.presets import Provider
 from satchel_models.remote.refusals import honouring_retry_after, refusal
 from satchel_models.remote.unopened import UnopenedReasoning
 from satchel_models.remote.vigil import Patience
 
 _NO_LISTING = (403, 404, 405, 501)  # a restricted key, or a server that only chats
-_UNWANTED = re.compile(
-    r"unsupported|not support|deprecated|unknown|unrecognized|not permitted", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True, slots=True)
-class _Served:
+class Served:
     model: str
     window: int
+    dialect: Dialect
     provisional: bool = False
 
 
-def provider_backend(
-    kind: str,
-    *,
-    model: str | None = None,
-    base_url: str | None = None,
-    api_key_env: str | None = None,
-    context_window: int | None = None,
-    first_token_timeout: float = 120,
-    learned_dir: Path | None = None,
-) -> Backend:
-    """A backend for one of `PROVIDER_KINDS`. Without `model`, the endpoint must serve only one."""
-    provider = provider_of(kind, base_url, api_key_env)
-    return ProviderBackend(provider, model, context_window, first_token_timeout, learned_dir)
+@dataclass(frozen=True, slots=True)
+class Refused:
+    body: Json  # of the request
+    status: int
+    error: ModelError
 
 
 class ProviderBackend:
@@ -66,27 +67,27 @@ class ProviderBackend:
         provider: Provider,
         model: str | None,
         window: int | None,
+        effort: Effort | None,
         first_token_timeout: float,
         learned_dir: Path | None,
     ) -> None:
         self.can_continue = provider.continues
         self._patience = Patience(first_piece=first_token_timeout)
         self._provider = provider
-        self._dialect = provider.dialect
+        self._dialect = provider.dialect(effort)
         self._model = model
         self._configured_window = window
         self._gauge = Gauge(learned_dir, f"{provider.base_url} {model}")
-        self._refused: frozenset[str] = frozenset()
+        # Apart for requests with tools and without, since some models reason only without.
+        self._refused: dict[bool, frozenset[str]] = {False: frozenset(), True: frozenset()}
         self._unopened = UnopenedReasoning()
-        self._served: _Served | None = None
-        if model and window and not provider.truncates:
-            self._served = _Served(model, window)
+        self._served = Served(model, window, self._dialect) if model and window else None
 
     def window(self) -> int:
         return self._gauge.window((self._served or self._discover()).window)
 
-    def count(self, messages: Sequence[PromptMessage]) -> int:
-        return self._gauge.count(messages)
+    def count(self, messages: Sequence[PromptMessage], controls: Controls = PLAIN) -> int:
+        return self._gauge.count(messages, controls)
 
     def affords(self, messages: Sequence[PromptMessage]) -> bool:
         return self._gauge.affords(messages)
@@ -96,6 +97,7 @@ class ProviderBackend:
             raise Rejected(f"{self._endpoint.name} cannot go on from the start of a reply.")
         with suppress(Stopped):
             served = self._served or self._discover(stop)
+            self._check_controls(served, request, stop)
             try:
                 yield from honouring_retry_after(lambda: self._ask(served, request, stop), stop)
             except ContextOverflow as overflow:
@@ -115,14 +117,27 @@ class ProviderBackend:
             self._provider.base_url, health_path="/health", on_upload=self._gauge.learn_upload
         )
 
-    def _ask(self, served: _Served, request: Request, stop: Event) -> Generator[Piece, None, None]:
-        body = self._dialect.body(served.model, without_trailing_space(request), self._refused)
+    def _check_controls(self, served: Served, request: Request, stop: Event) -> None:
+        """Refuse here what the provider would get wrong without saying so."""
+        controls = request.controls
+        if request.continues and (controls.json or controls.tool_choice == "required"):
+            raise Rejected(f"{self._endpoint.name} holds only a whole reply to a schema.")
+        if (
+            callable_tools(controls)
+            and self._provider.may_ignore_tools
+            and discovery.template_ignores_tools(self._fetch(stop), served.model)
+        ):
+            raise unsupported("tools", "The chat template of its model has no place for them.")
+
+    def _ask(self, served: Served, request: Request, stop: Event) -> Generator[Piece, None, None]:
+        refused = self._refused[bool(request.controls.tools)]
+        body = served.dialect.body(served.model, without_trailing_space(request), refused)
         if request.continues:
             body |= self._provider.continuing_flags
         with self._endpoint.open(
-            self._dialect.chat_path,
+            served.dialect.chat_path,
             self._headers(),
-            body,
+            well_formed(body),
             stop=stop,
             patience=self._patience,
             watch=request.watch,
@@ -131,24 +146,35 @@ class ProviderBackend:
                 yield from self._reply(answer, served, request, stop)
                 return
             error = self._refusal(answer.status, answer.json(), answer)
-        unwanted = {
-            name for name in self._dialect.dispensable if name in body and name in str(error)
-        }
-        if not (isinstance(error, Rejected) and unwanted and _UNWANTED.search(str(error))):
-            raise error
-        self._refused |= unwanted
+        served = self._adapt(served, request, Refused(body, answer.status, error), stop)
         yield from self._ask(served, request, stop)
 
+    def _adapt(self, served: Served, request: Request, refused: Refused, stop: Event) -> Served:
+        """Learn from a refusal how to ask again, or raise."""
+        error, complaint = refused.error, str(refused.error)
+        if isinstance(error, Rejected) and (
+            unwanted := dispensed_with(served.dialect, refused.body, complaint)
+        ):
+            self._refused[bool(request.controls.tools)] |= unwanted
+            return served
+        # llama-server and Ollama answer 500 to a schema that they cannot make a grammar of.
+        if (isinstance(error, Rejected) or refused.status == 500) and (
+            control := refused_control(request.controls, complaint)
+        ):
+            raise unsupported(control, complaint)
+        raise error
+
     def _reply(
-        self, answer: HttpAnswer, served: _Served, request: Request, stop: Event
+        self, answer: HttpAnswer, served: Served, request: Request, stop: Event
     ) -> Iterator[Piece]:
         if "html" in answer.headers.get("content-type", ""):
             raise self._not_the_api()
-        pieces = self._dialect.pieces(self._events(answer))
+        pieces = settled(self._decoded(answer, served.dialect, request), request)
         pieces = split_reasoning(only_new(pieces, request, echoes=self._provider.echoes))
+        if not (request.continues or request.controls.json):
+            pieces = self._unopened.split(pieces)
         try:
-            for piece in pieces if request.continues else self._unopened.split(pieces):
-                answer.note(piece)
+            for piece in until_stop(pieces, request.controls.stop):
                 if isinstance(piece, Finish):
                     self._learn(served, request, piece, stop)
                     yield replace(piece, model=served.model)
@@ -158,8 +184,16 @@ class ProviderBackend:
             raise Unavailable(f"{self._endpoint.name} sent a malformed stream.") from error
         raise Unavailable(f"The reply from {self._endpoint.name} ended without a finish reason.")
 
-    def _events(self, answer: HttpAnswer) -> Iterator[Json]:
-        for data in answer.events():
+    def _decoded(self, answer: HttpAnswer, dialect: Dialect, request: Request) -> Iterator[Decoded]:
+        # Some providers are silent while a call is written, so a pause is then no stall.
+        may_call = callable_tools(request.controls)
+        for piece in dialect.pieces(self._events(answer, dialect), request):
+            if not isinstance(piece, Ending):
+                answer.note(WORKING if may_call else piece)
+            yield piece
+
+    def _events(self, answer: HttpAnswer, dialect: Dialect) -> Iterator[Json]:
+        for data in answer.events() if dialect.sends_events else filter(None, answer.lines()):
             if data == "[DONE]":
                 return
             event = json.loads(data)
@@ -167,29 +201,27 @@ class ProviderBackend:
                 raise self._refusal(200, event, answer)
             yield event
 
-    def _learn(self, served: _Served, request: Request, finish: Finish, stop: Event) -> None:
-        # A prompt that Ollama truncated, or partly had cached, is reported too small.
-        reported = finish.prompt_tokens or 0
-        if not self._provider.truncates or reported > self.count(request.messages):
-            self._gauge.learn_usage(request.messages, finish.prompt_tokens)
+    def _learn(self, served: Served, request: Request, finish: Finish, stop: Event) -> None:
+        self._gauge.learn_usage(request.messages, finish.prompt_tokens, request.controls)
         if served.provisional:
             with suppress(ModelError):
                 self._discover(stop)
 
-    def _discover(self, stop: Event | None = None) -> _Served:
+    def _discover(self, stop: Event | None = None) -> Served:
         """Ask the endpoint what it serves, which also shows that it is up and takes the key."""
         listed = self._listing(stop)
         model = self._model or self._only_model(listed)
-        window, provisional = self._configured_window, False
-        if not window or self._provider.truncates:
-            reported = discovery.from_listing(listed.get(model, {}))
-            for source in self._provider.window_sources:
-                reported = reported or source(lambda path: self._page(path, stop), model)
-            if reported:
-                window = min(window or reported.window, reported.window)
-                provisional = reported.provisional
-        self._served = _Served(model, window or self._provider.assumed_window, provisional)
+        self._served = self._survey(model, listed.get(model, {}), stop)
         return self._served
+
+    def _survey(self, model: str, listed: Json, stop: Event | None) -> Served:
+        if self._configured_window:
+            return Served(model, self._configured_window, self._dialect)
+        reported = discovery.from_listing(listed)
+        for source in self._provider.window_sources:
+            reported = reported or source(self._fetch(stop), model)
+        reported = reported or discovery.Reported(self._provider.assumed_window)
+        return Served(model, reported.window, self._dialect, reported.provisional)
 
     def _listing(self, stop: Event | None) -> dict[str, Json]:
         with self._endpoint.open(self._dialect.models_path, self._headers(), stop=stop) as answer:
@@ -210,10 +242,13 @@ class ProviderBackend:
             f"Set the backend's `model` to one that {self._endpoint.name} serves{choice}."
         )
 
-    def _page(self, path: str, stop: Event | None) -> Json:
+    def _fetch(self, stop: Event | None) -> discovery.Fetch:
+        return lambda path: self._page(path, stop)
+
+    def _page(self, path: str, stop: Event | None, body: Json | None = None) -> Json:
         name, key = self._provider.page_key_header, self._key()
         headers = {name: key} if name and key else self._headers()
-        with self._endpoint.open(path, headers, stop=stop) as answer:
+        with self._endpoint.open(path, headers, body, stop=stop) as answer:
             page = answer.json() if answer.status == 200 else None
         return page if isinstance(page, dict) else {}
 

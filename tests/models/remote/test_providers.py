@@ -10,7 +10,7 @@ import pytest
 from satchel_models.backend import PromptMessage, ToolCall
 from satchel_models.errors import BudgetSpent, ContextOverflow, Rejected, Unauthorized, Unavailable
 from satchel_models.remote import exchange, provider_backend
-from tests.support.dialects import MOCKS, MockAnthropic, MockOllama
+from tests.support.dialects import MOCKS, MockAnthropic
 from tests.support.provider import MockProvider, sse
 from tests.support.replies import ask
 
@@ -330,15 +330,6 @@ def test_an_endpoint_that_only_chats_is_usable(mock):
     mock.pages = dict
 
     assert ask(connect(mock)).text == mock.reply
-
-
-def test_ollamas_own_window_outranks_a_larger_setting_and_is_read_once_loaded():
-    with MockOllama(window=8192) as mock:
-        mock.loaded = False
-        backend = connect(mock, "ollama", context_window=100_000)
-        assert backend.window() == 4096
-        ask(backend)
-        assert backend.window() == 8192
 
 
 @pytest.mark.parametrize("kind", [kind for kind in MOCKS if kind != "ollama"])
