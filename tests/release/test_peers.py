@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from satchel import Satchel
+from satchel.server.accounts import Accounts
+from satchel.server.database import open_database
 from satchel_models.controls import Controls, JsonFormat
 from satchel_models.errors import Unsupported
 from satchel_models.remote import ProxyBackend
@@ -19,6 +21,7 @@ from tests.support.homes import cloud, config_text
 from tests.support.provider import MockProvider
 from tests.support.relay import Relay
 from tests.support.replies import ask
+from tests.support.supabase import open_tables, supabase_database
 from tests.support.waiting import eventually
 
 PROMPTS = '[prompts]\nsocratic = "The server asks."\n'
@@ -110,6 +113,16 @@ def test_the_old_side_runs_the_releases_code(source, old, server, server_is_old)
     old.check_imports()
     loaded = re.findall(r"^# code object from '?(.*?)'?$", server.log, re.MULTILINE)
     assert any(Path(file).is_relative_to(source.folder) for file in loaded) == server_is_old
+
+
+def test_an_upgrade_closes_the_tables_that_the_release_left_open_on_supabase(old, postgres):
+    url = supabase_database(postgres)
+    token = old.add_user(url, "learner")
+    assert {"alembic_version", "sync_log", "tokens"} <= open_tables(url)
+
+    with open_database(url) as engine:
+        assert Accounts(engine).owner(token) == "learner"
+    assert open_tables(url) == set()
 
 
 def test_devices_of_both_versions_see_each_others_writes(sign_in, upstream):

@@ -6,14 +6,17 @@ from contextlib import ExitStack
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import exc
 
 from satchel.base.errors import ConfigError, StoreError, StoreTooNew
 from satchel.server import tables
+from satchel.server.accounts import Accounts
 from satchel.server.database import open_database
 from satchel_sync import server as sync_server
 from tests.server.conftest import whoami
 from tests.support.postgres import free_port
 from tests.support.server import ServerProcess
+from tests.support.supabase import API_ROLES, connected, open_tables, supabase_database, url_for
 
 
 def test_the_migrations_build_exactly_the_tables(database_url):
@@ -30,6 +33,35 @@ def test_replicas_can_start_together_on_an_empty_database(database_url, tmp_path
         token = replicas[0].add_user("learner")
 
         assert len({whoami(replica, token).json()["server_id"] for replica in replicas}) == 1
+
+
+def test_no_table_is_open_to_a_hosts_own_api(postgres):
+    """A migration that creates a table must call `make_private`."""
+    url = supabase_database(postgres)
+    with connected(url) as owner:
+        owner.exec_driver_sql("CREATE TABLE the_hosts_own (id int)")
+    with open_database(url) as engine:
+        token = Accounts(engine).issue("learner")
+    with open_database(url) as engine:
+        assert Accounts(engine).owner(token) == "learner"
+
+    assert open_tables(url) == {"the_hosts_own"}
+    for role in API_ROLES:
+        with connected(url_for(role, url)) as api, pytest.raises(exc.DBAPIError, match="denied"):
+            api.exec_driver_sql("SELECT * FROM tokens")
+
+
+def test_a_role_that_is_granted_the_tables_sees_no_row_and_is_told_why(postgres):
+    url = supabase_database(postgres)
+    with open_database(url) as engine:
+        Accounts(engine).issue("learner")
+    with connected(url) as owner:
+        owner.exec_driver_sql("GRANT ALL ON ALL TABLES IN SCHEMA public TO anon")
+
+    with connected(url_for("anon", url)) as api:
+        assert api.exec_driver_sql("SELECT * FROM tokens").all() == []
+    with pytest.raises(StoreError, match="their owner"), open_database(url_for("anon", url)):
+        pass
 
 
 def test_a_newer_database_is_refused(database_url):

@@ -11,6 +11,7 @@ from sqlmodel import Session
 
 from satchel.base.databases import migrate, sqlite_engine
 from satchel.base.errors import ConfigError, StoreError
+from satchel.server.access_queries import is_shut_out
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 _FORMS = "Use sqlite:///path/to/server.db or postgresql+psycopg://user:password@host/database."
@@ -25,6 +26,7 @@ def open_database(url: str) -> Iterator[Engine]:
     """An engine on a database that is migrated. Its errors leave the block as `StoreError`."""
     engine = _engine(url)
     try:
+        _check_role(engine)
         migrate(engine, MIGRATIONS)
         yield engine
     except (DBAPIError, sqlite3.Error) as error:
@@ -43,6 +45,15 @@ def reading(engine: Engine) -> Iterator[Session]:
         Session(connection) as session,
     ):
         yield session
+
+
+def _check_role(engine: Engine) -> None:
+    with engine.connect() as connection:
+        if is_shut_out(connection):
+            raise StoreError(
+                f"Row-level security hides the server's tables from {engine.url.username}. "
+                "Connect as their owner, or make this role a member of it: GRANT owner TO role."
+            )
 
 
 def _engine(text: str) -> Engine:
