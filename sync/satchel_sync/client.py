@@ -107,10 +107,7 @@ class Client:
         }
         response = self._link.post(path, headers, body, patience)
         if response.status == 401:
-            raise TokenRefused(
-                "The server refused the token: it has expired or was revoked, or the account was "
-                "removed. Nothing on this device is lost. Sign in again to go on syncing."
-            )
+            raise _refusal_of_token(response)
         return response
 
     def _current_token(self) -> str:
@@ -135,6 +132,18 @@ def _parse(response: Response, expected: type[_Answer], nonce: str) -> _Answer |
     except ValueError:
         return None
     return answer if answer.nonce == nonce else None
+
+
+def _refusal_of_token(response: Response) -> TokenRefused:
+    challenge = response.headers.get("WWW-Authenticate", "")
+    if told := re.search(r'error_description="([ !#-~]{1,400})"', challenge):  # RFC 6750
+        return TokenRefused(
+            f"The server refused the token. {told[1]} Nothing on this device is lost."
+        )
+    return TokenRefused(
+        "The server refused the token: it has expired or was revoked, or the account was "
+        "removed. Nothing on this device is lost. Sign in again to go on syncing."
+    )
 
 
 def _explain(response: Response) -> Offline:

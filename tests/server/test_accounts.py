@@ -6,9 +6,12 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from satchel.base.errors import InvalidInput
+from satchel import Satchel
+from satchel.base.errors import InvalidInput, SatchelError
 from satchel.server.accounts import Accounts
+from satchel.server.jwts import JwtVerifier, UnfitToken
 from satchel.server.limits import RateLimit
+from satchel.server.settings import JwtSettings
 from satchel_models.errors import Unavailable
 from satchel_models.remote import ProxyBackend
 from tests.server.conftest import JWT_SECRET, post, whoami
@@ -85,12 +88,38 @@ def test_a_jwt_that_fails_any_check_is_refused(server, changes):
     assert whoami(server, signed(**changes)).status_code == 401
 
 
+def test_anonymous_sign_ins_and_api_keys_are_no_accounts(server, tmp_path):
+    user = {"role": "authenticated", "is_anonymous": False}
+    key = {"sub": None, "aud": None, "iss": "supabase"}
+    unfit = [
+        (user | {"is_anonymous": True}, "allow_anonymous = true"),
+        ({"firebase": {"sign_in_provider": "anonymous"}}, "allow_anonymous = true"),
+        (key | {"role": "anon"}, "API key"),
+        (key | {"role": "service_role"}, "API key"),
+        (user | {"role": "service_role"}, "API key"),
+    ]
+    with Satchel(tmp_path, background=False) as app:
+        for claims, fix in unfit:
+            with pytest.raises(SatchelError, match=fix):
+                app.login(server.url, signed(**claims))
+    assert whoami(server, signed(**user)).status_code == 200
+    assert whoami(server, signed(role=["admin"], firebase=1)).status_code == 200
+
+
+def test_an_operator_can_let_anonymous_sign_ins_in_but_never_an_api_key(monkeypatch):
+    monkeypatch.setenv("SECRET", JWT_SECRET)
+    settings = JwtSettings(audience="authenticated", secret_env="SECRET", allow_anonymous=True)
+    assert JwtVerifier(settings).account(signed(is_anonymous=True)) == "jwt:learner"
+    with pytest.raises(UnfitToken):
+        JwtVerifier(settings).account(signed(role="anon"))
+
+
 @pytest.mark.parametrize("token", ["x", "a.b.c", "satchel_", "x" * 9000], ids=len)
 def test_a_malformed_token_is_refused(server, token):
     assert whoami(server, token).status_code == 401
 
 
-def test_jwts_are_checked_against_a_key_set_whose_outage_signs_nobody_out(tmp_path):
+def test_jwts_are_checked_against_a_key_set_that_may_be_down_or_empty(tmp_path):
     key, stranger = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
     public = jwt.algorithms.ECAlgorithm.to_jwk(key.public_key(), as_dict=True) | {"kid": "k1"}
 
@@ -98,13 +127,21 @@ def test_jwts_are_checked_against_a_key_set_whose_outage_signs_nobody_out(tmp_pa
         return whoami(server, signed(key, algorithm, {"kid": kid}, iss=iss)).status_code
 
     with MockProvider() as sign_in:
-        sign_in.pages = lambda: {"/v1/jwks.json": {"keys": [public]}}
+        keys = []
+        sign_in.pages = lambda: {"/v1/jwks.json": {"keys": keys}}
         config = '[jwt]\naudience = "authenticated"\nissuer = "the-app"\n'
         config += f'jwks_url = "{sign_in.base_url}/jwks.json"'
         with ServerProcess(tmp_path, config=config, env={"no_proxy": "*"}) as server:
             for sign_in.fault in ("500", "login_page"):
                 assert status(key) == 503
             sign_in.fault = None
+
+            for token in [signed(), signed(key, "ES256", {"kid": "k1"})] * 2:
+                refused = whoami(server, token)
+                assert refused.status_code == 401
+                assert "`secret_env` in place of `jwks_url`" in refused.json()["detail"]
+            assert server.log.count("has no keys") == 1
+            keys.append(public)
 
             assert status(key) == 200
             assert status(stranger) == status(key, kid="k2") == status(key, iss="other") == 401

@@ -8,7 +8,7 @@ from fastapi import Depends, HTTPException
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from satchel.server.accounts import TOKEN_PREFIX, Accounts
-from satchel.server.jwts import JwtVerifier, KeysUnreachable
+from satchel.server.jwts import JwtVerifier, KeysUnreachable, UnfitToken
 from satchel.server.limits import RateLimit
 
 MAX_TOKEN_LENGTH = 8192
@@ -45,6 +45,10 @@ class Authenticator:
             account = self._jwts.account(token)
         except jwt.PyJWTError as error:
             raise _refused(ascii(str(error))[1:-1][:200]) from None
+        except UnfitToken as error:
+            challenge = f'Bearer error="invalid_token", error_description="{error}"'
+            detail = f"The server refused the token. {error}"
+            raise HTTPException(401, detail, {"WWW-Authenticate": challenge}) from None
         except KeysUnreachable:
             raise HTTPException(503, "The server cannot fetch the sign-in's keys.") from None
         if self._accounts.is_removed(account):  # or its devices would upload everything again

@@ -34,6 +34,7 @@ class JwtSettings(Table):
     secret_env: Name | None = None
     jwks_url: Annotated[str, Field(pattern=_TRUSTED_URL)] | None = None
     algorithms: Annotated[list[Algorithm], Field(min_length=1)] | None = None
+    allow_anonymous: bool = False
 
     @model_validator(mode="after")
     def _check_key_source(self) -> Self:
