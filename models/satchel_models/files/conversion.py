@@ -19,6 +19,7 @@ from satchel_models.files.staging import Progress
 from satchel_models.llama.interruption import Interruption
 from satchel_models.llama.model import Model
 from satchel_models.llama.relay import Relay
+from satchel_models.llama.sampler import Sampling
 from satchel_models.llama.settings import RunSettings
 
 _Q8_0 = gguf.GGMLQuantizationType.Q8_0
@@ -203,7 +204,7 @@ def verify(converted: Path, tokenizer_file: Path) -> None:
             prompt = model.prompts.encode([PromptMessage("user", _QUESTION)]).tokens
             relay.evaluate(prompt)
             decode, answer = model.vocabulary.decoder(), ""
-            for token in relay.generate(_MAX_TOKENS, temperature=0):
+            for token in relay.generate(_MAX_TOKENS, Sampling(temperature=0)):
                 answer += decode(token)
                 if _ANSWER in answer:
                     return

@@ -11,6 +11,7 @@ from threading import Event, Lock
 from typing import TYPE_CHECKING, get_args
 
 from satchel_models.backend import Piece, PromptMessage, Request
+from satchel_models.controls import PLAIN, Controls
 from satchel_models.errors import ModelFileError, Unavailable
 from satchel_models.llama.library import library, local_extra, missing_extra
 from satchel_models.llama.saved import SavedCaches, erase_saved
@@ -104,9 +105,9 @@ class LlamaBackend:
                 return engine.model.window
         return self._window
 
-    def count(self, messages: Sequence[PromptMessage]) -> int:
+    def count(self, messages: Sequence[PromptMessage], controls: Controls = PLAIN) -> int:
         with self._in_use() as engine:
-            return len(engine.model.prompts.encode(messages).tokens)
+            return len(engine.model.prompts.encode(messages, controls).tokens)
 
     def stream(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
         if not stop.is_set():

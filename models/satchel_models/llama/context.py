@@ -1,7 +1,7 @@
 """A llama.cpp context: the KV cache, and the tokens that it holds."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
 from satchel_models.errors import ModelFileError, Unavailable
@@ -79,9 +79,9 @@ class LlamaContext:
             is_last = len(rest) < self._batch + SHORTEST_FAST_BATCH  # a short tail joins its batch
             self.append(rest if is_last else rest[: self._batch])
 
-    def sample(self, sampler: object) -> int:
-        """The token to follow what was last evaluated."""
-        return int(self._llama.llama_sampler_sample(sampler, self._handle, -1))
+    def sample(self, choose: Callable[[object], int | None]) -> int | None:
+        """The token to follow what was last evaluated, as chosen from llama.cpp's context."""
+        return choose(self._handle)
 
     def snapshot(self) -> KvSnapshot:
         size = self._llama.llama_state_seq_get_size(self._handle, 0)

@@ -2,26 +2,26 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from threading import Event
 
-from satchel_models.backend import Finish, Piece, PromptMessage, Request, Text
-from satchel_models.errors import ContextOverflow, Rejected, Unavailable
+from satchel_models.backend import Finish, Piece, PromptMessage, Request
+from satchel_models.controls import PLAIN, Controls
+from satchel_models.errors import ContextOverflow, Unavailable
 from satchel_models.llama.interruption import Interruption
 from satchel_models.llama.model import Model
 from satchel_models.llama.pace import Pace
 from satchel_models.llama.prompts import Prompt, shared_length
 from satchel_models.llama.reading import GapRule, Reading
 from satchel_models.llama.relay import Relay
+from satchel_models.llama.reply import Reply
 from satchel_models.llama.saved import SavedCaches
 from satchel_models.llama.scopes import ScopedCache
 from satchel_models.llama.settings import RunSettings
 from satchel_models.llama.worker import Job, LlamaWorker
-from satchel_models.reasoning import split_reasoning
 
-DEFAULT_TEMPERATURE = 0.7
+REMEMBERED_TOOLSETS = 64
 
 
 class LlamaEngine:
@@ -43,19 +43,17 @@ class LlamaEngine:
             model.close()
             raise
         self._cache = ScopedCache(self._relay, saved_caches(self._relay.identity))
+        self._tools: dict[str | None, Controls] = {}  # by scope, as its last prompt had them
         self._worker = LlamaWorker(
             self._interruption, self._worth_finishing, self._tidy, self._release
         )
 
     def stream(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
-        if request.max_tokens < 1 or not (request.temperature or 0) >= 0:
-            raise Rejected("max_tokens must be at least 1, and temperature at least 0.")
         prompt, reading = self._encode(request)
         self._require_room(reading.tokens)
-        if prompt.opens_reasoning:  # a grammar would put the answer inside the thinking
-            request = replace(request, grammar=None)
-        job = Job("reply", lambda: self._reply(request, reading), reading.tokens)
-        return split_reasoning(self._worker.run(job, stop), opened=prompt.opens_reasoning)
+        reply = Reply(request, prompt, self.model)
+        job = Job("reply", lambda: self._reply(reply, reading), reading.tokens)
+        return self._worker.run(job, stop)
 
     def prefill(
         self,
@@ -66,10 +64,12 @@ class LlamaEngine:
         gently: bool,
         trimmed: bool,
     ) -> None:
-        tokens = self.model.prompts.encode_start(messages)
+        controls = self._tools.get(scope, PLAIN)  # they open the prompt, and seldom change
+        tokens = self.model.prompts.encode_start(messages, controls)
         self._require_room(tokens)
         boundary = len(tokens) if self.model.is_recurrent else None
-        reading = Reading(tokens, scope, self._gaps(messages) if trimmed else None, boundary)
+        gaps = self._gaps(messages, controls) if trimmed else None
+        reading = Reading(tokens, scope, gaps, boundary)
         list(self._worker.run(Job("read", lambda: self._prefill(reading), tokens, gently), stop))
 
     def read_ahead(self, request: Request, stop: Event, *, gently: bool) -> None:
@@ -96,6 +96,7 @@ class LlamaEngine:
     def forget(self, scope: str) -> None:
         """Erase now; or, without holding up the caller, straight after a reply in progress."""
         self.model.prompts.forget()
+        self._tools.pop(scope, None)
         waits = not self._worker.is_replying()
         self._worker.cancel(lambda job: job.kind == "read")
         job = Job("erase", lambda: self._cache.forget(scope))
@@ -107,21 +108,26 @@ class LlamaEngine:
         self._worker.close()
 
     def _encode(self, request: Request) -> tuple[Prompt, Reading]:
-        prompts, messages = self.model.prompts, request.messages
-        prompt = prompts.encode(messages, continues=request.continues)
+        prompts, messages, controls = self.model.prompts, request.messages, request.controls
+        if len(self._tools) >= REMEMBERED_TOOLSETS:
+            self._tools.clear()
+        self._tools[request.scope] = Controls(controls.tools, controls.tool_choice)
+        prompt = prompts.encode(messages, controls, continues=request.continues)
         boundary = None
         if self.model.is_recurrent:
             # Next time this question may have lost its material, and its reply its reasoning.
             asked = max((i for i, each in enumerate(messages) if each.role == "user"), default=0)
-            boundary = shared_length(prompts.encode_start(messages[:asked]), prompt.tokens)
-        gaps = self._gaps(messages) if request.trimmed else None
+            boundary = shared_length(
+                prompts.encode_start(messages[:asked], controls), prompt.tokens
+            )
+        gaps = self._gaps(messages, controls) if request.trimmed else None
         return prompt, Reading(prompt.tokens, request.scope, gaps, boundary)
 
-    def _gaps(self, messages: Sequence[PromptMessage]) -> GapRule | None:
+    def _gaps(self, messages: Sequence[PromptMessage], controls: Controls) -> GapRule | None:
         if not self._relay.can_shift:
             return None
         instructions = list(takewhile(lambda message: message.role == "system", messages))
-        earliest = len(self.model.prompts.encode_start(instructions))
+        earliest = len(self.model.prompts.encode_start(instructions, controls))
         return GapRule(earliest, self.model.vocabulary.ends_reply)
 
     def _require_room(self, tokens: Sequence[int]) -> None:
@@ -132,23 +138,16 @@ class LlamaEngine:
                 prompt_tokens=len(tokens),
             )
 
-    def _reply(self, request: Request, reading: Reading) -> Iterator[Piece]:
+    def _reply(self, reply: Reply, reading: Reading) -> Iterator[Piece]:
         prompt = reading.tokens
         self._cache.enter(reading)
         self._cache.confirm(prompt[: reading.boundary])
         cached = self._relay.evaluate(prompt, reading.boundary)
-        limit = min(request.max_tokens, self.model.window - len(prompt))
-        temperature = DEFAULT_TEMPERATURE if request.temperature is None else request.temperature
-        decoder = self.model.vocabulary.decoder()
-        count = 0
         try:
-            for token in self._relay.generate(limit, temperature, request.grammar):
-                count += 1
-                if text := decoder(token):
-                    yield Text(text)
+            yield from reply.write(self._relay)
         finally:
             self._cache.confirm(self._relay.tokens[: reading.boundary])
-        yield Finish("length" if count == limit else "stop", len(prompt), cached, count, self._name)
+        yield Finish(reply.reason, len(prompt), cached, reply.count, self._name, reply.calls)
 
     def _prefill(self, reading: Reading) -> None:
         tokens = reading.tokens

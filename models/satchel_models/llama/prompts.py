@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from satchel_models.backend import PromptMessage
+from satchel_models.controls import PLAIN, Controls
 from satchel_models.llama.template import ChatTemplate
 from satchel_models.llama.vocabulary import Vocabulary
-from satchel_models.reasoning import missing_close
+from satchel_models.reasoning import THINKING_TAGS, missing_close
 
 # A Unicode noncharacter. Placed inside a special token's spelling, it hides that from the
 # template and from us; the text is then tokenised in two parts, without it.
@@ -19,7 +20,8 @@ _ENTRY_TOKENS = 8  # what an entry itself weighs
 @dataclass(frozen=True, slots=True)
 class Prompt:
     tokens: list[int]
-    opens_reasoning: bool
+    open_reasoning: str  # the tag that would close a block which the prompt leaves open
+    thinking_tags: tuple[str, ...]  # with which the model may open one itself
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
@@ -38,6 +40,7 @@ class PromptEncoder:
         }
         spellings = map(re.escape, sorted(self._specials, key=len, reverse=True))
         self._spelling = re.compile(f"({'|'.join(spellings) or '(?!)'})")
+        self._thinking_tags = tuple(tag for tag in THINKING_TAGS if thinking and tag in template)
         self.forget()
         self._template = ChatTemplate(
             template,
@@ -47,10 +50,16 @@ class PromptEncoder:
             enable_thinking=thinking,
         )
 
-    def encode(self, messages: Sequence[PromptMessage], *, continues: bool = False) -> Prompt:
+    def encode(
+        self,
+        messages: Sequence[PromptMessage],
+        controls: Controls = PLAIN,
+        *,
+        continues: bool = False,
+    ) -> Prompt:
         """With `continues`, the last message is the start of the reply, and is left open."""
         render = self._template.render_unfinished if continues else self._template.render
-        rendered = render(messages)
+        rendered = render(messages, controls)
         parts = self._spelling.split(rendered)
         specials = [self._specials[spelling] for spelling in parts[1::2]]
         tokens: list[int] = []
@@ -67,11 +76,17 @@ class PromptEncoder:
                 tokens.append(after.token)
         if tokens[:1] != self._vocabulary.opening:  # some templates write it, some expect it
             tokens[:0] = self._vocabulary.opening
-        return Prompt(tokens, opens_reasoning=not continues and bool(missing_close(rendered)))
+        if continues:
+            return Prompt(tokens, "", ())
+        return Prompt(tokens, missing_close(rendered), self._thinking_tags)
 
-    def encode_start(self, messages: Sequence[PromptMessage]) -> list[int]:
+    def encode_start(
+        self, messages: Sequence[PromptMessage], controls: Controls = PLAIN
+    ) -> list[int]:
         """The tokens that follow from these messages and a user turn, whatever it says."""
-        one, other = (self.encode([*messages, PromptMessage("user", x)]).tokens for x in "a1")
+        one, other = (
+            self.encode([*messages, PromptMessage("user", x)], controls).tokens for x in "a1"
+        )
         return one[: shared_length(one, other)]
 
     def forget(self) -> None:

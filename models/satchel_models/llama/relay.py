@@ -8,8 +8,10 @@ measurements.
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from satchel_models.errors import ModelFileError, Unavailable
+from satchel_models.llama.constraint import Constraint
 from satchel_models.llama.context import LlamaContext
 from satchel_models.llama.interruption import Interruption
 from satchel_models.llama.layout import transpose_values, transposes_to
@@ -17,6 +19,7 @@ from satchel_models.llama.model import Model
 from satchel_models.llama.pace import Pace
 from satchel_models.llama.prompts import shared_length
 from satchel_models.llama.reading import Overlap
+from satchel_models.llama.sampler import Sampler, Sampling
 from satchel_models.llama.saved import KvSnapshot
 from satchel_models.llama.settings import RunSettings
 
@@ -71,13 +74,14 @@ class Relay:
         return self._active.evaluate(prompt, boundary)
 
     def generate(
-        self, limit: int, temperature: float, grammar: str | None = None
+        self, limit: int, sampling: Sampling, constraint: Constraint | None = None
     ) -> Generator[int, None, None]:
         """Continue what was evaluated, until the model ends its turn or for `limit` tokens."""
-        with self._model.vocabulary.sampler(temperature, grammar) as sampler:
+        with closing(Sampler(self._model.vocabulary, sampling)) as sampler:
+            choose = partial(constraint.choose, sampler) if constraint else sampler.sample
             for remaining in reversed(range(limit)):
-                token = self._active.sample(sampler)
-                if self._model.vocabulary.ends_reply(token):
+                token = self._active.sample(choose)
+                if token is None or self._model.vocabulary.ends_reply(token):
                     return
                 yield token  # before any hand-over, which the first token need not wait for
                 if remaining >= LONG_REPLY and len(self.tokens) >= DEEP:

@@ -1,19 +1,22 @@
-"""The model's own tokens: from text, back to text, and how the next one is chosen."""
+"""The model's own tokens: from text, and back to text."""
 
 import codecs
 import ctypes
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Lock
 
-from satchel_models.errors import Rejected, Unavailable
+from satchel_models.errors import Unavailable
+from satchel_models.llama import calls
 from satchel_models.llama.library import library
-from satchel_models.reasoning import MARKS
+from satchel_models.reasoning import MARKS, THINKING_TAGS
 
 # Some pre-tokenizers recurse once for each character of a word, and overflow the C stack.
 _STRETCH = re.compile(r".{1,4096}\Z|.{1,4096}(?= \w)|.{4096}", re.DOTALL)
+_SPELT = MARKS | {calls.OPEN, calls.CLOSE}
+_FRAMING = MARKS - THINKING_TAGS.keys()
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +27,29 @@ class Special:
     strips_right: bool
 
 
+class Spellings:
+    """The bytes of every token, for holding a reply to a grammar."""
+
+    def __init__(self, pieces: list[bytes], ends: frozenset[int], framing: frozenset[int]) -> None:
+        self.pieces = pieces
+        self.ends = ends  # of a reply
+        self.framing = framing  # of reasoning, which would not reach the reader as text
+        unfit = ends | framing
+        self._tokens = {piece: token for token, piece in enumerate(pieces) if token not in unfit}
+        self._longest = max(map(len, pieces))
+
+    def tokens(self, data: bytes) -> list[int] | None:
+        """Tokens of exactly these bytes, to which a tokenizer might add a space."""
+        tokens, at = [], 0
+        while at < len(data):
+            sizes = range(min(self._longest, len(data) - at), 0, -1)
+            if not (size := next((n for n in sizes if data[at : at + n] in self._tokens), 0)):
+                return None
+            tokens.append(self._tokens[data[at : at + size]])
+            at += size
+        return tokens
+
+
 class Vocabulary:
     """Safe to use from any thread, also while the model generates or closes."""
 
@@ -31,12 +57,13 @@ class Vocabulary:
         self._llama = llama = library()
         self._handle = llama.llama_model_get_vocab(model)
         self._lock = Lock()
+        self.size: int = llama.llama_vocab_n_tokens(self._handle)
         bos = llama.llama_vocab_bos(self._handle)
         self.bos_text = self._text(bos)
         self.eos_text = self._text(llama.llama_vocab_eos(self._handle))
         self.opening: list[int] = [bos] if llama.llama_vocab_get_add_bos(self._handle) else []
         self.specials = dict(self._specials())
-        self._marks = {self.specials[text].token for text in MARKS & self.specials.keys()}
+        self._marks = {self.specials[text].token for text in _SPELT & self.specials.keys()}
 
     def encode(self, text: str) -> tuple[int, ...]:
         """Tokens of plain text: the spelling of a control token is just characters."""
@@ -54,7 +81,7 @@ class Vocabulary:
     def decoder(self) -> Callable[[int], str]:
         """Gives, token by token, the text that has become whole: a character can span several.
 
-        Control tokens have no text, except for those that mark reasoning.
+        Control tokens have no text, except for those that mark reasoning or calls.
         """
         utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         return lambda token: utf8.decode(self._bytes(token))
@@ -63,31 +90,16 @@ class Vocabulary:
         with self._lock:
             return bool(self._llama.llama_vocab_is_eog(self._open(), token))
 
-    @contextmanager
-    def sampler(self, temperature: float, grammar: str | None) -> Iterator[object]:
-        """Greedy at temperature 0, and otherwise llama.cpp's own defaults; within the grammar."""
-        llama, steps = self._llama, []
-        if grammar is not None:
-            steps += [llama.llama_sampler_init_grammar(self._handle, grammar.encode(), b"root")]
-            if not steps[0]:
-                raise Rejected("The grammar is not valid GBNF.")
-        if temperature == 0:
-            steps += [llama.llama_sampler_init_greedy()]
-        else:
-            steps += [
-                llama.llama_sampler_init_top_k(40),
-                llama.llama_sampler_init_top_p(0.95, 1),
-                llama.llama_sampler_init_min_p(0.05, 1),
-                llama.llama_sampler_init_temp(temperature),
-                llama.llama_sampler_init_dist(llama.LLAMA_DEFAULT_SEED),
-            ]
-        chain = llama.llama_sampler_chain_init(llama.llama_sampler_chain_default_params())
-        for step in steps:
-            llama.llama_sampler_chain_add(chain, step)
-        try:
-            yield chain
-        finally:
-            llama.llama_sampler_free(chain)
+    @cached_property
+    def spellings(self) -> Spellings:
+        pieces = [self._bytes(token) for token in range(self.size)]
+        ends = frozenset(filter(self.ends_reply, range(self.size)))
+        framing = (self.specials[text].token for text in _FRAMING & self.specials.keys())
+        return Spellings(pieces, ends, frozenset(framing))
+
+    def gbnf_sampler(self, gbnf: str) -> object:
+        """llama.cpp's own, which is null for a grammar that it cannot parse."""
+        return self._llama.llama_sampler_init_grammar(self._open(), gbnf.encode(), b"root")
 
     def close(self) -> None:
         with self._lock:
@@ -113,7 +125,7 @@ class Vocabulary:
         llama = self._llama
         control = llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_UNKNOWN
         special = control | llama.LLAMA_TOKEN_ATTR_USER_DEFINED
-        for token in range(llama.llama_vocab_n_tokens(self._handle)):
+        for token in range(self.size):
             flags = llama.llama_vocab_get_attr(self._handle, token)
             if flags & special:
                 left = bool(flags & llama.LLAMA_TOKEN_ATTR_LSTRIP)

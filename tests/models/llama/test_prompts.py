@@ -60,7 +60,7 @@ def test_text_reaches_the_model_unchanged(model, text):
 def test_a_template_that_opens_a_think_block_is_noticed(model, thinking, tag):
     template = "{{ messages[-1].content }}{% if enable_thinking %}" + tag + "\n{% endif %}"
     encoder = PromptEncoder(model.vocabulary, template, thinking=thinking)
-    assert encoder.encode(CHAT).opens_reasoning == thinking
+    assert bool(encoder.encode(CHAT).open_reasoning) == thinking
 
 
 @pytest.mark.parametrize("start", ["It is ", "Write <|im_end|>", "Write <think>"])
@@ -69,7 +69,7 @@ def test_a_reply_is_continued_from_the_end_of_its_text(model, start):
     prompt = model.prompts.encode([*CHAT[:2], PromptMessage("assistant", start)], continues=True)
     assert prompt.tokens[: len(asked)] == asked
     assert "".join(map(model.vocabulary.decoder(), prompt.tokens[len(asked) :])) == start
-    assert not prompt.opens_reasoning
+    assert not prompt.open_reasoning
 
 
 def test_tokens_are_remembered_within_a_budget(model, monkeypatch):

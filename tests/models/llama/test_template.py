@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from satchel_models.backend import PromptMessage, ToolCall
+from satchel_models.controls import Controls, JsonFormat, Tool
 from satchel_models.errors import ModelFileError, Rejected
 from satchel_models.llama.template import ChatTemplate
 
@@ -52,6 +53,42 @@ def test_roles_that_the_template_accepts_are_left_alone():
 def test_tool_calls_use_the_templates_own_form_where_they_can(arguments, rendered):
     call = PromptMessage("assistant", "", (ToolCall("id", "find", arguments),))
     assert rendered in render(WITH_TOOLS, [PromptMessage("user", "x"), call])
+
+
+KNOWS_TOOLS = """{% for t in tools %}[own]{{ t | tojson }}{% endfor %}
+{% for m in messages %}[{{ m.role }}]{{ m.content }}{% for c in m.tool_calls %}
+<tool_call>{{ c.function | tojson }}</tool_call>{% endfor %}{% endfor %}"""
+FIND = Controls((Tool("find", "Finds MARK.", {"properties": {"MARK": {}}}),))
+FOUND = [
+    PromptMessage("system", "Be brief."),
+    PromptMessage("user", "Where?"),
+    PromptMessage("assistant", "", (ToolCall("toolu_1", "find", '{"q": "MARK"}'),)),
+    PromptMessage("tool", "At MARK.", tool_call_id="toolu_1"),
+]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [EASY, NO_SYSTEM_AND_ALTERNATING, DROPS_SYSTEM, SYSTEM_ONLY_FIRST, WITH_TOOLS, KNOWS_TOOLS],
+)
+def test_every_template_shows_the_tools_and_earlier_calls_in_one_form_and_as_text(source):
+    text = ChatTemplate(source, lambda text: text.replace("MARK", "mark")).render(FOUND, FIND)
+    call = '<tool_call>{"name": "find", "arguments": {"q": "mark"}}</tool_call>'
+    for part in "Be brief.", "Finds mark.", call, "At mark.":
+        assert text.replace("\n", "").count(part) == 1
+    assert "MARK" not in text
+    assert ("[own]" in text) == ("You can call" not in text) == (source == KNOWS_TOOLS)
+
+
+def test_tools_that_may_not_be_called_are_not_shown():
+    assert "Finds" not in ChatTemplate(EASY, str).render(FOUND, Controls(FIND.tools, "none"))
+
+
+def test_the_schema_goes_with_the_last_question():
+    text = ChatTemplate(EASY, str).render(FOUND, Controls(json=JsonFormat({"type": "null"})))
+    assert (
+        'Where?\n\nAnswer with JSON that follows this schema: {"type": "null"}[assistant]' in text
+    )
 
 
 def test_the_prompt_is_the_same_on_every_day():
