@@ -3,10 +3,11 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Sequence, Set
 from functools import lru_cache
+from typing import cast
 
-import Stemmer
+import snowballstemmer
 
 from satchel.search.folding import fold
 from satchel.search.wordlists import BASE_FORMS, STOP_WORDS
@@ -40,7 +41,7 @@ _SYMBOL = re.compile(r"(?<![^\s(\"])[cdmst](?![\w'\u2019]|\.\w|[+#♯♭])", re.
 _ARABIC_ARTICLE = re.compile("^[وف]?(?:[بك]?ال|لل)(?=...)")
 # Folded or plural. Snowball knows it only as a teh marbuta.
 _ARABIC_FEMININE = re.compile("(?:\u0647|(?<=...)\u0627\u062a)$")
-_stemming = threading.Lock()  # a Stemmer serves one thread at a time
+_stemming = threading.Lock()  # a stemmer serves one thread at a time
 
 
 def words(text: str) -> list[str]:
@@ -131,7 +132,7 @@ def _stem(word: str, language: str) -> str:
     elif language == "arabic":
         word = _ARABIC_FEMININE.sub("\u0629", _ARABIC_ARTICLE.sub("", word))
     with _stemming:
-        return _stemmer(language).stemWord(word) or word
+        return _stemmer(language)(word) or word
 
 
 @lru_cache
@@ -140,5 +141,7 @@ def _stop_stems(language: str) -> frozenset[str]:
 
 
 @lru_cache
-def _stemmer(language: str) -> Stemmer.Stemmer:
-    return Stemmer.Stemmer(language, 0)
+def _stemmer(language: str) -> Callable[[str], str]:
+    stemmer = snowballstemmer.stemmer(language)  # PyStemmer's, which is in C, where that installs
+    stemmer.maxCacheSize = 0
+    return cast(Callable[[str], str], stemmer.stemWord)
