@@ -1,4 +1,5 @@
 import secrets
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import httpx
@@ -8,6 +9,7 @@ from satchel.server.accounts import Accounts
 from satchel.server.database import open_database
 from satchel_models.remote import ProxyBackend
 from tests.support.provider import MockProvider
+from tests.support.school import School
 from tests.support.server import ServerProcess, upstream_config
 
 SESSION_BUDGET = 1000
@@ -83,3 +85,9 @@ def engine(server):
 def user(engine):
     name = f"user-{secrets.token_hex(4)}"
     return User(name, Accounts(engine).issue(name))
+
+
+@pytest.fixture
+def school(tmp_path, monkeypatch):
+    with ExitStack() as stack:
+        yield School(tmp_path, stack, monkeypatch)

@@ -1,6 +1,8 @@
 """Tools, schemas and sampling through the proxy, to each kind of upstream."""
 
 import json
+from collections import Counter
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -10,14 +12,17 @@ from satchel.server import app as server_app
 from satchel.server import queries
 from satchel_models.backend import Finish, PromptMessage, Text, ToolCall
 from satchel_models.controls import Controls, JsonFormat, Tool
-from satchel_models.errors import BudgetSpent, Unavailable, Unsupported
+from satchel_models.errors import BudgetSpent, Rejected, Unavailable, Unsupported
 from satchel_models.remote import endpoint
 from satchel_models.remote import proxy_wire as wire
 from satchel_models.remote.estimate import Calibration
-from tests.server.lending.conftest import school  # noqa: F401  (a fixture)
+from tests.support.dialects import MockAnthropic, MockGemini, MockNativeOllama
+from tests.support.homes import cloud, config_text, local
+from tests.support.provider import Call, MockProvider
 from tests.support.replies import ask
 
 EVER = datetime(2000, 1, 1, tzinfo=UTC)
+TEXT_ONLY = "[retrieval]\nvectors = false\n"
 CITY = {
     "type": "object",
     "properties": {"city": {"enum": ["Oslo", "Lima"]}},
@@ -65,16 +70,15 @@ class Scripted:
 
 
 @pytest.fixture
-def proxy_to(school, monkeypatch):  # noqa: F811
+def proxy_to(school, monkeypatch):
     def proxy(config="", **upstreams):
         monkeypatch.setattr(server_app, "configured_backends", lambda *_: upstreams)
         return school.open(config).proxy("ana")
 
-    proxy.school = school
     return proxy
 
 
-def test_controls_and_calls_cross_unchanged_and_are_charged_for(proxy_to):
+def test_controls_and_calls_cross_unchanged_and_are_charged_for(school, proxy_to):
     upstream = Scripted(Text("Looking."), Finish("stop", tool_calls=(CALL,)))
     proxy = proxy_to(cloud=upstream)
     thread = [PromptMessage("assistant", "", (CALL,)), PromptMessage("tool", "Rain", (), CALL.id)]
@@ -83,10 +87,50 @@ def test_controls_and_calls_cross_unchanged_and_are_charged_for(proxy_to):
     [asked] = upstream.asked
     assert (asked.controls, list(asked.messages)) == (EVERYTHING, thread)
     assert (reply.text, reply.finish.tool_calls) == ("Looking.", (CALL,))
-    [call] = queries.audit(proxy_to.school.engine, EVER, "ana", 9)
+    [call] = queries.audit(school.engine, EVER, "ana", 9)
     assert call.prompt_tokens == proxy.count(thread, EVERYTHING) > proxy.count(thread)
     said = PromptMessage("assistant", "Looking.", (CALL,))
     assert call.completion_tokens == upstream.count([said]) - upstream.count([])
+
+
+def test_a_tool_loop_goes_through_each_kind_of_provider(school):
+    kinds = {
+        "openai": MockProvider,
+        "anthropic": MockAnthropic,
+        "gemini": MockGemini,
+        "ollama": MockNativeOllama,
+    }
+    with ExitStack() as stack:
+        mocks = {kind: stack.enter_context(mock()) for kind, mock in kinds.items()}
+        tables = {kind: cloud(mock) | {"kind": kind} for kind, mock in mocks.items()}
+        school.open(config_text(**tables) + TEXT_ONLY)
+        app = school.device("ana", config_text(["proxy"]) + TEXT_ONLY)
+        tools = [{"type": "function", "function": {"name": "weather", "parameters": CITY}}]
+        for kind, mock in mocks.items():
+            chat, mock.reply = app.session(kind), ["Looking.", Call("weather", {"city": "Oslo"})]
+            [call] = chat.send("Is it wet in Oslo?", tools=tools).tool_calls
+            assert json.loads(call["function"]["arguments"]) == {"city": "Oslo"}
+
+            mock.reply = "It rains."
+            result = {"role": "tool", "tool_call_id": call["id"], "content": "Drizzle"}
+            reply = chat.answer([*app.sessions.load(kind), result], tools=tools).reply()
+            assert (reply.backend, reply.text) == ("proxy", "It rains.")
+            assert all(word in json.dumps(mock.requests[-1]) for word in ("Drizzle", "Lima"))
+            mock.fault = "500"
+    calls = queries.audit(school.engine, EVER, "ana", 99)
+    assert Counter(call.upstream for call in calls) == dict.fromkeys(kinds, 2)
+
+
+def test_the_servers_own_model_is_held_to_a_schema_and_a_call(school, model_file):
+    school.open(config_text(local=local(model_file, 1024) | {"threads": 1}))
+    proxy, cities = school.proxy("ana"), ({"city": "Oslo"}, {"city": "Lima"})
+    shaped = ask(proxy, "Name a city.", controls=Controls(json=JsonFormat(CITY)))
+    assert json.loads(shaped.text) in cities
+
+    forced = Controls((WEATHER,), "required", "weather", parallel_calls=False)
+    [call] = ask(proxy, "Is it wet?", 64, controls=forced).finish.tool_calls
+    assert call.name == "weather"
+    assert json.loads(call.arguments) in cities
 
 
 def test_tools_cannot_slip_past_a_budget(proxy_to):
@@ -129,10 +173,10 @@ def nested(depth):
     return json.loads('{"not":' * (depth - 1) + "{}" + "}" * (depth - 1))
 
 
-def test_controls_over_a_limit_or_at_odds_are_refused_by_name(proxy_to):
+def test_controls_over_a_limit_or_at_odds_are_refused_by_name(school, proxy_to):
     upstream = Scripted(Finish("stop"))
     proxy = proxy_to(cloud=upstream)
-    client = proxy_to.school.client("ben")
+    client = school.client("ben")
     refused = {
         "tools: Tuple should": {"tools": [{"name": f"t{n}"} for n in range(wire.MAX_TOOLS + 1)]},
         "tools.0.name": {"tools": [{"name": "two words"}]},
@@ -142,7 +186,8 @@ def test_controls_over_a_limit_or_at_odds_are_refused_by_name(proxy_to):
         "nested at most": {"json": {"schema": nested(wire.MAX_SCHEMA_DEPTH + 1)}},
         "bytes of JSON": {"json": {"description": "x" * wire.MAX_CONTROLS_BYTES}},
         "float": {"json": {"schema": {"const": float("nan")}}},
-        "is empty": {"stop": [""]},
+        "1 to 256": {"stop": [""]},
+        "a stop text": {"stop": ["x" * (wire.MAX_STOP_LENGTH + 1)]},
         "stop: Tuple should": {"stop": ["x"] * (wire.MAX_STOPS + 1)},
         "seed": {"seed": 2**64},
         "top_p": {"top_p": float("nan")},
@@ -155,5 +200,11 @@ def test_controls_over_a_limit_or_at_odds_are_refused_by_name(proxy_to):
         assert cause in answer.json()["message"]
     with pytest.raises(Unsupported, match="nested at most"):
         ask(proxy, controls=Controls(json=JsonFormat(nested(wire.MAX_SCHEMA_DEPTH + 1))))
+    for flawed in (
+        Controls(json=JsonFormat({"type": "text"})),
+        Controls(tools=(Tool("a", parameters={"$ref": "other.json"}),)),
+    ):
+        with pytest.raises(Rejected, match="valid JSON Schema"):
+            ask(proxy, controls=flawed)
     assert not upstream.asked
     assert ask(proxy, controls=Controls(json=JsonFormat(nested(wire.MAX_SCHEMA_DEPTH)))).finish

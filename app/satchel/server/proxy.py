@@ -10,6 +10,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
 from satchel.base.workers import Stop
+from satchel.chat import schemas
 from satchel.server.authentication import Authenticator
 from satchel.server.frames import FrameStream
 from satchel.server.lessons import Lessons
@@ -17,6 +18,7 @@ from satchel.server.limits import CallSlots
 from satchel.server.upstreams import Emit, Upstreams
 from satchel.tutor import wire as lesson_wire
 from satchel_models.backend import Request as Prompted
+from satchel_models.errors import Rejected
 from satchel_models.remote import proxy_wire as wire
 from satchel_sync.server.bodies import read_body, unzipped
 
@@ -58,6 +60,7 @@ def proxy_routes(
 
         def work(emit: Emit, stop: Stop) -> None:
             with slots.hold(account):
+                _check_schemas(asked.controls)
                 upstreams.chat(
                     account,
                     asked.scope,
@@ -103,6 +106,14 @@ class _RefusingInFrames(APIRoute):
                 return Response(wire.encode(failure), error.status_code, headers, wire.MEDIA_TYPE)
 
         return handle_or_refuse
+
+
+def _check_schemas(controls: wire.WireControls) -> None:
+    """As a device does, since the server's own model makes a grammar of them."""
+    given = [tool.parameters for tool in controls.tools]
+    for schema in filter(None, [*given, controls.json_.schema_ if controls.json_ else None]):
+        if flaw := schemas.flaw(json.dumps(schema)):
+            raise Rejected(f"A schema must be a valid JSON Schema, but {flaw}.")
 
 
 async def _read(request: Request, shape: type[Body]) -> Body:

@@ -26,6 +26,7 @@ from satchel_models.backend import (
     Request,
     Retraction,
 )
+from satchel_models.controls import PLAIN
 from satchel_models.errors import (
     BudgetSpent,
     Busy,
@@ -117,7 +118,8 @@ class Upstreams:
             stream: Stream = partial(shared.stream, account) if shared else backend.stream
             if not (finish := call.answer(asked, fitted_to, name, backend, stream)):
                 return None
-            self.overcounts.learn(name, backend, asked.messages, finish)
+            if asked.controls == PLAIN:  # as a lesson's prompt is, which this is for
+                self.overcounts.learn(name, backend, asked.messages, finish)
             self._router.succeeded(name)
             return wire.Done(finish=wire.WireFinish.model_validate(finish), window=backend.window())
 

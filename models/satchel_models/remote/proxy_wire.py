@@ -33,9 +33,10 @@ HEARTBEAT_INTERVAL = 0.25  # so that a device notices a silence without having t
 MAX_MESSAGES = 20_000
 MAX_REPLY_TOKENS = 1_000_000
 MAX_SCOPE_LENGTH = 512
-MAX_TOOLS = 512
-MAX_STOPS = 64
-MAX_SCHEMA_DEPTH = 64
+MAX_TOOLS = 128
+MAX_STOPS = 16
+MAX_STOP_LENGTH = 256
+MAX_SCHEMA_DEPTH = 32
 MAX_CONTROLS_BYTES = 2**20
 
 # The seconds that a request may wait for the server's own model before it fails as `busy`.
@@ -87,7 +88,7 @@ def _shallow(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 Schema = Annotated[dict[str, Any], AfterValidator(_shallow)]
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,128}$")]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 
 class _Heeded(WireModel, extra="forbid", serialize_by_alias=True):
@@ -125,8 +126,8 @@ class WireControls(_Heeded):
             raise ValueError("two tools have one name")
         if (self.tool_choice == "required" and not names) or self.forced_tool not in {*names, None}:
             raise ValueError("the tool that must be called is not among the tools")
-        if "" in self.stop:
-            raise ValueError("a stop sequence is empty")
+        if not all(0 < len(text) <= MAX_STOP_LENGTH for text in self.stop):
+            raise ValueError(f"a stop text must have 1 to {MAX_STOP_LENGTH} characters")
         if len(json.dumps(self.model_dump(), allow_nan=False)) > MAX_CONTROLS_BYTES:
             raise ValueError(f"the controls may have at most {MAX_CONTROLS_BYTES:,} bytes of JSON")
         return self
