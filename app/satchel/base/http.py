@@ -105,7 +105,7 @@ class _QuietServer(uvicorn.Server):
 def run_until_told(
     app: FastAPI, listener: socket.socket, lifeline: int | None = None, key_file: Path | None = None
 ) -> None:
-    """Serve until Ctrl-C, another signal to stop or the end of the file `lifeline`, and then return."""
+    """Serve until a signal such as Ctrl-C, or the end of the file `lifeline`, and then return."""
     server = _QuietServer(app, key_file)
 
     def watch(descriptor: int) -> None:
