@@ -101,13 +101,9 @@ def test_a_header_names_the_session(sdk, app):
     "option",
     [
         {"n": 2},
-        {"top_p": 0.5},
-        {"seed": 1},
-        {"stop": ["\n"]},
+        {"frequency_penalty": 0.5},
         {"logprobs": True},
         {"reasoning_effort": "high"},
-        {"response_format": {"type": "json_object"}},
-        {"tools": [{"type": "function", "function": {"name": "f"}}]},
     ],
     ids=lambda option: next(iter(option)),
 )

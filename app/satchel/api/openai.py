@@ -85,8 +85,11 @@ def _completion(reply: Reply) -> dict[str, Any]:
     message: dict[str, Any] = {"role": "assistant", "content": reply.text, "refusal": None}
     if reply.reasoning:
         message["reasoning_content"] = reply.reasoning
+    if reply.tool_calls:
+        message |= {"content": reply.text or None, "tool_calls": reply.tool_calls}
     choice = {"message": message, "finish_reason": _finish_reason(reply)}
-    return _Envelope("chat.completion", reply.backend).around(choice, usage=_usage(reply))
+    envelope = _Envelope("chat.completion", reply.backend)
+    return envelope.around(choice, usage=_usage(reply), **_notices(reply))
 
 
 def _chunks(
@@ -103,14 +106,24 @@ def _chunks(
         yield sse.data(refusal.failure)
         return
     envelope.model = reply.backend
-    yield sse.data(envelope.around({"delta": {}, "finish_reason": _finish_reason(reply)}))
+    for index, call in enumerate(reply.tool_calls):
+        yield sse.data(envelope.around({"delta": {"tool_calls": [{"index": index, **call}]}}))
+    last = {"delta": {}, "finish_reason": _finish_reason(reply)}
+    yield sse.data(envelope.around(last, **_notices(reply)))
     if with_usage:
         yield sse.data(envelope.around(usage=_usage(reply)))
     yield "data: [DONE]\n\n"
 
 
 def _finish_reason(reply: Reply) -> str:
-    return "stop" if reply.status == "complete" else "length"
+    if reply.status != "complete":
+        return "length"
+    return "tool_calls" if reply.tool_calls else "stop"
+
+
+def _notices(reply: Reply) -> dict[str, list[str]]:
+    """A field of Satchel's own, which clients pass over."""
+    return {"notices": reply.notices} if reply.notices else {}
 
 
 def _usage(reply: Reply) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """Which of OpenAI's chat requests can be honoured. The rest is refused by name."""
 
+import json
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from satchel.api.routes import Body, Name, Text
 from satchel.base.model_names import AUTO
+from satchel.chat.options import ControlOptions
 
 
 def _only(*neutral: object) -> AfterValidator:
@@ -30,11 +32,17 @@ def _as_text(content: object) -> str | None:
 
 def _text_of_part(part: object) -> str:
     match part:
-        case {"type": "text", "text": str(text)}:
+        case {"type": "text", "text": str(text)} | {"type": "refusal", "refusal": str(text)}:
             return text
         case {"type": str(kind)} if kind != "text":
             raise ValueError(f"a part of type {kind[:40]!a} is not supported. Send text.")
     raise ValueError('a part must be {"type": "text", "text": "..."}')
+
+
+def _as_arguments(arguments: object) -> str:
+    if not isinstance(arguments, str | dict):
+        raise ValueError("must be a JSON object, as a string")
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
 class _Nullable(Body):
@@ -47,22 +55,37 @@ class _Nullable(Body):
         return {name: value for name, value in given.items() if value is not None}
 
 
-class ChatMessage(_Nullable):
+class _Echoed(_Nullable):
+    """Clients hand a reply back as they keep it, with keys of their own such as `parsed`."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class CalledFunction(_Echoed):
+    name: Name
+    arguments: Annotated[Any, AfterValidator(_as_arguments)] = "{}"
+
+
+class EarlierCall(_Echoed):
+    id: Name
+    type: Literal["function"] = "function"
+    function: CalledFunction
+
+
+class ChatMessage(_Echoed):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: Annotated[Any, AfterValidator(_as_text)] = None
-    name: Name | None = None
-    tool_calls: list[dict[str, Any]] | None = None
+    name: Text | None = None
+    tool_calls: list[EarlierCall] | None = None
     tool_call_id: Name | None = None
-    # What a client hands back when it appends a reply as it came.
-    reasoning_content: Text | None = None
-    refusal: Text | None = None
-    annotations: Annotated[Any, _only([])] = None
+    # To leave one of these out would change what was said.
     audio: Annotated[Any, _only()] = None
+    images: Annotated[Any, _only([])] = None
     function_call: Annotated[Any, _only()] = None
-    parsed: Annotated[Any, _only()] = None
 
     def plain(self) -> dict[str, Any]:
-        optional = {key: getattr(self, key) for key in ("name", "tool_calls", "tool_call_id")}
+        calls = [call.model_dump() for call in self.tool_calls or ()]
+        optional = {"name": self.name, "tool_calls": calls, "tool_call_id": self.tool_call_id}
         kept = {key: value for key, value in optional.items() if value}
         return {"role": self.role, "content": self.content or "", **kept}
 
@@ -73,45 +96,50 @@ class StreamOptions(_Nullable):
 
 
 class CompletionRequest(_Nullable):
-    model: Annotated[str, Field(description="`auto`, or one backend's name.")] = AUTO
+    model: Annotated[str, Field(description="`auto`, a backend, its model or an alias.")] = AUTO
     messages: Annotated[list[ChatMessage], Field(min_length=1)]
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     temperature: float | None = None
     max_tokens: int | None = None
     max_completion_tokens: int | None = None
+    store: Annotated[bool | None, Field(description="False keeps nothing of the call.")] = None
+
+    # The library checks what these hold.
+    tools: list[dict[str, Any]] | None = None
+    tool_choice: Any = None
+    parallel_tool_calls: bool | None = None
+    response_format: dict[str, Any] | None = None
+    stop: Any = None
+    seed: int | None = None
+    top_p: float | None = None
 
     # Labels, which change no reply.
     user: Text | None = None
     safety_identifier: Text | None = None
     prompt_cache_key: Text | None = None
+    prompt_cache_retention: Text | None = None
     metadata: dict[str, Any] | None = None
-    store: bool | None = None
-    parallel_tool_calls: bool | None = None
 
     n: Annotated[Any, _only(1)] = None
-    top_p: Annotated[Any, _only(1)] = None
     frequency_penalty: Annotated[Any, _only(0)] = None
     presence_penalty: Annotated[Any, _only(0)] = None
     logit_bias: Annotated[Any, _only({})] = None
     logprobs: Annotated[Any, _only(False)] = None
     top_logprobs: Annotated[Any, _only(0)] = None
-    seed: Annotated[Any, _only()] = None
-    stop: Annotated[Any, _only([])] = None
-    tools: Annotated[Any, _only([])] = None
-    tool_choice: Annotated[Any, _only("none", "auto")] = None
-    response_format: Annotated[Any, _only({"type": "text"})] = None
     modalities: Annotated[Any, _only(["text"])] = None
     service_tier: Annotated[Any, _only("auto", "default")] = None
 
     @property
     def wants_json(self) -> bool:
-        return self.response_format not in (None, {"type": "text"})
+        return self.response_format is not None and self.response_format.get("type") != "text"
 
     def options(self) -> dict[str, Any]:
         """As `Chat.answer` takes them."""
         newer = self.max_completion_tokens
-        return {
+        return {name: getattr(self, name) for name in ControlOptions.__annotations__} | {
+            # OpenAI's default, for which no backend should be passed over.
+            "top_p": None if self.top_p == 1 else self.top_p,
             "max_tokens": self.max_tokens if newer is None else newer,
             "temperature": self.temperature,
         }

@@ -15,6 +15,7 @@ from satchel.api.errors import HttpRefusal
 from satchel.api.sessions import id_for
 from satchel.base.json_text import as_json
 from satchel.base.limits import MAX_NAME_CHARS
+from satchel.chat.transcripts import with_question
 
 SESSION_HEADER = "X-Satchel-Session"
 
@@ -62,6 +63,8 @@ def start_turn(
         session or app.sessions.find(thread) or id_for(idempotency_key),
         memory=None if app.serving().memory else False,
     )
+    if not any(each["role"] == "user" for each in thread):
+        thread = with_question(thread, app.sessions.load(chat.id))
     return ClientTurn(chat.answer(thread, **options, idempotency_key=idempotency_key), chat.id)
 
 

@@ -80,6 +80,15 @@ def find_session(conn: Connection, thread: Sequence[Plain]) -> str | None:
     return found[0] if best is _Fit.OTHER_INSTRUCTIONS or len(set(found)) == 1 else None
 
 
+def with_question(thread: Sequence[Plain], stored: Sequence[Plain]) -> list[Plain]:
+    """The last messages of a long tool loop hold no question. This puts back what came before."""
+    sent, held = [*map(_likeness, thread)], [*map(_likeness, stored)]
+    lead = len(_lead(sent))
+    starts = [index for index, each in enumerate(held) if [each] == sent[lead : lead + 1]]
+    before = stored[len(_lead(held)) : starts[-1]] if starts else []
+    return [*thread[:lead], *before, *thread[lead:]]
+
+
 def graft(session: SessionEditor, thread: Sequence[dict[str, Any]]) -> Node:
     """Make the conversation the end of the active thread, storing only what no branch has yet."""
     id, shared = _Tree(session.stored_tree()).joint([*map(_likeness, thread)], session.leaf_id)

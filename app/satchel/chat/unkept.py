@@ -67,6 +67,7 @@ class UnkeptTurns:
             with closing(store), closing(turn):
                 outcome = _delivered(next(steps))
         except SatchelError as error:
+            error.args = (str(error).replace(" is kept", " is not kept"),)  # as a stored one is
             outcome = error
         except BaseException as error:  # or its listeners would wait for ever
             outcome = SatchelError(f"The turn failed: {error!r}")
