@@ -8,6 +8,8 @@ import pytest
 from satchel import InputTooLarge, InvalidInput, NotFound, Satchel
 from tests.support.homes import holds, satchel
 from tests.support.pairs import chatting_pair, settle, thread
+from tests.support.provider import Call
+from tests.support.tools import call, result, tool
 from tests.support.waiting import eventually
 
 
@@ -95,6 +97,16 @@ def test_edits_and_regenerations_stay_versions_and_hide_no_other_run(pair, provi
         chat.edit(question.id, f"{question.content}!").reply()
     settle(a, b)
     assert sorted(thread(b)[2::2]) == ["a1!", "b1 reworded!"]
+
+
+def test_a_result_from_another_device_finds_its_call(pair, provider):
+    a, b = pair
+    provider.reply = Call("weather", {"city": "Oslo"}, "c1")
+    a.session("s").send("Weather?", tools=[tool()])
+    settle(a, b)
+    assert b.session("s").messages()[-1].tool_calls == [call()]
+    b.session("s").answer([result()], tools=[tool()]).reply()
+    assert provider.requests[-1]["messages"][-1] == result()
 
 
 def test_a_saved_list_loads_as_it_was_saved_after_a_weave(pair):

@@ -181,6 +181,14 @@ def test_the_server_builds_the_same_prompt_as_the_device(tmp_path, provider, ser
     assert (replies[0].citations, replies[0].context) == (replies[1].citations, replies[1].context)
 
 
+def test_a_lesson_through_the_proxy_keeps_its_controls(tmp_path, provider, server):
+    with open_app(tmp_path / "home", ["proxy"]) as app:
+        app.login(server.url, server.add_user("seeded"))
+        add_course(app)
+        reply = app.session(topic="physics").send("What is inertia?", seed=7)
+    assert (provider.requests[-1]["seed"], reply.citations[0].text) == (7, NOTES["inertia"])
+
+
 def test_attempts_from_two_offline_devices_merge(tmp_path, server):
     with open_app(tmp_path / "a", ["proxy"]) as a, open_app(tmp_path / "b", ["proxy"]) as b:
         for app, verdict in ((a, "correct"), (b, "partial")):

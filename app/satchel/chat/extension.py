@@ -39,8 +39,6 @@ class Brief:
 
     def count(self, messages: Sequence[PromptMessage]) -> int:
         """The tokens of a prompt, with the tools and the schema that go with it."""
-        if self.controls == PLAIN:
-            return self.backend.count(messages)
         return self.backend.count(messages, self.controls)
 
 

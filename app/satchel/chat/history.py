@@ -59,10 +59,9 @@ def gather(
     verbatim_from = leaf.depth + (not asked) - (rule.recent_messages_to_keep or 0)
     from_depth = min(summary.depth + 1, verbatim_from) if summary else 0
     tail = session.thread(leaf.id, from_depth=from_depth, max_bytes=window * BYTES_PER_TOKEN)
-    _, turns = _split(tail)
-    if asked and not turns:  # a long run of tool calls, or an old question asked again
-        _, turns = _split(session.thread(leaf.id))
-        turns = turns[-1:]
+    cut_off, turns = _split(tail)
+    if cut_off and ((asked and not turns) or any(m.role == "tool" for m in cut_off)):
+        turns[:0] = _whole_turn(session, cut_off, window)  # its results may yet be shortened
     question = turns.pop() if asked and turns else None
     end = question[0].depth if question else leaf.depth + 1
 
@@ -98,6 +97,15 @@ def _split(thread: Sequence[Message]) -> tuple[list[Message], list[list[Message]
             groups.append([])
         groups[-1].append(message)
     return groups[0], groups[1:]
+
+
+def _whole_turn(session: SessionView, end: list[Message], window: int) -> list[list[Message]]:
+    """The turn that ends in these messages, or nothing if they precede the first question."""
+    while earlier := session.thread(end[0].parent_id, max_bytes=window * BYTES_PER_TOKEN):
+        _, turns = _split(end := earlier + end)
+        if turns:
+            return turns[-1:]
+    return []
 
 
 def _first_exchange(turns: Sequence[list[Message]], end: int) -> list[list[Message]]:

@@ -130,7 +130,7 @@ class IdleWork:
             with sessions.view(self._store, session_id) as session:
                 generation = session.generation
             gently = standing_by and not awaited
-            if start.controls.tools or start.controls.json:  # which `prefill` would leave out
+            if standing_by and start.controls.tools:  # `prefill` knows only tools that it has seen
                 backend.read_ahead(start, self._busy, gently=gently)
             elif generation:
                 backend.prefill(

@@ -89,7 +89,7 @@ class Planner:
         self._prompts = prompts
         self._joins = joins
         self._raw_replies: dict[tuple[str, str], str] = {}  # by scope and id
-        self._controls: dict[str, Controls] = {}  # of each scope's last turn, and so of its next
+        self._tools: dict[str, Controls] = {}  # of each scope's last turn, and so of its next
 
     def allowed(self, session_id: str, only: str | None) -> list[str]:
         """The backends that may see a session. A local-only one never leaves the process."""
@@ -118,7 +118,8 @@ class Planner:
         self, staged: Staged, name: str, backend: Backend, patience: float | None = None
     ) -> Script:
         """All that the prompt for a staged question could hold."""
-        _remember(self._controls, staged.scope, staged.options.controls)
+        controls = staged.options.controls
+        _remember(self._tools, staged.scope, Controls(controls.tools, controls.tool_choice))
         window = backend.window()
         with sessions.view(self._store, staged.session_id) as session:
             if staged.options.opens:
@@ -203,7 +204,7 @@ class Planner:
         _remember(self._raw_replies, (scope, reply_id), text)
 
     def forget(self, scope: str) -> None:
-        self._controls.pop(scope, None)
+        self._tools.pop(scope, None)
         for key in [key for key in list(self._raw_replies) if key[0] == scope]:
             self._raw_replies.pop(key, None)
 
@@ -223,7 +224,7 @@ class Planner:
         contents = history.gather(session, leaf, asked=asked, window=window, raw=raw)
         trim = notes.trim(session.conn, leaf.scope, name) if leaf else Trim()
         question = contents.question  # in a tool loop, it starts above the leaf
-        controls = self._controls.get(leaf.scope, PLAIN) if leaf else PLAIN
+        controls = self._tools.get(leaf.scope, PLAIN) if leaf else PLAIN
         options = options or TurnOptions(max_tokens=trim.max_tokens, controls=controls)
         brief = Brief(
             name=name,

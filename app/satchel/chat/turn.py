@@ -36,7 +36,7 @@ NO_BACKEND = (
     "a llama backend in [chat] backends."
 )
 ANSWERED_ELSEWHERE = "This one goes to the next backend, to save you the wait."
-CHANGE_IT = "The question is kept: ask it again with other options, or add a backend that can."
+CHANGE_IT = "Ask again with other options, or add a backend that can."
 ABRIDGED = "The tool results did not fit the window, so the model saw only part of them."
 TOOLS_UNSEEN = "This reply was ready without a model, so none was offered the tools."
 KEPT_IN_MEMORY = "The reply is stored as soon as that is mended, if Satchel stays open until then."
@@ -208,9 +208,7 @@ class LiveTurn:
         with closing(brief.backend.stream(request, race.stop)) as pieces:
             for piece in pieces:
                 if isinstance(piece, Finish):
-                    self._router.overcounts.learn(
-                        brief.name, brief.backend, request.messages, piece
-                    )
+                    self._router.overcounts.learn(brief.name, brief.backend, request, piece)
                 yield piece
 
     def _stream(self, script: Script, race: Race) -> Finish | None:

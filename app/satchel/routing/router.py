@@ -5,13 +5,13 @@ import hashlib
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from satchel.base.events import Events
 from satchel.base.workers import Worker
-from satchel_models.backend import Backend, Finish, PromptMessage
+from satchel_models.backend import Backend, Finish, Request
 from satchel_models.errors import Busy, ModelError, Unavailable, Unreachable
 
 PROBE_SECONDS = 1.0
@@ -225,9 +225,8 @@ class Overcounts:
         """Without bound until the backend has reported a count."""
         return 1.0 if backend.on_device else self._ratios.get(name, math.inf)
 
-    def learn(
-        self, name: str, backend: Backend, prompt: Sequence[PromptMessage], finish: Finish
-    ) -> None:
+    def learn(self, name: str, backend: Backend, request: Request, finish: Finish) -> None:
         """Counts afresh, since the backend has just calibrated itself on this very answer."""
         if finish.prompt_tokens and not backend.on_device:
-            self._ratios[name] = backend.count(prompt) / finish.prompt_tokens
+            counted = backend.count(request.messages, request.controls)
+            self._ratios[name] = counted / finish.prompt_tokens

@@ -26,7 +26,6 @@ from satchel_models.backend import (
     Request,
     Retraction,
 )
-from satchel_models.controls import PLAIN
 from satchel_models.errors import (
     BudgetSpent,
     Busy,
@@ -118,8 +117,7 @@ class Upstreams:
             stream: Stream = partial(shared.stream, account) if shared else backend.stream
             if not (finish := call.answer(asked, fitted_to, name, backend, stream)):
                 return None
-            if asked.controls == PLAIN:  # as a lesson's prompt is, which this is for
-                self.overcounts.learn(name, backend, asked.messages, finish)
+            self.overcounts.learn(name, backend, asked, finish)
             self._router.succeeded(name)
             return wire.Done(finish=wire.WireFinish.model_validate(finish), window=backend.window())
 
