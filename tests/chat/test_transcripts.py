@@ -79,6 +79,14 @@ def test_other_instructions_start_a_branch_that_holds_only_what_was_sent(app, pr
     assert len(chat.branches()) == 2
 
 
+def test_a_system_message_may_follow_the_question(app, provider):
+    thread = [user("a"), system("The shop has closed.")]
+    id, text = ask(app, thread)
+    assert provider.requests[-1]["messages"][-1] == user("a\n\nThe shop has closed.")
+    assert ask(app, [*thread, assistant(text), user("b")])[0] == id
+    assert len(app.session(id).messages(True)) == 5
+
+
 def test_a_conversation_that_begins_as_another_ends_is_not_joined_to_it(app, provider):
     ask(app, [user("Hi")])
     converse(app, ["My secret", "Hi"])

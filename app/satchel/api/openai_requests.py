@@ -119,6 +119,7 @@ class CompletionRequest(_Nullable):
     safety_identifier: Text | None = None
     prompt_cache_key: Text | None = None
     prompt_cache_retention: Text | None = None
+    prompt_cache_options: dict[str, Any] | None = None
     metadata: dict[str, Any] | None = None
 
     n: Annotated[Any, _only(1)] = None

@@ -47,8 +47,9 @@ def checked(thread: Iterable[Plain]) -> list[dict[str, Any]]:
 
 
 def answerable(thread: Iterable[Plain]) -> list[dict[str, Any]]:
+    """System messages may follow the question: agents use them for news, as of their tools."""
     plains = checked(thread)
-    roles = [plain["role"] for plain in plains]
+    roles = [plain["role"] for plain in plains if plain["role"] not in SYSTEM_ROLES]
     if "user" not in roles or roles[-1] not in ("user", "tool"):
         raise InvalidInput("The messages must end with a question, or a tool's result for one.")
     return plains
