@@ -1,0 +1,152 @@
+"""Real client libraries in a tool loop whose link is cut, so that the real small model ends it.
+
+The link leads to a real server, behind which a mock stands for the cloud provider.
+"""
+
+import asyncio
+import os
+import socket
+from typing import Literal
+
+import openai
+import pytest
+from pydantic import BaseModel
+
+from satchel import Satchel
+from tests.support.homes import configure, local
+from tests.support.link import NetworkLink
+from tests.support.provider import Call, MockProvider
+from tests.support.sdk import sdk_of, user
+from tests.support.server import ServerProcess, upstream_config
+from tests.support.sidecar import TOKEN, serving
+
+QUESTION = "What is the weather in Oslo?"
+SAMPLING = {"temperature": 0, "max_tokens": 48, "seed": 1}
+
+
+class Place(BaseModel):
+    city: Literal["Oslo", "Lima"]
+
+
+class Forecast(BaseModel):
+    sky: Literal["rain", "sun"]
+
+
+@pytest.fixture(autouse=True)
+def _only_loopback(monkeypatch):
+    """No client may trace, fetch a tokenizer or use a proxy, even where it would hide a failure."""
+    for name in list(os.environ):
+        if name.upper().endswith("_PROXY") or name.startswith(("LANGCHAIN_", "LANGSMITH_")):
+            monkeypatch.delenv(name)
+    foreign, look_up = [], socket.getaddrinfo
+
+    def only_loopback(host, *args, **options):
+        if host not in ("127.0.0.1", b"127.0.0.1"):
+            foreign.append(host)
+            raise socket.gaierror("Tests stay on loopback.")
+        return look_up(host, *args, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    yield
+    assert foreign == []
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with (
+        MockProvider(lambda _: Call("weather", {"city": "Oslo"})) as provider,
+        ServerProcess(tmp_path_factory.mktemp("s"), config=upstream_config(provider)) as running,
+    ):
+        yield running
+
+
+@pytest.fixture
+def link(server):
+    with NetworkLink(server.url) as opened:
+        yield opened
+
+
+@pytest.fixture
+def app(tmp_path, server, link, model_file):
+    home = configure(tmp_path / "home", ["proxy", "local"], local=local(model_file, 1024))
+    with Satchel(home, background=False) as opened:
+        opened.login(link.url, server.add_user(tmp_path.name))
+        yield opened
+
+
+def with_openai(api, weather):
+    def ask(**options):
+        asked = {"model": "auto", "messages": thread, "tools": tools, **SAMPLING, **options}
+        with sdk.chat.completions.stream(**asked) as events:
+            thread.append(events.get_final_completion().choices[0].message)
+        for call in thread[-1].tool_calls or ():
+            said = weather(call.function.parsed_arguments.city)
+            thread.append({"role": "tool", "tool_call_id": call.id, "content": said})
+
+    thread, tools = [user(QUESTION)], [openai.pydantic_function_tool(Place, name="weather")]
+    with sdk_of(api) as sdk:
+        ask()
+        ask(tool_choice="required", parallel_tool_calls=False)
+        ask(tool_choice="none", response_format=Forecast)
+    return thread[-1].parsed
+
+
+def with_langchain(api, weather):
+    from langchain_core.messages import HumanMessage
+    from langchain_core.tools import tool
+    from langchain_openai import ChatOpenAI
+
+    model = ChatOpenAI(model="auto", base_url=f"{api.base_url}/v1", api_key=TOKEN, **SAMPLING)
+    thread, function = [HumanMessage(QUESTION)], tool(weather)
+    with model.root_client:
+        first, *rest = model.bind_tools([function]).stream(thread)
+        thread += [call := sum(rest, first), *map(function.invoke, call.tool_calls)]
+        call = model.bind_tools([function], tool_choice="weather", parallel_tool_calls=False)
+        thread += [call := call.invoke(thread), *map(function.invoke, call.tool_calls)]
+        return model.with_structured_output(Forecast).invoke(thread)
+
+
+def with_pydantic_ai(api, weather):
+    from pydantic_ai import Agent, Tool
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    async def once(context, definition):
+        """The small model would call it for ever."""
+        return definition if context.run_step == 1 else None
+
+    async def run():
+        async with openai.AsyncOpenAI(base_url=f"{api.base_url}/v1", api_key=TOKEN) as client:
+            agent = Agent(
+                OpenAIChatModel("auto", provider=OpenAIProvider(openai_client=client)),
+                instructions="Be brief.",
+                tools=[Tool(weather, prepare=once)],
+                output_type=Forecast,  # which it asks for as a required call
+                model_settings=SAMPLING | {"parallel_tool_calls": False},
+            )
+            async with agent.run_stream(QUESTION) as result:
+                return await result.get_output()
+
+    return asyncio.run(run())
+
+
+@pytest.mark.parametrize(
+    ("client", "authors"),
+    [
+        (with_openai, ["proxy", "local", "local"]),
+        (with_langchain, ["proxy", "local", "local"]),
+        (with_pydantic_ai, ["proxy", "local"]),
+    ],
+)
+def test_a_tool_loop_goes_on_when_the_link_is_cut(app, link, client, authors):
+    def weather(city: Literal["Oslo", "Lima"]) -> str:
+        """Today's weather in a city."""
+        link.cut()
+        return f"There is rain in {city}."
+
+    with serving(app) as api:
+        assert isinstance(client(api, weather), Forecast)
+    (session,) = app.sessions.list()
+    chat = app.session(session.id)
+    assert [each.backend for each in chat.messages() if each.role == "assistant"] == authors
+    assert len(chat.branches()) == 1
