@@ -233,8 +233,14 @@ class MockNativeOllama(MockOllama):
 
 
 class MockLlamaServer(MockProvider):
+    takes_tools = True
+
     def pages(self):
-        return super().pages() | {"/props": {"default_generation_settings": {"n_ctx": self.window}}}
+        props = {
+            "default_generation_settings": {"n_ctx": self.window},
+            "chat_template_caps": {"supports_tools": self.takes_tools},
+        }
+        return super().pages() | {"/props": props}
 
     def refusal(self, body, prompt_tokens, max_tokens):
         if not self.window or prompt_tokens < self.window:

@@ -12,7 +12,7 @@ import pytest
 from tests.support.postgres import free_port
 from tests.support.waiting import eventually
 
-# The small model's own template has no place for tools, so this adds one.
+# The small model's own template has no place for tools, so these add one.
 OLLAMA_TOOL_TEMPLATE = """\
 {{ if .Tools }}<|im_start|>system
 Tools: {{ .Tools }}<|im_end|>
@@ -22,6 +22,15 @@ Tools: {{ .Tools }}<|im_end|>
 <|im_end|>
 {{ end }}<|im_start|>assistant
 """
+JINJA_TOOL_TEMPLATE = """\
+{% if tools %}<|im_start|>system
+Tools: {{ tools | tojson }}<|im_end|>
+{% endif %}{% for message in messages %}<|im_start|>{{ message.role }}
+{{ message.content or "" }}{% for call in message.tool_calls or [] %}<tool_call>
+{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
+</tool_call>{% endfor %}<|im_end|>
+{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant
+{% endif %}"""
 
 
 def program(name, variable):
@@ -66,7 +75,7 @@ def ollama(model_file, folder):
         "OLLAMA_MODELS": str(folder / "models"),
         "OLLAMA_HOST": f"127.0.0.1:{port}",
         "OLLAMA_NO_CLOUD": "1",
-        "OLLAMA_CONTEXT_LENGTH": "256",
+        "OLLAMA_CONTEXT_LENGTH": "128",
     }
     with _listening(command, port, "/api/version", env) as client:
         with model_file.open("rb") as file:

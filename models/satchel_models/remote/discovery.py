@@ -47,9 +47,12 @@ def from_llama_server(fetch: Fetch, model: str) -> Reported | None:
     return _first(_child(_props(fetch, model), "default_generation_settings").get("n_ctx"))
 
 
-def template_ignores_tools(fetch: Fetch, model: str) -> bool:
-    """llama-server then answers as if it had been given none."""
-    return _child(_props(fetch, model), "chat_template_caps").get("supports_tools") is False
+def llama_server_takes_tools(fetch: Fetch, model: str) -> bool | None:
+    """Whether the model's template has a place for them. None for any other server."""
+    page = _props(fetch, model)
+    if "default_generation_settings" not in page:
+        return None
+    return _child(page, "chat_template_caps").get("supports_tools") is not False
 
 
 def from_ollama(fetch: Fetch, model: str) -> Reported | None:

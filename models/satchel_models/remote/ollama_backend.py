@@ -12,7 +12,7 @@ from satchel_models.remote.dialect import Effort, Json
 from satchel_models.remote.endpoint import HttpAnswer
 from satchel_models.remote.ollama import OllamaDialect
 from satchel_models.remote.presets import Provider
-from satchel_models.remote.provider import ProviderBackend, Refused, Served
+from satchel_models.remote.provider import ProviderBackend, Rebuff, Served
 
 _NO_ROUTE = (404, 405, 501)
 _HOSTED_TAGS = (":cloud", "-cloud")
@@ -30,8 +30,7 @@ class OllamaBackend(ProviderBackend):
         first_token_timeout: float,
         learned_dir: Path | None,
     ) -> None:
-        self._effort: Effort = effort or "off"
-        super().__init__(provider, model, window, self._effort, first_token_timeout, learned_dir)
+        super().__init__(provider, model, window, effort or "off", first_token_timeout, learned_dir)
         self._served = None  # a configured window may be more than the model can take
         self._has_own_route = True
 
@@ -56,14 +55,14 @@ class OllamaBackend(ProviderBackend):
         own = OllamaDialect(self._effort, window if wanted else None, hosted=hosted)
         return Served(model, window, own if native else self._dialect, provisional)
 
-    def _adapt(self, served: Served, request: Request, refused: Refused, stop: Event) -> Served:
-        error, is_native = refused.error, isinstance(served.dialect, OllamaDialect)
-        if is_native and refused.status in _NO_ROUTE and served.model not in str(error):
+    def _adapt(self, served: Served, request: Request, rebuff: Rebuff, stop: Event) -> Served:
+        error, is_native = rebuff.error, isinstance(served.dialect, OllamaDialect)
+        if is_native and rebuff.status in _NO_ROUTE and served.model not in str(error):
             self._has_own_route = False
             return self._confirmed(served, request, stop)
         if is_native and isinstance(error, ContextOverflow) and not error.window:
             error.window = self._discover(stop).window
-        return super()._adapt(served, request, refused, stop)
+        return super()._adapt(served, request, rebuff, stop)
 
     def _reply(
         self, answer: HttpAnswer, served: Served, request: Request, stop: Event

@@ -54,7 +54,7 @@ class OpenAIDialect:
             "top_p": controls.top_p,
             "seed": controls.seed,
             "stop": list(controls.stop[:MAX_STOPS]) or None,
-            "response_format": controls.json and _response_format(controls.json),
+            "response_format": controls.json and self._response_format(controls.json),
             **(self._tools(controls) if controls.tools else {}),
             **(self._reasoning(self._effort, refused) if self._effort else {}),
             "stream": True,
@@ -97,6 +97,17 @@ class OpenAIDialect:
             "tool_choice": forced if controls.forced_tool else controls.tool_choice,
             "parallel_tool_calls": controls.parallel_calls,
         }
+
+    def _response_format(self, wanted: JsonFormat) -> Json:
+        if wanted.schema is None:
+            return {"type": "json_object"}
+        described = {
+            "name": wanted.name,
+            "description": wanted.description or None,
+            "schema": wanted.schema,
+            "strict": wanted.strict,
+        }
+        return {"type": "json_schema", "json_schema": given(described)}
 
     def _reasoning(self, effort: Effort, refused: Set[str]) -> Json:
         forms = _LEAST_EFFORTS if effort == "off" else [effort]
@@ -149,6 +160,12 @@ class VllmDialect(OpenAIDialect):
 
 
 class LlamaServerDialect(VllmDialect):
+    def _response_format(self, wanted: JsonFormat) -> Json:
+        """It holds a reply to nothing unless it has a schema."""
+        if wanted.schema:
+            return super()._response_format(wanted)
+        return {"type": "json_object", "schema": {"type": "object"}}
+
     def _tools(self, controls: Controls) -> Json:
         """It ignores a choice by name, and a schema leaves its model no way to call."""
         if controls.json and callable_tools(controls):
@@ -175,18 +192,6 @@ def function_tool(tool: Tool) -> Json:
         "strict": tool.strict,
     }
     return {"type": "function", "function": given(function)}
-
-
-def _response_format(wanted: JsonFormat) -> Json:
-    if wanted.schema is None:
-        return {"type": "json_object"}
-    described = {
-        "name": wanted.name,
-        "description": wanted.description or None,
-        "schema": wanted.schema,
-        "strict": wanted.strict,
-    }
-    return {"type": "json_schema", "json_schema": given(described)}
 
 
 def _call(call: ToolCall) -> Json:

@@ -25,7 +25,7 @@ class Provider:
     assumed_window: int = 32_768  # generous, since a refusal corrects it and silence would not
     window_sources: tuple[discovery.WindowSource, ...] = ()
     page_key_header: str | None = None  # where those sources want the key, if not as for chat
-    may_ignore_tools: bool = False  # as llama-server does, which says so in `/props`
+    may_be_llama_server: bool = False  # which ignores some controls without saying so
     version_path: str = "/v1"  # added to an address that lacks it, as providers' guides often do
     continues: bool = False  # goes on from a last message of the assistant's
     continuing_flags: Mapping[str, bool] = field(default_factory=dict)  # if it has to be told to
@@ -60,7 +60,7 @@ _PRESETS = {
     "llama-server": Provider(
         "http://127.0.0.1:8080/v1",
         LlamaServerDialect,
-        may_ignore_tools=True,
+        may_be_llama_server=True,
         window_sources=(discovery.from_llama_server,),
         continues=True,
         echoes=True,
@@ -74,7 +74,9 @@ _PRESETS = {
 }
 # Kind "openai" at another address may be any of the self-hosted servers.
 _COMPATIBLE = Provider(
-    "", window_sources=(discovery.from_llama_server, discovery.from_ollama), may_ignore_tools=True
+    "",
+    window_sources=(discovery.from_llama_server, discovery.from_ollama),
+    may_be_llama_server=True,
 )
 
 PROVIDER_KINDS = tuple(_PRESETS)

@@ -36,6 +36,7 @@ from satchel_models.remote.endings import settled, until_stop
 from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Stopped
 from satchel_models.remote.gauge import Gauge
 from satchel_models.remote.objections import dispensed_with, refused_control, unsupported
+from satchel_models.remote.openai import LlamaServerDialect
 from satchel_models.remote.presets import Provider
 from satchel_models.remote.refusals import honouring_retry_after, refusal
 from satchel_models.remote.unopened import UnopenedReasoning
@@ -53,7 +54,7 @@ class Served:
 
 
 @dataclass(frozen=True, slots=True)
-class Refused:
+class Rebuff:
     body: Json  # of the request
     status: int
     error: ModelError
@@ -74,7 +75,9 @@ class ProviderBackend:
         self.can_continue = provider.continues
         self._patience = Patience(first_piece=first_token_timeout)
         self._provider = provider
+        self._effort = effort
         self._dialect = provider.dialect(effort)
+        self._may_be_llama_server = provider.may_be_llama_server
         self._model = model
         self._configured_window = window
         self._gauge = Gauge(learned_dir, f"{provider.base_url} {model}")
@@ -95,9 +98,13 @@ class ProviderBackend:
     def stream(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
         if request.continues and not self.can_continue:
             raise Rejected(f"{self._endpoint.name} cannot go on from the start of a reply.")
+        controls = request.controls
+        if request.continues and (controls.json or controls.tool_choice == "required"):
+            raise Rejected(f"{self._endpoint.name} holds only a whole reply to a schema.")
         with suppress(Stopped):
             served = self._served or self._discover(stop)
-            self._check_controls(served, request, stop)
+            if self._may_be_llama_server and (controls.tools or controls.json or self._effort):
+                served = self._if_llama_server(served, controls, stop)
             try:
                 yield from honouring_retry_after(lambda: self._ask(served, request, stop), stop)
             except ContextOverflow as overflow:
@@ -117,17 +124,15 @@ class ProviderBackend:
             self._provider.base_url, health_path="/health", on_upload=self._gauge.learn_upload
         )
 
-    def _check_controls(self, served: Served, request: Request, stop: Event) -> None:
-        """Refuse here what the provider would get wrong without saying so."""
-        controls = request.controls
-        if request.continues and (controls.json or controls.tool_choice == "required"):
-            raise Rejected(f"{self._endpoint.name} holds only a whole reply to a schema.")
-        if (
-            callable_tools(controls)
-            and self._provider.may_ignore_tools
-            and discovery.template_ignores_tools(self._fetch(stop), served.model)
-        ):
+    def _if_llama_server(self, served: Served, controls: Controls, stop: Event) -> Served:
+        """It has its own dialect under any `kind`, and would answer as if it had no tools."""
+        takes_tools = discovery.llama_server_takes_tools(self._fetch(stop), served.model)
+        if takes_tools is None:
+            self._may_be_llama_server = False
+            return served
+        if callable_tools(controls) and not takes_tools:
             raise unsupported("tools", "The chat template of its model has no place for them.")
+        return replace(served, dialect=LlamaServerDialect(self._effort))
 
     def _ask(self, served: Served, request: Request, stop: Event) -> Generator[Piece, None, None]:
         refused = self._refused[bool(request.controls.tools)]
@@ -146,19 +151,19 @@ class ProviderBackend:
                 yield from self._reply(answer, served, request, stop)
                 return
             error = self._refusal(answer.status, answer.json(), answer)
-        served = self._adapt(served, request, Refused(body, answer.status, error), stop)
+        served = self._adapt(served, request, Rebuff(body, answer.status, error), stop)
         yield from self._ask(served, request, stop)
 
-    def _adapt(self, served: Served, request: Request, refused: Refused, stop: Event) -> Served:
+    def _adapt(self, served: Served, request: Request, rebuff: Rebuff, stop: Event) -> Served:
         """Learn from a refusal how to ask again, or raise."""
-        error, complaint = refused.error, str(refused.error)
+        error, complaint = rebuff.error, str(rebuff.error)
         if isinstance(error, Rejected) and (
-            unwanted := dispensed_with(served.dialect, refused.body, complaint)
+            unwanted := dispensed_with(served.dialect, rebuff.body, complaint)
         ):
             self._refused[bool(request.controls.tools)] |= unwanted
             return served
-        # llama-server and Ollama answer 500 to a schema that they cannot make a grammar of.
-        if (isinstance(error, Rejected) or refused.status == 500) and (
+        # Ollama answers 500 to a schema that it cannot make a grammar of.
+        if (isinstance(error, Rejected) or rebuff.status == 500) and (
             control := refused_control(request.controls, complaint)
         ):
             raise unsupported(control, complaint)
@@ -211,6 +216,7 @@ class ProviderBackend:
         """Ask the endpoint what it serves, which also shows that it is up and takes the key."""
         listed = self._listing(stop)
         model = self._model or self._only_model(listed)
+        self._may_be_llama_server = self._provider.may_be_llama_server
         self._served = self._survey(model, listed.get(model, {}), stop)
         return self._served
 

@@ -39,13 +39,13 @@ def connect(mock, **options):
 
 
 def test_a_cold_model_is_loaded_with_the_configured_window(server):
-    backend = real(server, context_window=512)
-    assert backend.window() == 512
+    backend = real(server, context_window=256)
+    assert backend.window() == 256
 
     assert (
-        ask(backend, SENTENCE * 35, max_tokens=1).finish.prompt_tokens > 280
-    )  # its default is 256
-    assert [each["context_length"] for each in server.get("/api/ps").json()["models"]] == [512]
+        ask(backend, SENTENCE * 16, max_tokens=1).finish.prompt_tokens > 128
+    )  # its default is 128
+    assert [each["context_length"] for each in server.get("/api/ps").json()["models"]] == [256]
 
 
 def test_the_window_is_no_larger_than_the_model_was_trained_for(server):
@@ -53,24 +53,29 @@ def test_the_window_is_no_larger_than_the_model_was_trained_for(server):
 
 
 def test_a_prompt_over_the_window_is_refused_and_not_truncated(server):
-    backend = real(server, context_window=512)
-    turns = [PromptMessage(role, SENTENCE * 30) for role in ("user", "assistant", "user")]
+    backend = real(server, context_window=256)
+    turns = [PromptMessage(role, SENTENCE * 15) for role in ("user", "assistant", "user")]
     with pytest.raises(ContextOverflow):
         ask(backend, turns)
 
-    assert backend.window() == 512
+    assert backend.window() == 256
 
 
 def test_a_reply_is_held_to_its_schema(server):
     controls = Controls(json=JsonFormat(PLACE))
-    reply = ask(real(server, context_window=512), "Name a city.", temperature=0, controls=controls)
+    reply = ask(real(server, context_window=256), "Name a city.", temperature=0, controls=controls)
 
     jsonschema.validate(json.loads(reply.text), PLACE)
 
 
+def test_a_schema_that_makes_no_grammar_is_named(server):
+    with pytest.raises(Unsupported, match="`response_format`"):
+        ask(real(server, context_window=256), controls=Controls(json=JsonFormat({"$ref": "#/no"})))
+
+
 def test_a_required_call_is_made_and_its_result_is_read(server):
     backend, thread = (
-        real(server, context_window=512),
+        real(server, context_window=256),
         [PromptMessage("user", "Is it wet in Oslo?")],
     )
     reply = ask(backend, thread, 60, temperature=0, controls=Controls(TOOLS, "required", "weather"))
@@ -85,7 +90,7 @@ def test_a_required_call_is_made_and_its_result_is_read(server):
 
 def test_a_seed_repeats_a_reply_and_a_stop_ends_it(server):
     def story(**controls):
-        backend = real(server, context_window=512)
+        backend = real(server, context_window=256)
         return ask(backend, "Tell a story.", 8, temperature=1, controls=Controls(**controls)).text
 
     whole = story(seed=7, top_p=0.9)
@@ -93,7 +98,7 @@ def test_a_seed_repeats_a_reply_and_a_stop_ends_it(server):
 
 
 def test_a_model_that_cannot_think_answers_all_the_same(server):
-    assert ask(real(server, context_window=512, reasoning="high"), max_tokens=2).text
+    assert ask(real(server, context_window=256, reasoning="high"), max_tokens=2).text
 
 
 def test_a_model_without_tools_says_so_and_a_missing_one_is_named(server):
@@ -106,9 +111,9 @@ def test_a_model_without_tools_says_so_and_a_missing_one_is_named(server):
 def test_without_a_setting_ollamas_own_window_is_learnt_from_its_refusal(server):
     backend = real(server)
     with pytest.raises(ContextOverflow):
-        ask(backend, SENTENCE * 35)
+        ask(backend, SENTENCE * 16)
 
-    assert backend.window() == 256
+    assert backend.window() == 128
 
 
 @pytest.mark.parametrize("route", [MockNativeOllama, MockOllama])

@@ -273,6 +273,20 @@ def test_a_control_that_is_refused_is_named_and_never_dropped(status, message, n
     assert mock.requests[0] == mock.requests[1]
 
 
+@pytest.mark.parametrize("kind", ["llama-server", "openai"])
+def test_llama_server_is_never_sent_a_control_that_it_would_ignore(kind):
+    with MOCKS["llama-server"]() as mock:
+        backend = provider_backend(kind, model="m", base_url=mock.base_url, context_window=4096)
+        ask(backend, controls=FORCED)
+        mock.takes_tools = False
+        with pytest.raises(Unsupported, match="`tools`"):
+            ask(backend, controls=FORCED)
+
+    [body] = mock.requests
+    assert [tool["function"]["name"] for tool in body["tools"]] == ["weather"]
+    assert body["tool_choice"] == "required"
+
+
 def test_an_outage_is_not_blamed_on_a_control():
     with served("openai") as (mock, backend):
         backend.window()
