@@ -3,7 +3,7 @@
 import re
 
 from satchel_models.controls import Controls
-from satchel_models.errors import Unsupported
+from satchel_models.errors import ModelError, Unsupported
 from satchel_models.remote.dialect import Dialect, Json
 
 _UNWANTED = re.compile(
@@ -15,6 +15,11 @@ _SCHEMA = r"schema|grammar|\bformat|structured"
 
 def unsupported(control: str, why: str) -> Unsupported:
     return Unsupported(f"It cannot honour `{control}`. {why}")
+
+
+def complaint_in(error: ModelError, model: str) -> str:
+    """Without the model's name, which may hold a word such as "thinking" or "tool"."""
+    return re.sub(rf"(?<![\w-]){re.escape(model)}(?![\w-])", "", str(error))
 
 
 def dispensed_with(dialect: Dialect, body: Json, complaint: str) -> set[str]:
@@ -34,7 +39,7 @@ def refused_control(controls: Controls, complaint: str) -> str | None:
         ("tool_choice", controls.tool_choice != "auto", r"tool.choice"),
         ("response_format", controls.json, r"response.?(format|mime|schema)|output_config"),
         ("tools", controls.tools, r"tool|function"),
-        ("response_format", controls.json, _SCHEMA),
+        ("response_format", controls.json, rf"{_SCHEMA}|tool.choice"),  # Anthropic's JSON is a call
         ("tools", controls.tools, _SCHEMA),
     )
     about = (name for name, asked, clue in clues if asked and re.search(clue, complaint, re.I))

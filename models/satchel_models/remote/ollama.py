@@ -33,7 +33,7 @@ class OllamaCompatibleDialect(OpenAIDialect):
 class OllamaDialect(OpenAIDialect):
     chat_path = "../api/chat"
     sends_events = False
-    dispensable = ()
+    dispensable: tuple[str, ...] = ()
 
     def __init__(self, effort: Effort | None, window: int | None, *, hosted: bool) -> None:
         """Without a `window`, the model is loaded with Ollama's own default."""
@@ -67,7 +67,7 @@ class OllamaDialect(OpenAIDialect):
         return given(body)
 
     def reasoning_form(self, body: Json) -> str | None:
-        think: str | None = body.get("think")
+        think = body.get("think")
         return next((form for form, value in _THINK.items() if think is value), think)
 
     def pieces(self, events: Iterable[Json], request: Request) -> Iterator[Decoded]:

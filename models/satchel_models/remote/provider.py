@@ -35,7 +35,12 @@ from satchel_models.remote.dialect import (
 from satchel_models.remote.endings import settled, until_stop
 from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Stopped
 from satchel_models.remote.gauge import Gauge
-from satchel_models.remote.objections import dispensed_with, refused_control, unsupported
+from satchel_models.remote.objections import (
+    complaint_in,
+    dispensed_with,
+    refused_control,
+    unsupported,
+)
 from satchel_models.remote.openai import LlamaServerDialect
 from satchel_models.remote.presets import Provider
 from satchel_models.remote.refusals import honouring_retry_after, refusal
@@ -43,6 +48,7 @@ from satchel_models.remote.unopened import UnopenedReasoning
 from satchel_models.remote.vigil import Patience
 
 _NO_LISTING = (403, 404, 405, 501)  # a restricted key, or a server that only chats
+_USUAL_FIX = " Check the backend's `model` and `base_url`."  # which is none for a control
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +162,7 @@ class ProviderBackend:
 
     def _adapt(self, served: Served, request: Request, rebuff: Rebuff, stop: Event) -> Served:
         """Learn from a refusal how to ask again, or raise."""
-        error, complaint = rebuff.error, str(rebuff.error)
+        error, complaint = rebuff.error, complaint_in(rebuff.error, served.model)
         if isinstance(error, Rejected) and (
             unwanted := dispensed_with(served.dialect, rebuff.body, complaint)
         ):
@@ -166,7 +172,7 @@ class ProviderBackend:
         if (isinstance(error, Rejected) or rebuff.status == 500) and (
             control := refused_control(request.controls, complaint)
         ):
-            raise unsupported(control, complaint)
+            raise unsupported(control, str(error).removesuffix(_USUAL_FIX))
         raise error
 
     def _reply(

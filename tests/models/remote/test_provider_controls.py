@@ -269,7 +269,7 @@ def test_a_control_that_is_refused_is_named_and_never_dropped(status, message, n
             ask(backend, controls=controls, temperature=0)
         ask(backend, controls=controls, temperature=0)
 
-    assert message.rstrip(".") in str(caught.value)
+    assert str(caught.value).endswith(f"{message.rstrip('.')}.")
     assert mock.requests[0] == mock.requests[1]
 
 

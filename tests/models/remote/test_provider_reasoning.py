@@ -151,6 +151,16 @@ def test_ollama_thinks_only_when_told_and_as_its_model_can():
     assert (reply.reasoning, reply.text) == ("Hmm.", mock.reply)
 
 
+def test_a_word_in_a_models_name_is_not_taken_for_an_objection():
+    with MockNativeOllama() as mock:
+        mock.model = "qwen3:4b-thinking"
+        mock.refusals = [(404, {}, {"error": f"model '{mock.model}' not found"})]
+        with pytest.raises(Rejected, match="not found"):
+            ask(connect(mock, "ollama"))
+
+    assert [body["think"] for body in mock.requests] == [False]
+
+
 def test_geminis_thinking_is_counted_as_output():
     with MockGemini("Two words.") as mock:
         mock.thoughts = 900
