@@ -75,8 +75,9 @@ class Calibration(BaseModel, frozen=True):
         """The calibration after learning that this prompt took `actual` tokens."""
         costs, defined = _costs(messages), _definition_costs(controls)
         if actual <= self.count(messages, controls):
-            lowered = self._lowered(costs | defined, actual)
-            return self.model_copy(update={"rates": self.rates | lowered})
+            rates = self.rates | self._lowered(costs | defined, actual)
+            briefing = min(self.briefing, actual) if controls.tools else self.briefing
+            return self.model_copy(update={"rates": rates, "briefing": briefing})
         known = self._blaming_definitions(messages, actual, controls) if defined else self
         if (shortfall := actual - known.count(messages, controls)) <= 0:
             return known

@@ -170,6 +170,11 @@ def test_what_a_provider_adds_for_tools_is_not_blamed_on_plain_prompts(prompt):
     assert calibration.count(prompt) == Calibration().count(prompt)
 
 
+def test_tools_that_were_blamed_wrongly_are_cleared_by_a_small_prompt():
+    blamed = Calibration(briefing=estimate.MAX_BRIEFING)
+    assert blamed.observe([], 200, Controls(tools=(tool(1),))).briefing == 200
+
+
 def test_a_schema_that_never_reaches_the_prompt_does_not_make_text_or_tools_seem_cheap(real_count):
     prompt = prompt_of(TEXTS["spanish"])
     schema = Controls(json=JsonFormat({"anyOf": [each.parameters for each in TOOLS.tools] * 9}))
