@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from satchel_models.errors import Unsupported
 from satchel_models.llama import calls
-from satchel_models.llama.grammar.rules import Cursor, Rule
+from satchel_models.llama.grammar.rules import NEVER, Cursor, Rule
 from satchel_models.llama.sampler import Sampler
 from satchel_models.llama.vocabulary import Spellings
 
 _NO_TEXT = b"\xff"  # in no UTF-8, so a grammar takes it only where it takes anything
+_TRIES = 200  # inside a string every token is a long walk, and hardly any would end it
 
 
 class Constraint:
@@ -37,24 +38,26 @@ class Constraint:
         if self._would_stop(form.shortest):
             raise Unsupported("A `stop` text would cut the JSON short. Leave it out.")
         self._ending = ending
-        self._closing = False  # the model has no more say
         self.cut_short = False  # it ended in place of a call that had no room
 
     def choose(self, sampler: Sampler, context: object) -> int | None:
         """The next token, or None to end. Most tokens pass, so the rest are rarely looked at."""
-        if self._closing:
-            return self._ending.pop(0) if self._ending else None
         token: int | None = (wish := sampler.sample(context))
         if not self._allows(wish):
-            self.cut_short = not self._ending and self._after(wish) is not None
-            token = None if self.cut_short else sampler.sample_among(context, self._allows)
-        if token is None:
-            self._closing = True
-            return self.choose(sampler, context)
-        if place := self._after(token):
-            self._place, self._ending = place, list(self._spelt(place) or [])
-            self._written += self._spellings.pieces[token]
-            self._left -= 1
+            lacks_room = self._after(wish) is not None
+            if lacks_room and not self._ending:
+                self.cut_short = True
+                return None
+            token = sampler.sample_among(context, self._allows, _TRIES if lacks_room else None)
+        if token is not None and (place := self._after(token)):
+            self._ending = self._spelt(place) or []
+        elif self._ending:
+            token, *self._ending = self._ending
+            place = self._after(token) or Cursor(NEVER)  # a bounded search may lose the thread
+        else:
+            return None
+        self._place, self._left = place, self._left - 1
+        self._written += self._spellings.pieces[token]
         return token
 
     def _allows(self, token: int) -> bool:
@@ -68,6 +71,8 @@ class Constraint:
         return not self._would_stop(self._spellings.pieces[token] + place.ending)
 
     def _after(self, token: int) -> Cursor | None:
+        if token in self._spellings.ends:
+            return None
         if token in self._spellings.framing and not self._place.after(_NO_TEXT):
             return None
         piece = self._spellings.pieces[token]

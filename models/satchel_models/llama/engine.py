@@ -142,7 +142,7 @@ class LlamaEngine:
         prompt = reading.tokens
         self._cache.enter(reading)
         self._cache.confirm(prompt[: reading.boundary])
-        cached = self._relay.evaluate(prompt, reading.boundary)
+        cached = self._relay.evaluate(prompt, reading.boundary, repeatably=reply.is_seeded)
         try:
             yield from reply.write(self._relay)
         finally:

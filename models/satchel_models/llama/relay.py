@@ -65,10 +65,17 @@ class Relay:
     def tokens(self) -> list[int]:
         return self._active.tokens
 
-    def evaluate(self, prompt: Sequence[int], boundary: int | None = None) -> int:
+    def evaluate(
+        self, prompt: Sequence[int], boundary: int | None = None, *, repeatably: bool = False
+    ) -> int:
+        """`repeatably` keeps to plain attention, whose result does not depend on the batches."""
         shared = shared_length(self.tokens, prompt)
+        if repeatably:
+            self._hand_over(flash=False)
         # Making the second context takes longer than it saves on a shallow prompt.
-        if len(prompt) - shared >= LONG_PROMPT and (True in self._contexts or len(prompt) >= DEEP):
+        elif len(prompt) - shared >= LONG_PROMPT and (
+            True in self._contexts or len(prompt) >= DEEP
+        ):
             self.keep(shared)
             self._hand_over(flash=True)
         return self._active.evaluate(prompt, boundary)

@@ -27,6 +27,7 @@ class Reply:
         self._limit = min(request.max_tokens, model.window - len(prompt.tokens))
         self._sampling = _sampling(request, prompt)
         self._constraint = self._constrain(request, prompt)
+        self.is_seeded = request.controls.seed is not None
         self.count = 0
         self.reason: Literal["stop", "length"] = "stop"
         self.calls: tuple[ToolCall, ...] = ()

@@ -4,6 +4,7 @@ import ctypes
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from satchel_models.errors import Rejected
@@ -53,12 +54,14 @@ class Sampler:
         """The token to follow what the context last evaluated."""
         return int(self._llama.llama_sampler_sample(self._chain, context, -1))
 
-    def sample_among(self, context: object, allows: Callable[[int], bool]) -> int | None:
-        """Like `sample`, as if the other tokens did not exist."""
+    def sample_among(
+        self, context: object, allows: Callable[[int], bool], tries: int | None = None
+    ) -> int | None:
+        """Like `sample`, as if only the allowed among the `tries` likeliest tokens existed."""
         llama = self._llama
         logits = llama.llama_get_logits_ith(context, -1)
         found: list[Any] = []
-        for token in self._likeliest_first(logits):
+        for token in islice(self._likeliest_first(logits), tries):
             if found and (len(found) == TOP_K or logits[token] < found[0].logit + math.log(MIN_P)):
                 break  # the chain would drop the rest
             if allows(token):

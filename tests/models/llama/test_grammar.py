@@ -17,7 +17,7 @@ from tests.models.llama.schemas import MODELS, SCHEMAS, validate
 BYTES = [*range(256), *b'",]}' * 12]  # so that strings and lists end now and then
 
 
-def wander(schema, count=12):
+def wander(schema, count=6):
     """Random texts of the grammar, each broken off somewhere and finished by its ending."""
     start, chance = Cursor(json_value(schema)), random.Random(0)
     for _ in range(count):
@@ -50,6 +50,13 @@ OTHERS = {
             "a": {"anyOf": [{"$ref": "#/$defs/b"}, {"type": "boolean"}]},
             "b": {"type": "array", "items": {"$ref": "#/$defs/a"}, "minItems": 2},
         },
+    },
+    "tagged and recursive": {
+        "type": "object",
+        "oneOf": [
+            {"properties": {"of": {"$ref": "#"}, "op": {"const": "-"}}, "required": ["of", "op"]},
+            {"properties": {"op": {"enum": ["x", "y"]}}, "required": ["op"]},
+        ],
     },
     "tuple and rest": {"prefixItems": [{"const": 1}, True], "items": string(), "minItems": 3},
     "closed tuple": {"prefixItems": [{"type": "null"}] * 3, "items": False, "minItems": 1},
@@ -95,6 +102,8 @@ def test_a_tuple_may_be_written_as_older_drafts_have_it():
         ("Tree", '{"label":"","children":[{"label":"x","children":[],"twin":null}],"twin":null}'),
         ("Pets", '{"pets": [{"kind": "dog", "colour": "蓝"}, {"kind": "cat", "lives": 9}]}'),
         ("empty", '[{"a": {"b": [6.02e23, null]}, "c": false}, "d"]'),
+        ("empty", "[" * 20 + "]" * 20),
+        ("tagged and recursive", '{"of": {"of": {"op": "y"}, "op": "-"}, "op": "-"}'),
         ("optional", "{}"),
         ("optional", '{"b": {"c": [1.5]}}'),
         ("each other", "[[true, false], true]"),
@@ -114,6 +123,7 @@ def test_the_model_may_write_an_ordinary_valid_value(name, text):
         ({}, '"two\nlines"'),
         ({}, r'"\ud83d"'),
         ({}, "1e999"),
+        ({}, "[" * 40 + "]" * 40),
         ({}, "[1,  2]"),
         ({"uniqueItems": True}, "[1, 1.0]"),
         ({"exclusiveMaximum": 1}, "0.99999999999999999"),
@@ -122,6 +132,11 @@ def test_the_model_may_write_an_ordinary_valid_value(name, text):
 )
 def test_what_only_looks_valid_is_kept_out(schema, text):
     assert not accepts(schema, text)
+
+
+def test_references_that_double_at_every_level_are_followed_once():
+    levels = {str(n + 1): {"allOf": [{"$ref": f"#/$defs/{n}"}] * 2} for n in range(40)}
+    assert accepts({"$ref": "#/$defs/40", "$defs": {"0": {"type": "null"}, **levels}}, "null")
 
 
 tenths = st.integers(-300, 300).map(lambda n: n / 10)

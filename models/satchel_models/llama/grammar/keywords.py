@@ -10,7 +10,9 @@ from urllib.parse import unquote
 from satchel_models.controls import JsonSchema
 from satchel_models.errors import Unsupported
 
-MAX_ALTERNATIVES = 500
+MAX_ALTERNATIVES = 200
+
+Key = tuple[int, ...]  # tells one combination of a schema's parts from another
 
 _NUMBER, _SCHEMA = (int, float), (Mapping, bool)
 # The keywords that bear on each type, and what each must hold. Others are only notes.
@@ -32,10 +34,10 @@ _KEYWORDS: dict[str, dict[str, type | tuple[type, ...]]] = {
         ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"], _NUMBER
     ),
 }
-_DEMANDS = {"type": (str, list), "enum": list, "const": object} | {
+_DEMANDS = {"type": (str, list), "enum": list, "const": object, "oneOf": list} | {
     keyword: kind for group in _KEYWORDS.values() for keyword, kind in group.items()
 }
-_SHAPES = _DEMANDS | {"$ref": str, "allOf": list, "anyOf": list, "oneOf": list}
+_SHAPES = _DEMANDS | {"$ref": str, "allOf": list, "anyOf": list}
 _TYPES = ("null", "integer", "number", "string", "boolean", "array", "object")
 _UNSUPPORTED = (
     *("not", "if", "contains", "dependencies", "dependentRequired", "dependentSchemas"),
@@ -54,7 +56,7 @@ class Demands:
 
     def __init__(self, parts: Iterable[JsonSchema]) -> None:
         by_identity = {id(part): part for part in parts}
-        self.key = tuple(by_identity)
+        self.key: Key = tuple(by_identity)
         self.parts = list(by_identity.values())
 
     def all(self, keyword: str) -> list[Any]:
@@ -91,7 +93,9 @@ class Demands:
     def of_property(self, name: str | None) -> list[Any]:
         """The schemas of a property, where None is any that is not listed."""
         return [
-            part.get("properties", {}).get(name, part.get("additionalProperties", True))
+            part.get("properties", {}).get(
+                name, bool(part.get("patternProperties")) or part.get("additionalProperties", True)
+            )
             for part in self.parts
         ]
 
@@ -115,12 +119,28 @@ class SchemaReader:
 
     def __init__(self, root: JsonSchema) -> None:
         self._root = root
+        self._expanded: dict[int, list[Demands]] = {}
+        self._exclusive: set[tuple[object, ...]] = set()
 
     def alternatives(self, schemas: Iterable[object]) -> list[Demands]:
         """The ways in which a value can meet all these schemas."""
         return _combined([self._expand(schema) for schema in schemas])
 
+    def require_exclusive(self, demands: Demands) -> None:
+        """`oneOf` is read like `anyOf`, which is right only if no value meets two branches."""
+        types = set(demands.allowed_types())
+        for branches in demands.all("oneOf"):
+            if (key := (id(branches), *sorted(types))) not in self._exclusive:
+                if not all(self._apart([a], [b], types) for a, b in combinations(branches, 2)):
+                    raise refusal("oneOf", "as a value might match two of its branches. Use anyOf")
+                self._exclusive.add(key)
+
     def _expand(self, schema: object) -> list[Demands]:
+        if id(schema) not in self._expanded:
+            self._expanded[id(schema)] = self._read(schema)
+        return self._expanded[id(schema)]
+
+    def _read(self, schema: object) -> list[Demands]:
         if isinstance(schema, bool):
             return [Demands([])] * schema
         if not isinstance(schema, Mapping):
@@ -133,9 +153,6 @@ class SchemaReader:
         for keyword in ("anyOf", "oneOf"):
             if keyword in schema:
                 factors.append([way for branch in schema[keyword] for way in self._expand(branch)])
-        for one, other in combinations(schema.get("oneOf", []), 2):
-            if not self._apart([one], [other]):
-                raise refusal("oneOf", "as a value might match two of its branches. Use anyOf")
         return _combined(factors)
 
     def _check(self, schema: JsonSchema) -> None:
@@ -163,20 +180,21 @@ class SchemaReader:
             raise refusal("$ref", f"as {reference!r:.80} leads nowhere") from None
         return target
 
-    def _apart(self, first: list[Any], second: list[Any], *, deep: bool = True) -> bool:
-        """Whether types, constants or a tag show that no value meets both lists of schemas."""
+    def _apart(self, first: list[Any], second: list[Any], types: set[str] | None = None) -> bool:
+        """Whether no value meets both lists of schemas, to judge by types and constants.
+
+        Given the `types` that the value may have, it also looks for a tag among the properties.
+        """
 
         def differ(one: Demands, other: Demands) -> bool:
-            shared = set(one.allowed_types()) & set(other.allowed_types())
+            shared = set(types or _TYPES).intersection(one.allowed_types(), other.allowed_types())
             ours, theirs = one.constants(), other.constants()
             if ours is not None and theirs is not None and not any(v in theirs for v in ours):
                 return True
-            if shared != {"object"} or not deep:
+            if shared != {"object"} or not types:
                 return not shared
-            return any(
-                self._apart(one.of_property(tag), other.of_property(tag), deep=False)
-                for tag in {*one.required(), *other.required()}
-            )
+            tags = [*one.required(), *other.required()]
+            return any(self._apart(one.of_property(tag), other.of_property(tag)) for tag in tags)
 
         return all(differ(*pair) for pair in product(*map(self.alternatives, (first, second))))
 

@@ -15,7 +15,8 @@ _LAST = 0x10FFFF
 # What JSON lets stand unescaped, cut where UTF-8 grows longer, and without the surrogates.
 _PLAIN = [(0x20, 0x21), (0x23, 0x5B), (0x5D, 0x7F), (0x80, 0x7FF), (0x800, 0xD7FF)]
 _PLAIN += [(0xE000, 0xFFFF), (0x10000, _LAST)]
-_ESCAPED = [*map(chr, range(0x20)), '"', "\\"]
+_ESCAPED = '"\\\n\r\t'
+_CONTROLS = "".join(map(chr, range(0x20)))  # only where a pattern leaves no other choice
 _LINE_ENDS = [(0x0A, 0x0A), (0x0D, 0x0D), (0x2028, 0x2029)]
 _DIGITS = [(0x30, 0x39)]
 _WORD = [*_DIGITS, (0x41, 0x5A), (0x5F, 0x5F), (0x61, 0x7A)]
@@ -152,8 +153,8 @@ def _character(ranges: Ranges) -> Rule:
     """One of these characters, as JSON spells it."""
     cuts = ((max(low, a), min(high, b)) for low, high in ranges for a, b in _PLAIN)
     spans = [Span(chr(low).encode(), chr(high).encode()) for low, high in cuts if low <= high]
-    # The first is what pads a string to its least length.
-    named = [c for c in ["a", *_ESCAPED] if any(low <= ord(c) <= high for low, high in ranges)]
+    wanted = f"a{_ESCAPED}" if spans else _ESCAPED + _CONTROLS  # the first pads a short string
+    named = [c for c in wanted if any(low <= ord(c) <= high for low, high in ranges)]
     return either(text(*(json.dumps(c)[1:-1] for c in named)), *spans)
 
 
@@ -163,6 +164,7 @@ _ESCAPE = text("\\u")
 # Where no pattern looks at it, a character may also be written by its number.
 ANY_CHARACTER = either(
     CHARACTER,
+    text("\\b", "\\f", "\\/"),
     sequence(_ESCAPE, exactly(f"[0-9a-cefA-CEF]{_HEX}{{3}}|[dD][0-7]{_HEX}{{2}}")),
     sequence(
         *(_ESCAPE, exactly(f"[dD][89abAB]{_HEX}{{2}}")),

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from satchel_models.errors import Unsupported
 
-MAX_SHORTEST_BYTES = 100_000
+MAX_SHORTEST_BYTES = 10_000
 MAX_PATHS = 512  # an ambiguous grammar can double them at every level of nesting
+MAX_LEVELS = 32  # a model can get stuck going deeper, and parsers give up
 
 Path = tuple["Rule", ...]  # rules to be met one after another
 
@@ -39,6 +40,7 @@ class Rule:
 
 EMPTY = Rule(b"")
 NEVER = Rule(b"\xff")  # no text at all: the functions below leave out whatever needs it
+LEVEL = Rule(b"")  # stands after each value, so that a path shows how deep it is
 
 
 def text(*choices: str) -> Rule:
@@ -120,7 +122,8 @@ class Cursor:
         return (end := self.after(data)) is not None and not end.ending
 
     def _step(self, byte: int) -> "Cursor | None":
-        if not (paths := self._rule.after(byte)[:MAX_PATHS]):
+        ways = self._rule.after(byte)[:MAX_PATHS]
+        if not (paths := tuple(path for path in ways if path.count(LEVEL) <= MAX_LEVELS)):
             return None
         if paths not in self._places:
             self._places[paths] = Cursor(_Paths(paths), self._places)

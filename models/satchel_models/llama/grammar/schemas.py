@@ -9,10 +9,11 @@ from satchel_models.controls import JsonSchema
 from satchel_models.errors import Unsupported
 from satchel_models.llama.grammar import patterns
 from satchel_models.llama.grammar.conditions import both, distinct
-from satchel_models.llama.grammar.keywords import Demands, SchemaReader, refusal
+from satchel_models.llama.grammar.keywords import Demands, Key, SchemaReader, refusal
 from satchel_models.llama.grammar.numbers import Bounds, number
 from satchel_models.llama.grammar.rules import (
     EMPTY,
+    LEVEL,
     NEVER,
     Cursor,
     Deferred,
@@ -51,53 +52,54 @@ def json_value(schema: JsonSchema, *others: JsonSchema) -> Rule:
 
 
 def spelt(value: object) -> str:
-    """JSON that UTF-8 can hold, even of half an emoji."""
+    """Half an emoji stays escaped, since UTF-8 cannot hold it."""
     return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
 
 
 class _Compiler:
     def __init__(self, root: JsonSchema) -> None:
         self._reader = SchemaReader(root)
-        self._rules: dict[tuple[int, ...], Rule] = {}
-        self._begun: set[tuple[int, ...]] = set()
-        self._stuck: set[tuple[int, ...]] = set()
+        self._rules: dict[Key, Rule] = {}
+        self._refusals: dict[Key, Unsupported] = {}
+        self._begun: set[Key] = set()
+        self._missed: set[Key] = set()
 
     def compile(self, schemas: list[JsonSchema]) -> Rule:
         """A schema inside itself needs a shortest value, so it is left out until it has one."""
         while True:
-            self._begun, self._stuck = set(), set()
+            self._begun, self._missed = set(), set()
             rule = self._value(schemas)
-            if all(self._rules[key] is NEVER for key in self._stuck):
+            if self._missed.isdisjoint(self._rules):
                 return rule
 
     def _value(self, schemas: Iterable[object]) -> Rule:
         """An alternative that cannot be held is left out, if more than null remains."""
-        rules, refusals = [], []
-        for demands in self._reader.alternatives(schemas):
-            try:
-                rules.append(self._shared(demands))
-            except Unsupported as error:
-                self._begun.discard(demands.key)
-                self._stuck.discard(demands.key)
-                refusals.append(error)
-        if refusals and all(rule is NEVER or rule.shortest == b"null" for rule in rules):
-            raise refusals[0]
+        alternatives = self._reader.alternatives(schemas)
+        rules = [self._shared(demands) for demands in alternatives]
+        if all(rule is NEVER or rule.shortest == b"null" for rule in rules):
+            for demands in alternatives:
+                if demands.key in self._refusals:
+                    raise self._refusals[demands.key]
         return either(*rules)
 
     def _shared(self, demands: Demands) -> Rule:
         key = demands.key
         if key not in self._begun:
             self._begun.add(key)
-            if len(self._begun) > MAX_SUBSCHEMAS:
-                raise Unsupported(f"The schema has over {MAX_SUBSCHEMAS:,} parts. Split it up.")
-            self._rules[key] = self._plain(demands)
-            return self._rules[key]
-        if (known := self._rules.get(key, NEVER)) is NEVER:
-            self._stuck.add(key)
+            try:
+                if (rule := self._plain(demands)) is not NEVER:
+                    self._rules[key] = rule
+            except Unsupported as error:
+                self._refusals[key] = error
+        if key not in self._rules:
+            self._missed.add(key)
             return NEVER
-        return Deferred(lambda: self._rules[key], known.shortest)
+        return sequence(Deferred(lambda: self._rules[key], self._rules[key].shortest), LEVEL)
 
     def _plain(self, demands: Demands) -> Rule:
+        if len(self._begun) > MAX_SUBSCHEMAS:
+            raise Unsupported(f"The schema has over {MAX_SUBSCHEMAS:,} parts. Split it up.")
+        self._reader.require_exclusive(demands)
         if (constants := demands.constants()) is None:
             return either(*(self._typed(name, demands) for name in demands.meant_types()))
         start = Cursor(either(*(self._typed(name, demands) for name in demands.allowed_types())))
@@ -126,10 +128,10 @@ class _Compiler:
         if by_pattern := [
             each for group in demands.all("patternProperties") for each in group.items()
         ]:
-            if names or len(by_pattern) > 1 or len(demands.parts) > 1 + (OBJECT in demands.parts):
+            if names or len(by_pattern) > 1:
                 raise refusal("patternProperties", "unless one pattern describes the whole object")
             [(pattern, schema)] = by_pattern
-            key, others = both(key, _quoted(patterns.matching(pattern))), [schema]
+            key, others = both(key, _quoted(patterns.matching(pattern))), [*others, schema]
         if not names and (least or not demands.all("properties") or _invites(demands)):
             return _distinct(key, sequence(_COLON, self._value(others)), least, most)
         if len(names) > MAX_PROPERTIES:
