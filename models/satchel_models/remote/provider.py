@@ -23,15 +23,7 @@ from satchel_models.reasoning import split_reasoning
 from satchel_models.remote import discovery
 from satchel_models.remote.calls import callable_tools
 from satchel_models.remote.continuation import only_new, without_trailing_space
-from satchel_models.remote.dialect import (
-    WORKING,
-    Decoded,
-    Dialect,
-    Effort,
-    Ending,
-    Json,
-    well_formed,
-)
+from satchel_models.remote.dialect import WORKING, Decoded, Dialect, Effort, Json, well_formed
 from satchel_models.remote.endings import settled, until_stop
 from satchel_models.remote.endpoint import Endpoint, HttpAnswer, Stopped
 from satchel_models.remote.gauge import Gauge
@@ -114,7 +106,8 @@ class ProviderBackend:
             try:
                 yield from honouring_retry_after(lambda: self._ask(served, request, stop), stop)
             except ContextOverflow as overflow:
-                self._gauge.learn_overflow(request, overflow, served.window)
+                claimed = (self._served or served).window  # which may just have been asked again
+                self._gauge.learn_overflow(request, overflow, claimed)
                 raise
 
     def probe(self) -> None:
@@ -184,8 +177,11 @@ class ProviderBackend:
         pieces = split_reasoning(only_new(pieces, request, echoes=self._provider.echoes))
         if not (request.continues or request.controls.json):
             pieces = self._unopened.split(pieces)
+        # Some providers are silent while a call is written, so a pause is then no stall.
+        may_call = callable_tools(request.controls)
         try:
             for piece in until_stop(pieces, request.controls.stop):
+                answer.note(WORKING if may_call else piece)
                 if isinstance(piece, Finish):
                     self._learn(served, request, piece, stop)
                     yield replace(piece, model=served.model)
@@ -196,11 +192,9 @@ class ProviderBackend:
         raise Unavailable(f"The reply from {self._endpoint.name} ended without a finish reason.")
 
     def _decoded(self, answer: HttpAnswer, dialect: Dialect, request: Request) -> Iterator[Decoded]:
-        # Some providers are silent while a call is written, so a pause is then no stall.
-        may_call = callable_tools(request.controls)
         for piece in dialect.pieces(self._events(answer, dialect), request):
-            if not isinstance(piece, Ending):
-                answer.note(WORKING if may_call else piece)
+            if piece is WORKING:
+                answer.note(WORKING)
             yield piece
 
     def _events(self, answer: HttpAnswer, dialect: Dialect) -> Iterator[Json]:

@@ -159,6 +159,10 @@ def test_the_compatible_route_alone_never_answers_from_a_truncated_prompt(shown,
         assert backend.window() == 4096
         assert ask(backend).text == mock.reply
 
+        mock.window = 32768  # as after a restart with a larger OLLAMA_CONTEXT_LENGTH
+        backend.probe()
+        assert backend.window() == 32768
+
 
 def test_the_compatible_route_takes_a_long_prompt_for_a_cold_model_that_has_room():
     with MockOllama(window=32768) as mock:
