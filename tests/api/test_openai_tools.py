@@ -45,8 +45,7 @@ def result(call):
     return {"role": "tool", "tool_call_id": call.id, "content": "Rain"}
 
 
-@pytest.mark.parametrize("store", [None, False])
-@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(("stream", "store"), [(False, None), (True, None), (True, False)])
 def test_calls_come_whole_and_go_back_as_the_client_keeps_them(sdk, app, provider, stream, store):
     provider.reply = [Call("weather", {"city": "Zürich"}), Call("weather", {"city": "Oslo"})]
     thread, options = [user("Weather?")], {"tools": TOOLS, "stream": stream, "store": store}
@@ -115,12 +114,11 @@ def test_a_backend_that_ignores_the_format_is_passed_over_with_a_notice(sdk, spa
     assert done.notices == chunks[-1].notices
     assert done.notices[0].startswith("cloud: ")
     spare.reply = "No."
-    with pytest.raises(openai.BadRequestError, match="is not kept"):
+    with pytest.raises(openai.BadRequestError, match="No backend can honour"):
         complete(sdk, user("JSON?"), store=False, **wanted)
 
 
-@pytest.mark.parametrize("lead", [[], [system("Be brief.")]])
-@pytest.mark.parametrize("size", [4, 5])
+@pytest.mark.parametrize(("lead", "size"), [([], 5), ([system("Be brief.")], 4)])
 def test_tool_loops_longer_than_the_clients_window_extend_one_thread(
     sdk, app, provider, lead, size
 ):

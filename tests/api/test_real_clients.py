@@ -68,7 +68,8 @@ def link(server):
 
 @pytest.fixture
 def app(tmp_path, server, link, model_file):
-    home = configure(tmp_path / "home", ["proxy", "local"], local=local(model_file, 1024))
+    small = local(model_file, 1024) | {"threads": 1}  # a second would spin on a busy machine
+    home = configure(tmp_path / "home", ["proxy", "local"], local=small)
     with Satchel(home, background=False) as opened:
         opened.login(link.url, server.add_user(tmp_path.name))
         yield opened

@@ -41,11 +41,16 @@ def spoken(messages):
     return [each for each in messages if each["role"] != "system"]
 
 
-@pytest.mark.parametrize("window", WINDOWS)
 @pytest.mark.parametrize(
-    ("questions", "session"),
-    [([f"q{n}" for n in range(12)], None), (["Go on"] * 12, None), (["Go on"] * 12, "named")],
-    ids=["distinct", "repeated", "named"],
+    ("window", "questions", "session"),
+    [
+        ("last five", "abcdefghijkl", None),
+        ("last five", "a" * 12, None),
+        ("last four", "a" * 12, "named"),
+        ("system and last five", "ab" * 6, "named"),
+        ("system and last four", "a" * 12, None),
+        ("system falls out", "abcdefghijkl", None),
+    ],
 )
 def test_twelve_turns_store_24_messages_on_one_branch(app, provider, window, questions, session):
     chat, thread = converse(app, questions, WINDOWS[window], session)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from satchel import BackendError, InvalidInput, Satchel
+from satchel import BackendError, InputTooLarge, InvalidInput, Satchel
 from tests.support.homes import cloud, configure, holds, local
 from tests.support.sdk import HELLO, assistant, system, user
 
@@ -53,6 +53,11 @@ def test_calls_run_side_by_side_and_each_sees_only_its_own_messages(app, provide
         assert next(event.text for event in stream if event.text) == "call"
     provider.release()
     assert [stream.reply().text for stream in streams] == [f"call {n}" for n in range(8)]
+
+
+def test_a_question_that_is_too_large_is_not_said_to_be_kept(app):
+    with pytest.raises(InputTooLarge, match="The message is not kept"):
+        app.answer([user("word " * 9000)]).reply()
 
 
 def test_closing_ends_a_call_with_its_text_so_far(home, provider):

@@ -67,7 +67,8 @@ class UnkeptTurns:
             with closing(store), closing(turn):
                 outcome = _delivered(next(steps))
         except SatchelError as error:
-            error.args = (str(error).replace(" is kept", " is not kept"),)  # as a stored one is
+            # A turn's errors promise that the question is kept, which holds for a stored one.
+            error.args = (str(error).replace(" is kept", " is not kept"),)
             outcome = error
         except BaseException as error:  # or its listeners would wait for ever
             outcome = SatchelError(f"The turn failed: {error!r}")
