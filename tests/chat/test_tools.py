@@ -136,6 +136,7 @@ def test_tools_take_their_room_from_the_history(app, provider):
     assert len(provider.requests) == 2
     with pytest.raises(InputTooLarge, match="tools"):
         chat.send("Hi", tools=[*many, tool(description="word " * 2000)])
+    assert chat.context().prompt_tokens < 4096
 
 
 def test_a_huge_result_is_shortened_for_the_model_and_stored_whole(app, provider):

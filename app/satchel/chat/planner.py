@@ -89,7 +89,7 @@ class Planner:
         self._prompts = prompts
         self._joins = joins
         self._raw_replies: dict[tuple[str, str], str] = {}  # by scope and id
-        self._tools: dict[str, Controls] = {}  # of each scope's last turn, and so of its next
+        self._tools: dict[str, Controls] = {}  # by scope
 
     def allowed(self, session_id: str, only: str | None) -> list[str]:
         """The backends that may see a session. A local-only one never leaves the process."""
@@ -118,8 +118,6 @@ class Planner:
         self, staged: Staged, name: str, backend: Backend, patience: float | None = None
     ) -> Script:
         """All that the prompt for a staged question could hold."""
-        controls = staged.options.controls
-        _remember(self._tools, staged.scope, Controls(controls.tools, controls.tool_choice))
         window = backend.window()
         with sessions.view(self._store, staged.session_id) as session:
             if staged.options.opens:
@@ -198,6 +196,10 @@ class Planner:
         if brief.scope and (trim := Trim(depth, brief.max_tokens)) != brief.last_trim:
             with suppress(StoreError), self._store.write() as conn:  # a full disk stops no reply
                 notes.save_trim(conn, brief.scope, brief.name, trim)
+
+    def keep_tools(self, scope: str, controls: Controls) -> None:
+        """So that idle work leaves room for them, and reads them ahead."""
+        _remember(self._tools, scope, Controls(controls.tools, controls.tool_choice))
 
     def keep_raw(self, scope: str, reply_id: str, text: str) -> None:
         """Show the model a filtered reply as it wrote it, so that its cache still matches."""

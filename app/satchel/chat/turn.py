@@ -142,11 +142,10 @@ class LiveTurn:
         self._preferred = ready.author
         fitted = Fitted(context=Context(), citations=ready.citations, fact_ids=[], trim_point=0)
         self._manuscript.offer(Part(ready.author, fitted, [], continues=False))
-        self._manuscript.write(before_stop(self.staged.options.controls, ready.text))
+        controls = self.staged.options.controls
+        self._manuscript.write(before_stop(controls, ready.text))
         reply = self._commit(Finish("stop"))
-        return (
-            replace(reply, notices=[TOOLS_UNSEEN]) if self.staged.options.controls.tools else reply
-        )
+        return replace(reply, notices=[TOOLS_UNSEEN]) if controls.tools else reply
 
     def _route(self) -> list[tuple[str, Backend]]:
         session_id, only = self.staged.session_id, self.staged.options.backend
@@ -184,10 +183,8 @@ class LiveTurn:
     def _said(self, name: str, backend: Backend) -> str:
         """The text that a backend would go on from."""
         able = self._planner.continues and name not in self._cannot_continue
-        able &= backend.can_continue and may_go_on(
-            self.staged.options.controls, self._manuscript.raw
-        )
-        return self._manuscript.said if able else ""
+        safe = may_go_on(self.staged.options.controls, self._manuscript.raw)
+        return self._manuscript.said if able and safe and backend.can_continue else ""
 
     def _script(self, name: str, backend: Backend, patience: float | None) -> Script:
         said, understudy = self._said(name, backend), self._understudy
@@ -223,6 +220,7 @@ class LiveTurn:
                 match piece:
                     case Fitted():
                         self._planner.keep_trim(brief, piece.trim_point)
+                        self._planner.keep_tools(self.staged.scope, brief.controls)
                         continues, is_json = bool(script.said), bool(brief.controls.json)
                         manuscript.offer(
                             Part(brief.name, piece, script.extensions, continues, is_json)
@@ -300,10 +298,10 @@ class LiveTurn:
             if is_blank and self._journal.call_off(session, staged):
                 return reply  # an empty version would hide the reply, and all that follows it
             details = _details(reply, manuscript.fact_ids)
-            calls = reply.tool_calls
-            if not (
-                id := self._journal.commit(session, staged, reply.text, status, details, calls)
-            ):
+            id = self._journal.commit(
+                session, staged, reply.text, status, details, reply.tool_calls
+            )
+            if not id:
                 raise NotFound(f"Session {session.id!r} was deleted while being answered.")
             reply = replace(reply, id=id)
             for extension in manuscript.extensions:
