@@ -44,6 +44,8 @@ REFUSED = [
     ({"response_format": json_format("object")}, "as a dict"),
     ({"response_format": json_format({"type": "text"})}, r"at \$.type"),
     ({"response_format": json_format({"pattern": "("})}, r"at \$.pattern"),
+    ({"response_format": json_format({"pattern": "(" * 900 + ")" * 900})}, r"at \$.pattern"),
+    ({"response_format": json_format({"$schema": "http://["})}, "cannot be read"),
     ({"response_format": json_format({"enum": {1, 2}})}, "holds a set"),
     ({"response_format": json_format({"items": {"$ref": "#/$defs/a"}})}, "does not hold"),
     ({"response_format": json_format({"title": "x" * 100_000})}, "the limit is 100,000"),

@@ -17,10 +17,11 @@ from satchel_models.controls import JsonSchema
 
 _NOTHING: Registry[Any] = Registry()  # without it, jsonschema would download what a $ref names
 _ECMA_ONLY = re.compile(r"\\[pPu]\{[\w=]+\}|\\k<\w+>|(?<=\()\?<\w+>")  # which `re` cannot read
+_MALFORMED = (ValueError, TypeError, AttributeError)  # from what a metaschema lets through
 _FORMATS = FormatChecker(())
 
 
-@_FORMATS.checks("regex", raises=(re.error, OverflowError))
+@_FORMATS.checks("regex", raises=(re.error, OverflowError, RecursionError))
 def _is_pattern(value: object) -> bool:
     return not isinstance(value, str) or bool(re.compile(_ECMA_ONLY.sub("x", value)))
 
@@ -29,17 +30,17 @@ def _is_pattern(value: object) -> bool:
 def flaw(text: str) -> str | None:
     """Why this JSON object is no schema that can be used, if it is none."""
     schema = json.loads(text)
-    dialect = _dialect(schema)
-    meta = dialect(dialect.META_SCHEMA, format_checker=_FORMATS, registry=_NOTHING)
-    if error := best_match(meta.iter_errors(schema)):
-        return f"at {error.json_path}, {error.message[:200]}"
-    root = Resource.from_contents(schema, default_specification=DRAFT202012)
     try:
+        dialect = _dialect(schema)
+        meta = dialect(dialect.META_SCHEMA, format_checker=_FORMATS, registry=_NOTHING)
+        if error := best_match(meta.iter_errors(schema)):
+            return f"at {error.json_path}, {error.message[:200]}"
+        root = Resource.from_contents(schema, default_specification=DRAFT202012)
         _follow_references(root, _NOTHING.resolver_with_root(root))
-    except Unresolvable as error:
-        return f"it does not hold its $ref {error.ref!r}, and nothing is fetched"
-    except (ValueError, TypeError, AttributeError):
-        return "it has an $id or a $ref that cannot be read"
+    except Unresolvable as missing:
+        return f"it does not hold its $ref {missing.ref!r}, and nothing is fetched"
+    except _MALFORMED:
+        return "it has a $schema, $id or $ref that cannot be read"
     return None
 
 
@@ -47,7 +48,7 @@ def mismatch(value: Any, schema: JsonSchema) -> str | None:
     """The rule that a value breaks, in words that hold none of it, since they are logged."""
     try:
         error = best_match(_dialect(schema)(schema, registry=_NOTHING).iter_errors(value))
-    except (re.error, Unresolvable, ArithmeticError, RecursionError, TypeError, AttributeError):
+    except (re.error, Unresolvable, ArithmeticError, RecursionError, *_MALFORMED):
         return None  # what cannot be checked here is left to the backend
     return error and ("/".join(map(str, error.absolute_schema_path)) or "false")
 
