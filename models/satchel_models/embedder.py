@@ -82,6 +82,14 @@ class Embedder:
         """A unit vector. Texts go one at a time, since a batch's padding changes the last bits."""
         return self._loaded().embed(text)
 
+    def count(self, text: str) -> int:
+        """The tokens of a whole text, without the marks that the model puts around it."""
+        return self._loaded().count(text)
+
+    def embed_whole(self, text: str) -> NDArray[np.float32]:
+        """Where `embed` reads `MAX_TOKENS`, this takes the mean of all such parts, by length."""
+        return self._loaded().embed_whole(text)
+
     def _loaded(self) -> _Model:
         with self._loading:
             if self._model is None:
@@ -114,6 +122,19 @@ class _Model:
 
     def embed(self, text: str) -> NDArray[np.float32]:
         return self._encode(text, self._tokenizer.encode(text))
+
+    def count(self, text: str) -> int:
+        return sum(part.special_tokens_mask.count(0) for part in self._parts(text))
+
+    def embed_whole(self, text: str) -> NDArray[np.float32]:
+        import numpy as np
+
+        total = np.sum([len(part) * self._encode(text, part) for part in self._parts(text)], axis=0)
+        return np.asarray(total / np.linalg.norm(total), np.float32)
+
+    def _parts(self, text: str) -> list[Encoding]:
+        first = self._tokenizer.encode(text)
+        return [first, *first.overflowing]
 
     def knows(self, text: str) -> bool:
         """A one-language model has that language's words whole, and spells out all others."""
@@ -155,7 +176,8 @@ def _onnx(folder: Path, width: int, first_token: bool) -> _Encode:
     )
 
     def encode(text: str, tokens: Encoding) -> NDArray[np.float32]:
-        (vector,) = encoder.embed([text[: max(end for _, end in tokens.offsets)]])
+        spans = [(start, end) for start, end in tokens.offsets if end] or [(0, 0)]
+        (vector,) = encoder.embed([text[spans[0][0] : spans[-1][1]]])
         return vector.astype("float32")
 
     return encode

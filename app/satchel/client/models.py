@@ -1,16 +1,19 @@
-"""`app.models`: the model files that all homes share."""
+"""`app.models`: the model files that all homes share, and the embedding model's vectors."""
 
 import builtins
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from satchel.base.errors import NotFound, StoreError
+from satchel.base.errors import BackendError, InvalidInput, NotFound, StoreError
+from satchel.base.limits import check_text
 from satchel.base.places import models_dir
+from satchel.base.settings import RetrievalSettings
 from satchel.routing.backends import backend_error
+from satchel_models.embedder import Embedder
 from satchel_models.errors import ModelError, Unavailable
 from satchel_models.files import DEFAULT, ModelEntry
 from satchel_models.files.borrowing import BorrowingFiles
@@ -20,6 +23,12 @@ if TYPE_CHECKING:
     from satchel_models.files.lender import Lender
 
 Reach = Callable[[], Remote | None]
+
+# OpenAI's limits, by which its clients size their batches.
+MAX_TEXTS = 2048
+MAX_TEXT_TOKENS = 8192
+MAX_TOTAL_TOKENS = 300_000
+MAX_EMBEDDED_CHARS = 200_000  # so that counting its tokens is quick
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,11 +41,21 @@ class Download:
     message: str = ""  # a notice, or the cause of the failure
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Embeddings:
+    vectors: list[list[float]]  # of length 1, in the order of the texts
+    tokens: int
+
+
 class Models:
     """A name is one from the catalogue, a hub repository, a `.gguf` path or `default`."""
 
-    def __init__(self, reach: Reach = lambda: None) -> None:
+    def __init__(
+        self, reach: Reach = lambda: None, retrieval: RetrievalSettings | None = None
+    ) -> None:
         self._files = model_files(reach)
+        self._retrieval = retrieval or RetrievalSettings()
+        self._embedder = self._retrieval.embedder(self._files.pull_embedder)
         self._downloads: dict[str, Download] = {}
         self._starting = threading.Lock()
 
@@ -88,6 +107,33 @@ class Models:
         with _translated():
             return self._files.remove(name)
 
+    @property
+    def embedding_model(self) -> str:
+        return self._retrieval.model
+
+    def embed(self, texts: Sequence[str]) -> Embeddings:
+        """A vector for the whole of each text, made on this device. Nothing is stored."""
+        readable = _readable(texts)
+        embedder = self._fetched_embedder()
+        with _translated():
+            tokens = _counted(embedder, readable)
+            vectors = [embedder.embed_whole(text).tolist() for text in readable]
+        return Embeddings(vectors=vectors, tokens=tokens)
+
+    def _fetched_embedder(self) -> Embedder:
+        if not self._retrieval.vectors:
+            cause = "Vectors are off. Set vectors = true under [retrieval] in config.toml."
+        elif not self._embedder:
+            cause = "Embeddings need more packages. Install Satchel's `vectors` extra."
+        else:
+            try:
+                self._embedder.fetch()
+            except ModelError as error:
+                cause = f"The embedding model {self.embedding_model} cannot be fetched. {error}"
+            else:
+                return self._embedder
+        raise BackendError(cause, code="model_file")
+
     def _download(self, name: str) -> None:
         def report(**news: Any) -> None:
             self._downloads[name] = replace(self._downloads[name], **news)
@@ -127,6 +173,35 @@ def model_files(reach: Reach) -> BorrowingFiles:
             yield Lender(client)
 
     return BorrowingFiles(models_dir(), connect)
+
+
+def _readable(texts: Sequence[str]) -> list[str]:
+    """Without the half emoji that tokenizers refuse."""
+    if isinstance(texts, str) or not isinstance(texts, Sequence):
+        raise InvalidInput("Give a list of the texts to embed.")
+    if len(texts) > MAX_TEXTS:
+        raise InvalidInput(
+            f"There are {len(texts):,} texts; the limit is {MAX_TEXTS:,}. Send fewer."
+        )
+    for index, text in enumerate(texts):
+        if not check_text(f"text at index {index}", text, MAX_EMBEDDED_CHARS):
+            raise InvalidInput(f"The text at index {index} is empty. Leave it out.")
+    return [text.encode(errors="replace").decode() for text in texts]
+
+
+def _counted(embedder: Embedder, texts: Sequence[str]) -> int:
+    total = 0
+    for index, tokens in enumerate(map(embedder.count, texts)):
+        if tokens > MAX_TEXT_TOKENS:
+            raise InvalidInput(
+                f"The text at index {index} has {tokens:,} tokens; the limit is "
+                f"{MAX_TEXT_TOKENS:,}. Split it."
+            )
+        if (total := total + tokens) > MAX_TOTAL_TOKENS:
+            raise InvalidInput(
+                f"The texts have more than {MAX_TOTAL_TOKENS:,} tokens together. Send fewer."
+            )
+    return total
 
 
 @contextmanager
