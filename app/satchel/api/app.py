@@ -9,6 +9,7 @@ from satchel import Satchel
 from satchel.api import (
     data,
     device,
+    embeddings,
     errors,
     events,
     hub,
@@ -19,6 +20,7 @@ from satchel.api import (
     packs,
     quiz,
     reports,
+    responses,
     sessions,
     turns,
     tutor,
@@ -42,6 +44,8 @@ _GROUPS = (
     data,
     packs,
     openai,
+    responses,
+    embeddings,
     page,
 )
 
