@@ -188,6 +188,8 @@ class AsyncChat(_Awaited[Chat]):
 class AsyncSatchel(_Awaited[Satchel]):
     """Takes the arguments of `Satchel`, and is open inside its `async with`."""
 
+    answer = _streamed(Satchel.answer)
+
     def __init__(self, *args: Any, **options: Any) -> None:
         self._open = partial(Satchel, *args, **options)
         self._app = _Held(self._open, Satchel.close)
