@@ -66,6 +66,14 @@ def test_calls_come_whole_and_go_back_as_the_client_keeps_them(sdk, app, provide
     assert stored(app) == ([] if store is False else [7])
 
 
+def test_a_clients_own_keys_are_ignored_unless_they_may_hold_the_question(sdk, app):
+    complete(sdk, user("Hi") | {"id": "m1"}, extra_headers={"X-Satchel-Session": "s"})
+    assert app.sessions.load("s")[0] == user("Hi")
+    for wrong in ({"role": "user", "text": "Hi"}, user("Hi") | {"images": ["AAAA"]}):
+        with pytest.raises(openai.BadRequestError, match=r"messages\.0"):
+            complete(sdk, wrong)
+
+
 def test_every_option_reaches_the_provider(sdk, provider):
     provider.reply = Call("weather", {"city": "Oslo"})
     options = {

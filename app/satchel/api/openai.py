@@ -14,8 +14,8 @@ from satchel.api.errors import HttpRefusal
 from satchel.api.openai_requests import CompletionRequest
 from satchel.api.openai_turns import (
     SESSION_HEADER,
+    ClientDelta,
     ClientTurn,
-    Delta,
     backend_for,
     listed_models,
     start_turn,
@@ -93,7 +93,7 @@ def _completion(reply: Reply) -> dict[str, Any]:
 
 
 def _chunks(
-    turn: ClientTurn, backend: str | None, deltas: Iterator[Delta], *, with_usage: bool
+    turn: ClientTurn, backend: str | None, deltas: Iterator[ClientDelta], *, with_usage: bool
 ) -> Iterator[str]:
     envelope = _Envelope("chat.completion.chunk", backend)
     yield sse.data(envelope.around({"delta": {"role": "assistant", "content": ""}}))

@@ -1,13 +1,15 @@
 """Which of OpenAI's chat requests can be honoured. The rest is refused by name."""
 
 import json
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from satchel.api.routes import Body, Name, Text
 from satchel.base.model_names import AUTO
 from satchel.chat.options import ControlOptions
+from satchel.chat.tool_calls import as_plain
+from satchel_models.backend import ToolCall
 
 
 def _only(*neutral: object) -> AfterValidator:
@@ -39,10 +41,14 @@ def _text_of_part(part: object) -> str:
     raise ValueError('a part must be {"type": "text", "text": "..."}')
 
 
-def _as_arguments(arguments: object) -> str:
-    if not isinstance(arguments, str | dict):
-        raise ValueError("must be a JSON object, as a string")
-    return arguments if isinstance(arguments, str) else json.dumps(arguments)
+def _bare_call(call: dict[str, Any]) -> dict[str, Any]:
+    """Without a client's own keys, such as `parsed_arguments`."""
+    match call:
+        case {"id": str(id), "function": {"name": str(name), **function}}:
+            arguments = function.get("arguments") or "{}"
+            text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+            return as_plain(ToolCall(id, name, text))
+    return call  # it is stored, but no prompt can hold it
 
 
 class _Nullable(Body):
@@ -55,36 +61,34 @@ class _Nullable(Body):
         return {name: value for name, value in given.items() if value is not None}
 
 
-class _Echoed(_Nullable):
-    """Clients hand a reply back as they keep it, with keys of their own such as `parsed`."""
+class ChatMessage(_Nullable):
+    """Clients hand a reply back as they keep it, so keys of their own are ignored."""
 
-    model_config = ConfigDict(extra="ignore")
+    model_config = ConfigDict(extra="allow")
 
-
-class CalledFunction(_Echoed):
-    name: Name
-    arguments: Annotated[Any, AfterValidator(_as_arguments)] = "{}"
-
-
-class EarlierCall(_Echoed):
-    id: Name
-    type: Literal["function"] = "function"
-    function: CalledFunction
-
-
-class ChatMessage(_Echoed):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: Annotated[Any, AfterValidator(_as_text)] = None
     name: Text | None = None
-    tool_calls: list[EarlierCall] | None = None
+    tool_calls: list[dict[str, Any]] | None = None
     tool_call_id: Name | None = None
+    # What OpenAI's own package hands back.
+    reasoning_content: Any = None
+    refusal: Any = None
+    annotations: Any = None
+    parsed: Any = None
     # To leave one of these out would change what was said.
     audio: Annotated[Any, _only()] = None
     images: Annotated[Any, _only([])] = None
     function_call: Annotated[Any, _only()] = None
 
+    @model_validator(mode="after")
+    def _has_its_text(self) -> Self:
+        if self.model_extra and self.content is None and self.role != "assistant":
+            raise ValueError("has no content, but other keys. Put its text under content.")
+        return self
+
     def plain(self) -> dict[str, Any]:
-        calls = [call.model_dump() for call in self.tool_calls or ()]
+        calls = [*map(_bare_call, self.tool_calls or ())]
         optional = {"name": self.name, "tool_calls": calls, "tool_call_id": self.tool_call_id}
         kept = {key: value for key, value in optional.items() if value}
         return {"role": self.role, "content": self.content or "", **kept}

@@ -68,10 +68,13 @@ def start_turn(
     return ClientTurn(chat.answer(thread, **options, idempotency_key=idempotency_key), chat.id)
 
 
-class Delta(NamedTuple):
+class ClientDelta(NamedTuple):
     kind: Literal["text", "reasoning"]
     text: str
     backend: str | None
+
+
+Delta = ClientDelta  # as `api/responses` imports it
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +95,7 @@ class ClientTurn:
             raise HttpRefusal(503, "queued", " ".join(notices))
         return reply
 
-    def begin(self, *, whole_text: bool) -> tuple[str | None, Iterator[Delta]]:
+    def begin(self, *, whole_text: bool) -> tuple[str | None, Iterator[ClientDelta]]:
         """The backend that has begun to answer, and what to send. Call `reply` after that.
 
         It waits for a backend, so that a failure still gets its HTTP status. With `whole_text`,
@@ -114,14 +117,14 @@ class ClientTurn:
             response.headers[SESSION_HEADER] = quote(self.session_id)
         return response
 
-    def _held(self, events: Iterator[Event]) -> Iterator[Delta]:
+    def _held(self, events: Iterator[Event]) -> Iterator[ClientDelta]:
         for event in events:
             if event.type == "reasoning":
-                yield Delta("reasoning", event.text, event.backend)
+                yield ClientDelta("reasoning", event.text, event.backend)
         if (reply := self.reply()).text:
-            yield Delta("text", reply.text, reply.backend)
+            yield ClientDelta("text", reply.text, reply.backend)
 
-    def _live(self, events: Iterator[Event]) -> Iterator[Delta]:
+    def _live(self, events: Iterator[Event]) -> Iterator[ClientDelta]:
         """No text can be taken back, so after a restart it goes on only if the words agree."""
         sent = text = ""
         thought_sent = False
@@ -129,14 +132,14 @@ class ClientTurn:
             if event.type == "restart":
                 text = ""
                 if event.cause == "reasoning" and sent:  # clients know this tag from such models
-                    yield Delta("text", "</think>\n\n", event.backend)
+                    yield ClientDelta("text", "</think>\n\n", event.backend)
                     sent, thought_sent = "", True
             elif event.type == "reasoning" and not (sent or thought_sent):
-                yield Delta("reasoning", event.text, event.backend)
+                yield ClientDelta("reasoning", event.text, event.backend)
             elif event.type == "token":
                 text += event.text
                 if len(text) > len(sent) and text.startswith(sent):
-                    yield Delta("text", text[len(sent) :], event.backend)
+                    yield ClientDelta("text", text[len(sent) :], event.backend)
                     sent = text
         if text != sent:
             self.reply()
