@@ -1,3 +1,4 @@
+import os
 import re
 import signal
 
@@ -88,6 +89,8 @@ def test_a_body_that_is_too_large_or_not_json_is_refused(api, size, kind, status
 def test_serve_reports_its_port_and_token_and_keeps_the_reply_when_told_to_go(
     home, provider, ending
 ):
+    if ending == "signal" and os.name == "nt":
+        pytest.skip("Windows has no SIGTERM that a process can catch.")
     provider.hold_after = 2
     serve = command(home, "serve", "--port", "0", "--exit-with-stdin")
     with started(serve) as (process, told), client_of(told["url"], told["token"]) as api:

@@ -1,5 +1,7 @@
 """`satchel demo` as a process, in Chromium, on the real model."""
 
+import os
+
 from playwright.sync_api import expect
 
 from satchel.base.settings import Config
@@ -54,7 +56,7 @@ def test_the_link_is_cut_and_restored_and_the_second_device_catches_up(tmp_path,
 
         assert "A demo is running" in satchel(home, "demo", "--no-browser").stderr
         process.terminate()
-        assert process.wait() == 0
+        assert process.wait() == 0 or os.name == "nt"  # where that is a kill
     with started(demo) as (_, again), client_of(again["url"], again["token"]) as api:
         assert again["url"] == told["url"]  # under which the browser keeps its drafts
         assert [each["title"] for each in api.get("/sessions").json()] == ["What is momentum?"]

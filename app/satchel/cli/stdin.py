@@ -29,10 +29,10 @@ def is_typed() -> bool:
 
 def claim_stdin() -> TextIO:
     """Standard input, where waiting for it holds up nothing else."""
-    if sys.stdin is None:
+    if (stream := sys.stdin) is None:
         raise InvalidInput("Standard input is closed. Start the command with a pipe or a terminal.")
     if sys.stdin is sys.__stdin__ and not is_typed():
-        sys.stdin = _set_aside(sys.stdin)
+        sys.stdin = _set_aside(stream)
     return sys.stdin
 
 

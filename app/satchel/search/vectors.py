@@ -109,10 +109,8 @@ class Vectors:
         graph.add(np.array(list(self._numbers)[self.in_graph :]), matrix[self.in_graph :])
         self._file.parent.mkdir(parents=True, exist_ok=True)
         partial = self._file.with_name(f"{uuid.uuid4().hex}.partial")
-        if self._key:
-            partial.write_bytes(self._key.seal("graph", bytes(graph.save() or b"")))
-        else:
-            graph.save(str(partial))
+        saved = bytes(graph.save() or b"")  # on Windows, usearch opens only paths in ASCII
+        partial.write_bytes(self._key.seal("graph", saved) if self._key else saved)
         once_free(partial.replace, self._file)
         return added
 
@@ -131,8 +129,8 @@ class Vectors:
         from satchel.search.hnsw import Index
 
         try:
-            saved = self._key.unseal("graph", file.read_bytes()) if self._key else str(file)
-            graph = Index.restore(saved)
+            saved = file.read_bytes()
+            graph = Index.restore(self._key.unseal("graph", saved) if self._key else saved)
         except (OSError, RuntimeError, ValueError):  # a cache: the scan answers without it
             return
         if graph and self._keys and graph.ndim == self._matrix().shape[1]:
