@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         StoreTooNew,
         WrongPassphrase,
     )
+    from satchel.base.model_names import Serving
     from satchel.chat.records import Change, Message
     from satchel.chat.reply import ContextReport, Event, Reply, ReplyStream
     from satchel.chat.study import Grade, Mark, Question
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from satchel.client.chat import Chat
     from satchel.client.hub import HubInfo, Invitation
     from satchel.client.locking import LockStatus
-    from satchel.client.models import Download
+    from satchel.client.models import Download, Embeddings
     from satchel.client.progress import TopicProgress
     from satchel.client.quiz import QuizReport
     from satchel.client.sessions import SessionHit, SessionInfo
@@ -82,6 +83,7 @@ __all__ = [
     "Course",
     "Download",
     "Edge",
+    "Embeddings",
     "Event",
     "ExportReport",
     "Fact",
@@ -115,6 +117,7 @@ __all__ = [
     "ReplyStream",
     "Satchel",
     "SatchelError",
+    "Serving",
     "SessionHit",
     "SessionInfo",
     "SharedAnswer",

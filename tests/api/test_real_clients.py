@@ -13,6 +13,7 @@ import pytest
 from pydantic import BaseModel
 
 from satchel import Satchel
+from tests.search.conftest import embedder, home, models_folder  # noqa: F401  (fixtures)
 from tests.support.homes import configure, local
 from tests.support.link import NetworkLink
 from tests.support.provider import Call, MockProvider
@@ -21,7 +22,8 @@ from tests.support.server import ServerProcess, upstream_config
 from tests.support.sidecar import TOKEN, serving
 
 QUESTION = "What is the weather in Oslo?"
-SAMPLING = {"temperature": 0, "max_tokens": 48, "seed": 1}
+UNSEEDED = {"temperature": 0, "max_tokens": 48}
+SAMPLING = UNSEEDED | {"seed": 1}
 
 
 class Place(BaseModel):
@@ -69,8 +71,8 @@ def link(server):
 @pytest.fixture
 def app(tmp_path, server, link, model_file):
     small = local(model_file, 1024) | {"threads": 1}  # a second would spin on a busy machine
-    home = configure(tmp_path / "home", ["proxy", "local"], local=small)
-    with Satchel(home, background=False) as opened:
+    folder = configure(tmp_path / "home", ["proxy", "local"], local=small)
+    with Satchel(folder, background=False) as opened:
         opened.login(link.url, server.add_user(tmp_path.name))
         yield opened
 
@@ -92,6 +94,24 @@ def with_openai(api, weather):
     return thread[-1].parsed
 
 
+def with_openai_responses(api, weather):
+    def ask(input, **options):
+        asked = {"model": "auto", "tools": tools, "temperature": 0, "max_output_tokens": 48}
+        with sdk.responses.stream(input=input, **asked, **options) as events:
+            return events.get_final_response()
+
+    def follow(response, **options):
+        (call,) = response.output
+        said = weather(call.parsed_arguments.city)
+        result = {"type": "function_call_output", "call_id": call.call_id, "output": said}
+        return ask([result], previous_response_id=response.id, **options)
+
+    tools = [openai.pydantic_function_tool(Place, name="weather")]
+    with sdk_of(api) as sdk:
+        second = follow(ask(QUESTION), tool_choice="required", parallel_tool_calls=False)
+        return follow(second, tool_choice="none", text_format=Forecast).output_parsed
+
+
 def with_langchain(api, weather):
     from langchain_core.messages import HumanMessage
     from langchain_core.tools import tool
@@ -107,9 +127,23 @@ def with_langchain(api, weather):
         return model.with_structured_output(Forecast).invoke(thread)
 
 
-def with_pydantic_ai(api, weather):
+def with_langchain_responses(api, weather):
+    from langchain_core.messages import HumanMessage
+    from langchain_core.tools import tool
+    from langchain_openai import ChatOpenAI
+
+    place = {"base_url": f"{api.base_url}/v1", "api_key": TOKEN}
+    model = ChatOpenAI(model="auto", use_responses_api=True, **place, **UNSEEDED)
+    thread, function = [HumanMessage(QUESTION)], tool(weather)
+    with model.root_client:
+        first, *rest = model.bind_tools([function]).stream(thread)
+        thread += [call := sum(rest, first), *map(function.invoke, call.tool_calls)]
+        return model.with_structured_output(Forecast).invoke(thread)
+
+
+def with_pydantic_ai(api, weather, *, responses=False):
     from pydantic_ai import Agent, Tool
-    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
     async def once(context, definition):
@@ -118,17 +152,22 @@ def with_pydantic_ai(api, weather):
 
     async def run():
         async with openai.AsyncOpenAI(base_url=f"{api.base_url}/v1", api_key=TOKEN) as client:
+            model = OpenAIResponsesModel if responses else OpenAIChatModel
             agent = Agent(
-                OpenAIChatModel("auto", provider=OpenAIProvider(openai_client=client)),
+                model("auto", provider=OpenAIProvider(openai_client=client)),
                 instructions="Be brief.",
                 tools=[Tool(weather, prepare=once)],
                 output_type=Forecast,  # which it asks for as a required call
-                model_settings=SAMPLING | {"parallel_tool_calls": False},
+                model_settings=UNSEEDED | {"parallel_tool_calls": False},
             )
             async with agent.run_stream(QUESTION) as result:
                 return await result.get_output()
 
     return asyncio.run(run())
+
+
+def with_pydantic_ai_responses(api, weather):
+    return with_pydantic_ai(api, weather, responses=True)
 
 
 @pytest.mark.parametrize(
@@ -137,6 +176,9 @@ def with_pydantic_ai(api, weather):
         (with_openai, ["proxy", "local", "local"]),
         (with_langchain, ["proxy", "local", "local"]),
         (with_pydantic_ai, ["proxy", "local"]),
+        (with_openai_responses, ["proxy", "local", "local"]),
+        (with_langchain_responses, ["proxy", "local"]),
+        (with_pydantic_ai_responses, ["proxy", "local"]),
     ],
 )
 def test_a_tool_loop_goes_on_when_the_link_is_cut(app, link, client, authors):
@@ -151,3 +193,16 @@ def test_a_tool_loop_goes_on_when_the_link_is_cut(app, link, client, authors):
     chat = app.session(session.id)
     assert [each.backend for each in chat.messages() if each.role == "assistant"] == authors
     assert len(chat.branches()) == 1
+
+
+def test_langchain_finds_a_text_by_its_meaning(home):  # noqa: F811
+    from langchain_core.vectorstores import InMemoryVectorStore
+    from langchain_openai import OpenAIEmbeddings
+
+    with Satchel(home, background=False) as device, serving(device) as api, sdk_of(api) as sdk:
+        model = OpenAIEmbeddings(
+            model="auto", api_key=TOKEN, client=sdk.embeddings, check_embedding_ctx_length=False
+        )
+        texts = InMemoryVectorStore.from_texts(["Rates fell.", "The cat is napping."], model)
+        (found,) = texts.similarity_search("A kitten sleeps.", k=1)
+    assert found.page_content == "The cat is napping."

@@ -26,6 +26,7 @@ from satchel.api import (
     tutor,
 )
 from satchel.api.guard import Access, Guard
+from satchel.api.openai_turns import SESSION_HEADER
 from satchel.api.page import routes as page
 from satchel.base.http import add_routes, healthz
 
@@ -70,7 +71,7 @@ def create_api(app: Satchel, access: Access, *more: APIRouter) -> FastAPI:
             allow_origins=access.origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=[openai.SESSION_HEADER, turns.QUESTION_HEADER, packs.RESULT_HEADER],
+            expose_headers=[SESSION_HEADER, turns.QUESTION_HEADER, packs.RESULT_HEADER],
         )
     return api
 

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from satchel import Satchel
 from satchel.api.errors import HttpRefusal
-from satchel.api.openai_requests import _Nullable
+from satchel.api.openai_requests import NullableBody
 from satchel.api.routes import App, Text, group
 from satchel.base.json_text import as_json
 from satchel.base.limits import MAX_NAME_CHARS
@@ -29,7 +29,7 @@ def _listed(given: object) -> object:
     return given
 
 
-class EmbeddingRequest(_Nullable):
+class EmbeddingRequest(NullableBody):
     model: Annotated[str, Field(description="`auto`, the model's own name, or an alias.")] = AUTO
     input: Annotated[
         list[Text],

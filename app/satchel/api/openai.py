@@ -13,7 +13,6 @@ from satchel.api import sse
 from satchel.api.errors import HttpRefusal
 from satchel.api.openai_requests import CompletionRequest
 from satchel.api.openai_turns import (
-    SESSION_HEADER,
     ClientDelta,
     ClientTurn,
     backend_for,
@@ -22,8 +21,6 @@ from satchel.api.openai_turns import (
 )
 from satchel.api.routes import App, IdempotencyKey, Segment, group, json_response
 from satchel.base.model_names import AUTO
-
-__all__ = ["SESSION_HEADER", "routes"]
 
 routes = group("openai", "/v1")
 

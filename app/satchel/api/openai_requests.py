@@ -12,7 +12,7 @@ from satchel.chat.tool_calls import as_plain
 from satchel_models.backend import ToolCall
 
 
-def _only(*neutral: object) -> AfterValidator:
+def only(*neutral: object) -> AfterValidator:
     """Clients often send a default, which asks for nothing."""
 
     def check(value: object) -> object:
@@ -51,7 +51,7 @@ def _bare_call(call: dict[str, Any]) -> dict[str, Any]:
     return call  # it is stored, but no prompt can hold it
 
 
-class _Nullable(Body):
+class NullableBody(Body):
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, given: object) -> object:
@@ -61,7 +61,7 @@ class _Nullable(Body):
         return {name: value for name, value in given.items() if value is not None}
 
 
-class ChatMessage(_Nullable):
+class ChatMessage(NullableBody):
     """Clients hand a reply back as they keep it, so keys of their own are ignored."""
 
     model_config = ConfigDict(extra="allow")
@@ -77,9 +77,9 @@ class ChatMessage(_Nullable):
     annotations: Any = None
     parsed: Any = None
     # To leave one of these out would change what was said.
-    audio: Annotated[Any, _only()] = None
-    images: Annotated[Any, _only([])] = None
-    function_call: Annotated[Any, _only()] = None
+    audio: Annotated[Any, only()] = None
+    images: Annotated[Any, only([])] = None
+    function_call: Annotated[Any, only()] = None
 
     @model_validator(mode="after")
     def _has_its_text(self) -> Self:
@@ -94,12 +94,12 @@ class ChatMessage(_Nullable):
         return {"role": self.role, "content": self.content or "", **kept}
 
 
-class StreamOptions(_Nullable):
+class StreamOptions(NullableBody):
     include_usage: bool | None = None
-    include_obfuscation: Annotated[Any, _only(False)] = None
+    include_obfuscation: Annotated[Any, only(False)] = None
 
 
-class CompletionRequest(_Nullable):
+class CompletionRequest(NullableBody):
     model: Annotated[str, Field(description="`auto`, a backend, its model or an alias.")] = AUTO
     messages: Annotated[list[ChatMessage], Field(min_length=1)]
     stream: bool | None = None
@@ -126,14 +126,14 @@ class CompletionRequest(_Nullable):
     prompt_cache_options: dict[str, Any] | None = None
     metadata: dict[str, Any] | None = None
 
-    n: Annotated[Any, _only(1)] = None
-    frequency_penalty: Annotated[Any, _only(0)] = None
-    presence_penalty: Annotated[Any, _only(0)] = None
-    logit_bias: Annotated[Any, _only({})] = None
-    logprobs: Annotated[Any, _only(False)] = None
-    top_logprobs: Annotated[Any, _only(0)] = None
-    modalities: Annotated[Any, _only(["text"])] = None
-    service_tier: Annotated[Any, _only("auto", "default")] = None
+    n: Annotated[Any, only(1)] = None
+    frequency_penalty: Annotated[Any, only(0)] = None
+    presence_penalty: Annotated[Any, only(0)] = None
+    logit_bias: Annotated[Any, only({})] = None
+    logprobs: Annotated[Any, only(False)] = None
+    top_logprobs: Annotated[Any, only(0)] = None
+    modalities: Annotated[Any, only(["text"])] = None
+    service_tier: Annotated[Any, only("auto", "default")] = None
 
     @property
     def wants_json(self) -> bool:

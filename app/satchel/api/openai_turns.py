@@ -74,9 +74,6 @@ class ClientDelta(NamedTuple):
     backend: str | None
 
 
-Delta = ClientDelta  # as `api/responses` imports it
-
-
 @dataclass(frozen=True, slots=True)
 class ClientTurn:
     """Whatever goes wrong is raised as an `HttpRefusal`."""

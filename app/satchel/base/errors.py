@@ -78,13 +78,16 @@ class BackendError(SatchelError):
         self.backend = backend
 
 
+MESSAGE_KEPT = "The message is kept."
+
+
 class InputTooLarge(BackendError):
     """The input, with what must go with it, exceeds the window. The input is kept."""
 
     def __init__(self, *, tokens: int, window: int, backend: str) -> None:
         super().__init__(
             f"context_overflow: the input needs {tokens} tokens, plus room for a reply, and the "
-            f"window of {backend} is {window}. The message is kept. Send it in smaller parts, "
+            f"window of {backend} is {window}. {MESSAGE_KEPT} Send it in smaller parts, "
             "remove pins or tools, or use a backend with a larger context_window.",
             code="context_overflow",
             backend=backend,

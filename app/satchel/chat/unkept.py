@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
-from satchel.base.errors import BackendError, SatchelError
+from satchel.base.errors import MESSAGE_KEPT, BackendError, InputTooLarge, SatchelError
 from satchel.chat import transcripts
 from satchel.chat.extension import Brief, Join, TurnExtension
 from satchel.chat.journal import Journal, Staged
@@ -66,9 +66,10 @@ class UnkeptTurns:
         try:
             with closing(store), closing(turn):
                 outcome = _delivered(next(steps))
+        except InputTooLarge as error:
+            error.args = (str(error).replace(MESSAGE_KEPT, "The message is not kept."),)
+            outcome = error
         except SatchelError as error:
-            # A turn's errors promise that the question is kept, which holds for a stored one.
-            error.args = (str(error).replace(" is kept", " is not kept"),)
             outcome = error
         except BaseException as error:  # or its listeners would wait for ever
             outcome = SatchelError(f"The turn failed: {error!r}")

@@ -108,7 +108,7 @@ class Satchel:
         self.progress = Progress(lambda: now().gradebook, lambda: now().reporter, self._events)
         self.memory = Memory(lambda: now().bank)
         self.data = Data(lambda: now().store, self.home)
-        self.models = Models(self._seat.reach)
+        self.models = Models(self._seat.reach, self._config.retrieval)
         self.accounts = KnownAccounts(self._seat)
         self.packs = Packs(self._seat, self.home)
         self.hub = Hub(self.home, self._seat)

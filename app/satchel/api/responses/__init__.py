@@ -8,8 +8,8 @@ from fastapi import Header, Query, Response
 from satchel import SatchelError
 from satchel.api import sse
 from satchel.api.errors import HttpRefusal
-from satchel.api.openai_requests import _only
-from satchel.api.openai_turns import ClientTurn, Delta, start_turn
+from satchel.api.openai_requests import only
+from satchel.api.openai_turns import ClientDelta, ClientTurn, start_turn
 from satchel.api.responses.archive import ResponseArchive, key_of
 from satchel.api.responses.output import ResponseEvents, ResponseForm
 from satchel.api.responses.requests import ResponseRequest
@@ -48,7 +48,7 @@ def create_response(
 
 @routes.get("/responses/{response_id}")
 def get_response(
-    app: App, response_id: Segment, stream: Annotated[bool, Query(), _only(False)] = False
+    app: App, response_id: Segment, stream: Annotated[bool, Query(), only(False)] = False
 ) -> dict[str, Any]:
     """Its output, status and usage. The parameters of its request are not kept."""
     found = ResponseArchive(app).response(response_id)
@@ -61,7 +61,7 @@ def _events(
     archive: ResponseArchive,
     form: ResponseForm,
     backend: str | None,
-    deltas: Iterator[Delta],
+    deltas: Iterator[ClientDelta],
 ) -> Iterator[dict[str, Any]]:
     events = ResponseEvents(form, backend)
     yield from events.opening()

@@ -8,7 +8,7 @@ from typing import Any
 
 from satchel import Reply
 from satchel.api.errors import Problem
-from satchel.api.openai_turns import Delta
+from satchel.api.openai_turns import ClientDelta
 from satchel.base.model_names import AUTO
 
 Json = dict[str, Any]
@@ -63,7 +63,7 @@ class ResponseEvents:
         for name in ("created", "in_progress"):
             yield self._event(name, response=self._form.blank(self._backend))
 
-    def writing(self, delta: Delta) -> Iterator[Json]:
+    def writing(self, delta: ClientDelta) -> Iterator[Json]:
         if delta.kind != self._open:
             if self._open:
                 yield from self._end(self._item("completed"))

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from satchel.api.openai_requests import StreamOptions, _Nullable, _only
+from satchel.api.openai_requests import NullableBody, StreamOptions, only
 from satchel.api.responses.items import read_item
 from satchel.api.routes import Text
 from satchel.base.model_names import AUTO
@@ -38,13 +38,13 @@ def _nested(flat: Any) -> Any:
     return {"type": flat["type"], flat["type"]: details}
 
 
-class FunctionTool(_Nullable):
+class FunctionTool(NullableBody):
     type: Literal["function"]
     name: str
     description: Text | None = None
     parameters: dict[str, Any] | None = None
     strict: bool | None = None
-    defer_loading: Annotated[Any, _only(False), Field(exclude=True)] = None
+    defer_loading: Annotated[Any, only(False), Field(exclude=True)] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -60,7 +60,7 @@ class FunctionTool(_Nullable):
         return given
 
 
-class TextFormat(_Nullable):
+class TextFormat(NullableBody):
     type: Literal["text", "json_object", "json_schema"] = "text"
     name: str | None = None
     description: Text | None = None
@@ -79,13 +79,13 @@ class TextFormat(_Nullable):
         return self
 
 
-class TextOptions(_Nullable):
+class TextOptions(NullableBody):
     format: TextFormat = Field(default_factory=TextFormat)
-    verbosity: Annotated[Any, _only("medium")] = None
+    verbosity: Annotated[Any, only("medium")] = None
 
 
-class ReasoningOptions(_Nullable):
-    effort: Annotated[Any, _only("medium")] = None
+class ReasoningOptions(NullableBody):
+    effort: Annotated[Any, only("medium")] = None
     summary: str | None = None
     context: str | None = None
 
@@ -96,7 +96,7 @@ def _without_logprobs(wanted: str) -> str:
     return wanted
 
 
-class ResponseRequest(_Nullable):
+class ResponseRequest(NullableBody):
     model: Annotated[str, Field(description="`auto`, a backend, its model, or an alias.")] = AUTO
     input: Annotated[
         list[Annotated[Any, AfterValidator(read_item)]],
@@ -127,11 +127,11 @@ class ResponseRequest(_Nullable):
     reasoning: ReasoningOptions | None = None
     stream_options: StreamOptions | None = None
 
-    background: Annotated[Any, _only(False)] = None
-    top_logprobs: Annotated[Any, _only(0)] = None
-    frequency_penalty: Annotated[Any, _only(0)] = None
-    presence_penalty: Annotated[Any, _only(0)] = None
-    service_tier: Annotated[Any, _only("auto", "default")] = None
+    background: Annotated[Any, only(False)] = None
+    top_logprobs: Annotated[Any, only(0)] = None
+    frequency_penalty: Annotated[Any, only(0)] = None
+    presence_penalty: Annotated[Any, only(0)] = None
+    service_tier: Annotated[Any, only("auto", "default")] = None
 
     @property
     def wants_json(self) -> bool:
