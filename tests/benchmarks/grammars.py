@@ -61,7 +61,9 @@ def measure(backend, controls, schema, seeds):
             continue
         tally.update(replies=1, valid=int(is_valid(said, schema)))
         tally["closed early"] += said.finish.completion_tokens == limit
-    with patch.object(reply.Reply, "_constrain", return_value=None):  # the same prompt, unheld
+    with patch.object(
+        reply.ReplyWriter, "_constrain", return_value=None
+    ):  # the same prompt, unheld
         timed("plain", PLAIN_TOKENS, 0)
     return tally
 

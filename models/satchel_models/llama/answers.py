@@ -8,7 +8,7 @@ from satchel_models.llama import calls
 from satchel_models.reasoning import begun_tag
 
 
-class Answer:
+class AnswerFilter:
     """Holds back only text that may still turn out to be a stop text or a call."""
 
     def __init__(self, controls: Controls) -> None:

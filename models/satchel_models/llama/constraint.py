@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from satchel_models.errors import Unsupported
 from satchel_models.llama import calls
-from satchel_models.llama.grammar.rules import NEVER, Cursor, Rule
+from satchel_models.llama.grammar.rules import NEVER, Position, Syntax
 from satchel_models.llama.sampler import Sampler
 from satchel_models.llama.vocabulary import Spellings
 
@@ -20,11 +20,11 @@ class Constraint:
     """
 
     def __init__(
-        self, form: Rule, spellings: Spellings, limit: int, avoided: Sequence[str] = ()
+        self, form: Syntax, spellings: Spellings, limit: int, avoided: Sequence[str] = ()
     ) -> None:
         self._spellings = spellings
-        self._avoided = [each.encode(errors="replace") for each in avoided]
-        self._place = Cursor(form)
+        self._avoided = [each.encode(errors="replace") for each in avoided if each]
+        self._place = Position(form)
         self._left = limit
         self._written = b""
         self._endings: dict[bytes, list[int] | None] = {}
@@ -53,7 +53,7 @@ class Constraint:
             self._ending = self._spelt(place) or []
         elif self._ending:
             token, *self._ending = self._ending
-            place = self._after(token) or Cursor(NEVER)  # a bounded search may lose the thread
+            place = self._after(token) or Position(NEVER)  # a bounded search may lose the thread
         else:
             return None
         self._place, self._left = place, self._left - 1
@@ -70,7 +70,7 @@ class Constraint:
             return False
         return not self._would_stop(self._spellings.pieces[token] + place.ending)
 
-    def _after(self, token: int) -> Cursor | None:
+    def _after(self, token: int) -> Position | None:
         if token in self._spellings.ends:
             return None
         if token in self._spellings.framing and not self._place.after(_NO_TEXT):
@@ -78,7 +78,7 @@ class Constraint:
         piece = self._spellings.pieces[token]
         return self._place.after(piece) if piece else None
 
-    def _spelt(self, place: Cursor) -> list[int] | None:
+    def _spelt(self, place: Position) -> list[int] | None:
         if place.ending not in self._endings:
             self._endings[place.ending] = self._spellings.tokens(place.ending)
         return self._endings[place.ending]

@@ -15,7 +15,7 @@ from satchel_models.llama.pace import Pace
 from satchel_models.llama.prompts import Prompt, shared_length
 from satchel_models.llama.reading import GapRule, Reading
 from satchel_models.llama.relay import Relay
-from satchel_models.llama.reply import Reply
+from satchel_models.llama.reply import ReplyWriter
 from satchel_models.llama.saved import SavedCaches
 from satchel_models.llama.scopes import ScopedCache
 from satchel_models.llama.settings import RunSettings
@@ -51,7 +51,7 @@ class LlamaEngine:
     def stream(self, request: Request, stop: Event) -> Generator[Piece, None, None]:
         prompt, reading = self._encode(request)
         self._require_room(reading.tokens)
-        reply = Reply(request, prompt, self.model)
+        reply = ReplyWriter(request, prompt, self.model)
         job = Job("reply", lambda: self._reply(reply, reading), reading.tokens)
         return self._worker.run(job, stop)
 
@@ -138,7 +138,7 @@ class LlamaEngine:
                 prompt_tokens=len(tokens),
             )
 
-    def _reply(self, reply: Reply, reading: Reading) -> Iterator[Piece]:
+    def _reply(self, reply: ReplyWriter, reading: Reading) -> Iterator[Piece]:
         prompt = reading.tokens
         self._cache.enter(reading)
         self._cache.confirm(prompt[: reading.boundary])

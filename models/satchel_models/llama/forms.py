@@ -9,7 +9,7 @@ from satchel_models.llama.grammar.rules import (
     EMPTY,
     NEVER,
     Path,
-    Rule,
+    Syntax,
     either,
     optional,
     repeat,
@@ -25,7 +25,7 @@ _THOUGHT_BYTES_PER_TOKEN = 2  # so that thinking takes about half of the reply a
 _BREAK = text("", "\n", " ")
 
 
-def reply_form(controls: Controls, prompt: Prompt, limit: int) -> Rule:
+def reply_form(controls: Controls, prompt: Prompt, limit: int) -> Syntax:
     """For a request with tools or a JSON format, and `limit` tokens to answer it in."""
     tools = calls.offered(controls)
     most = 1 if controls.parallel_calls is False or controls.forced_tool else MAX_CALLS
@@ -42,7 +42,7 @@ def reply_form(controls: Controls, prompt: Prompt, limit: int) -> Rule:
     else:
         answer = _Prose(calls.OPEN.encode(), opened)
 
-    def thought(closing: str) -> Rule:
+    def thought(closing: str) -> Syntax:
         room = _THOUGHT_BYTES_PER_TOKEN * limit
         return _Thought(closing.encode(), text("", "\n", "\n\n"), room)
 
@@ -52,7 +52,7 @@ def reply_form(controls: Controls, prompt: Prompt, limit: int) -> Rule:
     return sequence(optional(either(*blocks)), answer)
 
 
-def _call(tool: Tool) -> Rule:
+def _call(tool: Tool) -> Syntax:
     try:
         arguments = json_value(tool.parameters, OBJECT) if tool.parameters else text("{}")
     except Unsupported as error:
@@ -65,10 +65,12 @@ def _matched(mark: bytes, count: int, byte: int) -> int:
     return count + 1 if byte == mark[count] else int(byte == mark[0])
 
 
-class _Prose(Rule):
+class _Prose(Syntax):
     """Any text, except that a mark must be followed by `then`."""
 
-    def __init__(self, mark: bytes, then: Rule, count: int = 0, start: Rule | None = None) -> None:
+    def __init__(
+        self, mark: bytes, then: Syntax, count: int = 0, start: Syntax | None = None
+    ) -> None:
         super().__init__(b"")
         self._mark, self._then, self._count, self._start = mark, then, count, start or self
 
@@ -80,10 +82,10 @@ class _Prose(Rule):
             yield (self._then,)
 
 
-class _Thought(Rule):
+class _Thought(Syntax):
     """Up to `room` bytes of any text, and then a mark and `then`."""
 
-    def __init__(self, mark: bytes, then: Rule, room: int, count: int = 0) -> None:
+    def __init__(self, mark: bytes, then: Syntax, room: int, count: int = 0) -> None:
         super().__init__(mark[count:] + then.shortest)
         self._mark, self._then, self._room, self._count = mark, then, room, count
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from satchel_models.backend import Piece, Request, Text, ToolCall
 from satchel_models.errors import Rejected, Unsupported
-from satchel_models.llama.answers import Answer
+from satchel_models.llama.answers import AnswerFilter
 from satchel_models.llama.constraint import Constraint
 from satchel_models.llama.model import Model
 from satchel_models.llama.prompts import Prompt
@@ -17,7 +17,7 @@ from satchel_models.reasoning import split_reasoning
 DEFAULT_TEMPERATURE = 0.7
 
 
-class Reply:
+class ReplyWriter:
     """Making one refuses what cannot be honoured, before any time goes into the prompt."""
 
     def __init__(self, request: Request, prompt: Prompt, model: Model) -> None:
@@ -34,7 +34,7 @@ class Reply:
 
     def write(self, relay: Relay) -> Iterator[Piece]:
         """Go on from the prompt that the relay has evaluated."""
-        answer = Answer(self._controls)
+        answer = AnswerFilter(self._controls)
         with closing(split_reasoning(self._texts(relay), opened=self._opened)) as pieces:
             for piece in pieces:
                 if not isinstance(piece, Text):

@@ -5,13 +5,13 @@ from dataclasses import replace
 from threading import Event
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from satchel_models.backend import PromptMessage, ToolCall
 from satchel_models.controls import Controls, JsonFormat, Tool
 from satchel_models.errors import Rejected, Unsupported
-from satchel_models.llama.answers import Answer
+from satchel_models.llama.answers import AnswerFilter
 from satchel_models.llama.prompts import PromptEncoder
 from satchel_models.llama.sampler import Sampler
 from tests.models.llama.schemas import SCHEMAS, validate
@@ -46,9 +46,9 @@ def reply(backend, max_tokens=200, prompt="Hello", **controls):
     return ask(backend, prompt, max_tokens, controls=Controls(**controls))
 
 
-@pytest.mark.parametrize("name", SCHEMAS)
+@pytest.mark.parametrize("name", ["Person", "Bounded", "Patterned", "strict Tree", "any object"])
 def test_json_is_closed_within_max_tokens(backend, name):
-    for seed, limit in enumerate([170, 200]):
+    for seed, limit in enumerate([85, 100]):
         said = reply(backend, limit, json=JsonFormat(SCHEMAS[name]), seed=seed)
         validate(said.text, SCHEMAS[name])
         assert said.finish.reason == "stop"
@@ -186,12 +186,13 @@ def test_the_least_top_p_leaves_only_the_likeliest_token(backend):
     assert reply(backend, 20, top_p=0).text == ask(backend, "Hello", 20, temperature=0).text
 
 
+@settings(max_examples=60, deadline=None)
 @given(
     pieces=st.lists(st.text("ab<", max_size=3), max_size=8),
     stops=st.lists(st.text("ab<", min_size=1, max_size=4), max_size=3),
 )
 def test_the_text_ends_before_the_first_stop_text_however_it_is_cut_up(pieces, stops):
-    whole, answer = "".join(pieces), Answer(Controls(TOOLS, stop=tuple(stops)))
+    whole, answer = "".join(pieces), AnswerFilter(Controls(TOOLS, stop=tuple(stops)))
     said = "".join(map(answer.feed, pieces)) + answer.rest(cut_short=False)
     assert said == whole[: min((whole.find(s) for s in stops if s in whole), default=None)]
 

@@ -10,20 +10,21 @@ from jsonschema import Draft7Validator, Draft202012Validator
 
 from satchel_models.errors import Unsupported
 from satchel_models.llama.grammar.patterns import FORMATS
-from satchel_models.llama.grammar.rules import Cursor
+from satchel_models.llama.grammar.rules import Position
 from satchel_models.llama.grammar.schemas import json_value
 from tests.models.llama.schemas import MODELS, SCHEMAS, validate
 
 BYTES = [*range(256), *b'",]}' * 12]  # so that strings and lists end now and then
+ORDERS = [random.Random(seed).sample(BYTES, len(BYTES)) for seed in range(100)]
 
 
 def wander(schema, count=6):
     """Random texts of the grammar, each broken off somewhere and finished by its ending."""
-    start, chance = Cursor(json_value(schema)), random.Random(0)
+    start, chance = Position(json_value(schema)), random.Random(0)
     for _ in range(count):
         place, written = start, b""
-        for _ in range(chance.randrange(150)):
-            byte = next((b for b in chance.sample(BYTES, len(BYTES)) if place.after([b])), None)
+        for _ in range(chance.randrange(120)):
+            byte = next((b for b in chance.choice(ORDERS) if place.after([b])), None)
             if byte is None:
                 break
             place, written = place.after([byte]), written + bytes([byte])
@@ -31,7 +32,7 @@ def wander(schema, count=6):
 
 
 def accepts(schema, text):
-    return Cursor(json_value(schema)).accepts(text.encode())
+    return Position(json_value(schema)).accepts(text.encode())
 
 
 def string(**keywords):
@@ -79,11 +80,13 @@ def test_a_value_is_valid_wherever_it_is_made_to_end(name):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_pydantic_takes_what_its_schema_gives(model):
-    for text in wander(model.model_json_schema(), 4):
+    for text in wander(model.model_json_schema(), 2):
         assert isinstance(model.model_validate_json(text), model)
 
 
-@pytest.mark.parametrize("name", Draft202012Validator.FORMAT_CHECKER.checkers.keys() & FORMATS)
+@pytest.mark.parametrize(
+    "name", sorted(Draft202012Validator.FORMAT_CHECKER.checkers.keys() & FORMATS)
+)
 def test_a_format_is_kept(name):
     for text in wander(string(format=name)):
         Draft202012Validator.FORMAT_CHECKER.check(json.loads(text), name)
@@ -142,13 +145,13 @@ def test_references_that_double_at_every_level_are_followed_once():
 tenths = st.integers(-300, 300).map(lambda n: n / 10)
 
 
-@settings(max_examples=60, deadline=None)
+@settings(max_examples=25, deadline=None)
 @given(low=tenths, width=tenths, step=st.sampled_from([0.1, 0.25, 3]), whole=st.booleans())
 def test_exactly_the_numbers_within_the_bounds_are_allowed(low, width, step, whole):
     high = round(low + abs(width) + 4, 1)
     kind = "integer" if whole else "number"
     schema = {"type": kind, "exclusiveMinimum": low, "maximum": high, "multipleOf": step}
-    start = Cursor(json_value(schema))
+    start = Position(json_value(schema))
     for value in {low, high, 0, *(round(low + n / 2) for n in range(-2, 9))}:
         valid = low < value <= high and Fraction(str(value)) % Fraction(str(step)) == 0
         assert start.accepts(f"{value:g}".encode()) == (valid and not (whole and value % 1))

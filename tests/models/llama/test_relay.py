@@ -15,6 +15,7 @@ from satchel_models.llama.layout import transpose_values
 from satchel_models.llama.library import library
 from satchel_models.llama.model import Model
 from satchel_models.llama.relay import Relay
+from satchel_models.llama.sampler import Sampling
 from satchel_models.llama.saved import KvSnapshot
 from satchel_models.llama.settings import RunSettings
 
@@ -39,7 +40,7 @@ def relay(model, monkeypatch):
 
 def answer(model, relay):
     reused = relay.evaluate(model.prompts.encode(QUESTION).tokens)
-    return "".join(map(model.vocabulary.decoder(), relay.generate(12, 0))), reused
+    return "".join(map(model.vocabulary.decoder(), relay.generate(12, Sampling(0)))), reused
 
 
 def fits(model, snapshot, *, flash):
@@ -60,10 +61,16 @@ def test_the_cache_keeps_its_meaning_when_handed_over_and_back(model, relay):
     assert "purple elephant" in answer(model, relay)[0]
 
 
+def test_a_repeatable_reading_keeps_to_plain_attention(model, relay):
+    relay.evaluate(model.prompts.encode([PromptMessage("user", "Hello")]).tokens)
+    relay.evaluate(model.prompts.encode(QUESTION).tokens, repeatably=True)
+    assert fits(model, relay.snapshot(), flash=False)
+
+
 @pytest.mark.parametrize("generated", [0, 4], ids=["flash", "plain"])
 def test_a_snapshot_from_either_context_restores_into_a_new_relay(model, relay, generated):
     relay.evaluate(model.prompts.encode(QUESTION).tokens)
-    list(relay.generate(generated, 0))
+    list(relay.generate(generated, Sampling(0)))
     with closing(Relay(model, RunSettings(512), Interruption())) as fresh:
         fresh.restore(relay.snapshot())
         text, reused = answer(model, fresh)

@@ -5,30 +5,43 @@ import json
 from collections.abc import Callable, Iterator
 from itertools import count
 
-from satchel_models.llama.grammar.rules import EMPTY, NEVER, Cursor, Deferred, Path, Rule, sequence
+from satchel_models.llama.grammar.rules import (
+    EMPTY,
+    NEVER,
+    Deferred,
+    Path,
+    Position,
+    Syntax,
+    sequence,
+)
 
 MAX_SEARCH_STEPS = 500
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
 
-def both(first: Rule, second: Rule) -> Rule:
+def both(first: Syntax, second: Syntax) -> Syntax:
     """The texts of both rules, less any for which a short search finds no common ending."""
-    return NEVER if NEVER in (first, second) else _meet(Cursor(first), Cursor(second))
+    return NEVER if NEVER in (first, second) else _meet(Position(first), Position(second))
 
 
 def distinct(
-    item: Rule, tail: Rule, comma: Rule, least: int, most: int | None, taken: tuple[object, ...]
-) -> Rule:
+    item: Syntax,
+    tail: Syntax,
+    comma: Syntax,
+    least: int,
+    most: int | None,
+    taken: tuple[object, ...],
+) -> Syntax:
     """A list of JSON values unlike each other and those `taken`, each followed by `tail`."""
 
-    def rest(seen: tuple[object, ...]) -> Rule:
+    def rest(seen: tuple[object, ...]) -> Syntax:
         written = len(seen) - len(taken)
 
-        def another() -> Rule:
+        def another() -> Syntax:
             fresh = both(item, _Unlike(seen, b""))
             if fresh is NEVER or written == most:
                 return NEVER
-            read = _then(Cursor(fresh), b"", lambda it: sequence(tail, rest((*seen, _value(it)))))
+            read = _then(Position(fresh), b"", lambda it: sequence(tail, rest((*seen, _value(it)))))
             return sequence(comma if written else EMPTY, read)
 
         return another() if written < least else Deferred(another, b"")
@@ -36,8 +49,8 @@ def distinct(
     return rest(taken)
 
 
-class _Both(Rule):
-    def __init__(self, first: Cursor, second: Cursor, ending: bytes) -> None:
+class _Both(Syntax):
+    def __init__(self, first: Position, second: Position, ending: bytes) -> None:
         super().__init__(ending)
         self._first, self._second = first, second
 
@@ -47,7 +60,7 @@ class _Both(Rule):
             yield (rest,)
 
 
-def _meet(first: Cursor, second: Cursor) -> Rule:
+def _meet(first: Position, second: Position) -> Syntax:
     """An A* search for a common ending, which is at least as long as either one's own."""
     order = count(0, -1)  # among equals the newest, so that it goes deep before it goes wide
     frontier, seen = [(0, next(order), b"", first, second)], {(first, second)}
@@ -66,7 +79,7 @@ def _meet(first: Cursor, second: Cursor) -> Rule:
     return NEVER
 
 
-class _Unlike(Rule):
+class _Unlike(Syntax):
     """Any text but the JSON of these values, however it is spelt."""
 
     def __init__(self, values: tuple[object, ...], written: bytes) -> None:
@@ -77,11 +90,11 @@ class _Unlike(Rule):
         yield (_Unlike(self._values, self._written + bytes([byte])),)
 
 
-class _Then(Rule):
+class _Then(Syntax):
     """Reads a text, and goes on with a rule that depends on it."""
 
     def __init__(
-        self, place: Cursor, written: bytes, following: Callable[[bytes], Rule], rest: Rule
+        self, place: Position, written: bytes, following: Callable[[bytes], Syntax], rest: Syntax
     ) -> None:
         super().__init__(place.ending + rest.shortest)
         self._place, self._written, self._following, self._rest = place, written, following, rest
@@ -95,7 +108,7 @@ class _Then(Rule):
             yield from self._rest.after(byte)
 
 
-def _then(place: Cursor, written: bytes, following: Callable[[bytes], Rule]) -> Rule:
+def _then(place: Position, written: bytes, following: Callable[[bytes], Syntax]) -> Syntax:
     rest = following(written + place.ending)
     return NEVER if rest is NEVER else _Then(place, written, following, rest)
 

@@ -90,6 +90,10 @@ class Demands:
     def required(self) -> list[str]:
         return [name for names in self.all("required") for name in names]
 
+    def names(self) -> list[str]:
+        listed = [name for group in self.all("properties") for name in group]
+        return list(dict.fromkeys(listed + self.required()))
+
     def of_property(self, name: str | None) -> list[Any]:
         """The schemas of a property, where None is any that is not listed."""
         return [
@@ -159,7 +163,7 @@ class SchemaReader:
         for keyword, value in schema.items():
             if keyword in _UNSUPPORTED:
                 raise refusal(keyword)
-            shape = _SHAPES.get(keyword, object)
+            shape: Any = _SHAPES.get(keyword, object)
             if not isinstance(value, shape) or (shape is _NUMBER and not _is_number(value)):
                 raise refusal(keyword, f"which cannot be {value!r:.40}")
         if not all(isinstance(name, str) for name in schema.get("required", [])):

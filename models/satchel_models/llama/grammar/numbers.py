@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from satchel_models.llama.grammar.rules import NEVER, Path, Rule
+from satchel_models.llama.grammar.rules import NEVER, Path, Syntax
 
 MAX_WHOLE_DIGITS = 20
 MAX_FLOAT_DIGITS = 15  # with more, reading it as a float could round it across a bound
@@ -33,7 +33,7 @@ class Bounds:
         return low if low <= high else None
 
 
-def number(bounds: Bounds, written: str = "") -> Rule:
+def number(bounds: Bounds, written: str = "") -> Syntax:
     """What may follow `written`, in decimals without an exponent."""
     endings = [_ending(bounds, written)]
     if not written and (negative := _ending(bounds, "-")) is not None:
@@ -42,7 +42,7 @@ def number(bounds: Bounds, written: str = "") -> Rule:
     return _Number(bounds, written, min(found, key=len)) if found else NEVER
 
 
-class _Number(Rule):
+class _Number(Syntax):
     def __init__(self, bounds: Bounds, written: str, ending: str) -> None:
         super().__init__(ending.encode())
         self._bounds, self._written = bounds, written

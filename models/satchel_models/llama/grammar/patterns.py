@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from satchel_models.errors import Unsupported
-from satchel_models.llama.grammar.rules import EMPTY, Rule, Span, either, repeat, sequence, text
+from satchel_models.llama.grammar.rules import EMPTY, Span, Syntax, either, repeat, sequence, text
 
 Ranges = list[tuple[int, int]]  # of code points, with both ends
 
@@ -60,7 +60,7 @@ FORMATS = {
 UNSUPPORTED_FORMATS = frozenset({"regex", "relative-json-pointer"})
 
 
-def matching(pattern: str) -> Rule:
+def matching(pattern: str) -> Syntax:
     """As in JSON Schema, the pattern may match anywhere unless it is anchored."""
     reader = _PatternReader(pattern)
     body, anything = reader.read(), repeat(CHARACTER)
@@ -68,7 +68,7 @@ def matching(pattern: str) -> Rule:
     return sequence(before, body, after)
 
 
-def exactly(pattern: str) -> Rule:
+def exactly(pattern: str) -> Syntax:
     return _PatternReader(pattern).read()
 
 
@@ -77,7 +77,7 @@ class _PatternReader:
         self._pattern = pattern
         self.anchors: set[str] = set()
 
-    def read(self) -> Rule:
+    def read(self) -> Syntax:
         if re.search(r"\[\[|&&|--|~~|\|\|", re.sub(r"\\.", "_", self._pattern)):
             raise self._refusal("dialects differ on [[, &&, --, ~~ and ||")
         try:
@@ -88,7 +88,7 @@ class _PatternReader:
             raise self._refusal("it has a flag")
         return self._sequence(parsed, "^$")
 
-    def _sequence(self, items: Any, ends: str) -> Rule:
+    def _sequence(self, items: Any, ends: str) -> Syntax:
         """`ends` has the anchors that hold at the two ends of these items."""
         rules = []
         for at, (kind, detail) in enumerate(items):
@@ -96,7 +96,7 @@ class _PatternReader:
             rules.append(self._item(str(kind), detail, "".join(set(here) & set(ends))))
         return sequence(*rules)
 
-    def _item(self, kind: str, detail: Any, ends: str) -> Rule:
+    def _item(self, kind: str, detail: Any, ends: str) -> Syntax:
         match kind:
             case "LITERAL":
                 return _character([(detail, detail)])
@@ -149,7 +149,7 @@ def _others(ranges: Ranges) -> Ranges:
     return gaps
 
 
-def _character(ranges: Ranges) -> Rule:
+def _character(ranges: Ranges) -> Syntax:
     """One of these characters, as JSON spells it."""
     cuts = ((max(low, a), min(high, b)) for low, high in ranges for a, b in _PLAIN)
     spans = [Span(chr(low).encode(), chr(high).encode()) for low, high in cuts if low <= high]

@@ -1,4 +1,4 @@
-"""What a grammar is made of, and the cursor that reads a text against one."""
+"""What a grammar is made of, and how a text is read against one."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -9,7 +9,7 @@ MAX_SHORTEST_BYTES = 10_000
 MAX_PATHS = 512  # an ambiguous grammar can double them at every level of nesting
 MAX_LEVELS = 32  # a model can get stuck going deeper, and parsers give up
 
-Path = tuple["Rule", ...]  # rules to be met one after another
+Path = tuple["Syntax", ...]  # rules to be met one after another
 
 
 def _require_short(size: int) -> None:
@@ -20,8 +20,8 @@ def _require_short(size: int) -> None:
         )
 
 
-class Rule:
-    """A set of texts, of which `shortest` is one. It is empty if the rule may be left out."""
+class Syntax:
+    """A rule: a set of texts, of which `shortest` is one. That is empty if any of them is."""
 
     def __init__(self, shortest: bytes) -> None:
         _require_short(len(shortest))
@@ -38,29 +38,29 @@ class Rule:
         return ()
 
 
-EMPTY = Rule(b"")
-NEVER = Rule(b"\xff")  # no text at all: the functions below leave out whatever needs it
-LEVEL = Rule(b"")  # stands after each value, so that a path shows how deep it is
+EMPTY = Syntax(b"")
+NEVER = Syntax(b"\xff")  # no text at all: the functions below leave out whatever needs it
+LEVEL = Syntax(b"")  # stands after each value, so that a path shows how deep it is
 
 
-def text(*choices: str) -> Rule:
+def text(*choices: str) -> Syntax:
     return _Texts([choice.encode() for choice in choices]) if choices else NEVER
 
 
-def sequence(*rules: Rule) -> Rule:
+def sequence(*rules: Syntax) -> Syntax:
     return NEVER if NEVER in rules else _Paths([rules])
 
 
-def either(*rules: Rule) -> Rule:
+def either(*rules: Syntax) -> Syntax:
     paths = [(rule,) for rule in rules if rule is not NEVER]
     return _Paths(paths) if paths else NEVER
 
 
-def optional(rule: Rule) -> Rule:
+def optional(rule: Syntax) -> Syntax:
     return either(EMPTY, rule)
 
 
-def repeat(rule: Rule, least: int = 0, most: int | None = None) -> Rule:
+def repeat(rule: Syntax, least: int = 0, most: int | None = None) -> Syntax:
     if most is not None and most < least:
         return NEVER
     if rule is NEVER or most == 0:
@@ -68,7 +68,7 @@ def repeat(rule: Rule, least: int = 0, most: int | None = None) -> Rule:
     return _Repeat(rule, least, most)
 
 
-class Span(Rule):
+class Span(Syntax):
     """One character between two whose UTF-8 is equally long."""
 
     def __init__(self, low: bytes, high: bytes) -> None:
@@ -83,31 +83,33 @@ class Span(Rule):
             yield (Span(low, high),) if left else ()
 
 
-class Deferred(Rule):
+class Deferred(Syntax):
     """A rule that is made only when it is read, so that it may contain itself."""
 
-    def __init__(self, make: Callable[[], Rule], shortest: bytes) -> None:
+    def __init__(self, make: Callable[[], Syntax], shortest: bytes) -> None:
         super().__init__(shortest)
         self._make = make
 
     @cached_property
-    def _rule(self) -> Rule:
+    def _rule(self) -> Syntax:
         return self._make()
 
     def _read(self, byte: int) -> Iterable[Path]:
         return self._rule.after(byte)
 
 
-class Cursor:
+class Position:
     """A place in a grammar. Texts that lead to the same place share it, and its later steps."""
 
-    def __init__(self, rule: Rule, places: dict[tuple[Path, ...], "Cursor"] | None = None) -> None:
+    def __init__(
+        self, rule: Syntax, places: dict[tuple[Path, ...], "Position"] | None = None
+    ) -> None:
         self.ending = rule.shortest  # empty if the text may end here
         self._rule = rule
         self._places = {} if places is None else places
-        self._steps: dict[int, Cursor | None] = {}
+        self._steps: dict[int, Position | None] = {}
 
-    def after(self, data: Iterable[int]) -> "Cursor | None":
+    def after(self, data: Iterable[int]) -> "Position | None":
         """The place after these bytes, or None if no text of the grammar goes on like that."""
         place = self
         for byte in data:
@@ -121,16 +123,16 @@ class Cursor:
     def accepts(self, data: bytes) -> bool:
         return (end := self.after(data)) is not None and not end.ending
 
-    def _step(self, byte: int) -> "Cursor | None":
+    def _step(self, byte: int) -> "Position | None":
         ways = self._rule.after(byte)[:MAX_PATHS]
         if not (paths := tuple(path for path in ways if path.count(LEVEL) <= MAX_LEVELS)):
             return None
         if paths not in self._places:
-            self._places[paths] = Cursor(_Paths(paths), self._places)
+            self._places[paths] = Position(_Paths(paths), self._places)
         return self._places[paths]
 
 
-class _Texts(Rule):
+class _Texts(Syntax):
     def __init__(self, texts: list[bytes]) -> None:
         super().__init__(min(texts, key=len))
         self._texts = texts
@@ -140,7 +142,7 @@ class _Texts(Rule):
             yield (_Texts(rests),) if any(rests) else ()
 
 
-class _Paths(Rule):
+class _Paths(Syntax):
     def __init__(self, paths: Iterable[Path]) -> None:
         self._paths = list(paths)
         endings = (b"".join(rule.shortest for rule in path) for path in self._paths)
@@ -154,14 +156,14 @@ class _Paths(Rule):
                     break
 
 
-class _Repeat(Rule):
-    def __init__(self, rule: Rule, least: int, most: int | None) -> None:
+class _Repeat(Syntax):
+    def __init__(self, rule: Syntax, least: int, most: int | None) -> None:
         _require_short(len(rule.shortest) * least)
         super().__init__(rule.shortest and rule.shortest * least)
         self._rule, self._least, self._most = rule, least, most
 
     @cached_property
-    def _rest(self) -> Rule:
+    def _rest(self) -> Syntax:
         if self._most is None:
             return repeat(self._rule, self._least - 1) if self._least else self
         return repeat(self._rule, max(0, self._least - 1), self._most - 1)

@@ -15,9 +15,9 @@ from satchel_models.llama.grammar.rules import (
     EMPTY,
     LEVEL,
     NEVER,
-    Cursor,
     Deferred,
-    Rule,
+    Position,
+    Syntax,
     either,
     optional,
     repeat,
@@ -37,7 +37,7 @@ _INTEGER = r"0|-?[1-9]\d{0,18}"
 _FLOAT = r"-?(0|[1-9]\d{0,18})(\.\d{1,17})?([eE][+-]?\d{1,2})?"
 
 
-def json_value(schema: JsonSchema, *others: JsonSchema) -> Rule:
+def json_value(schema: JsonSchema, *others: JsonSchema) -> Syntax:
     """The values that meet a schema, and any `others` that have no references."""
     try:
         rule = _Compiler(schema).compile([schema, *others])
@@ -59,12 +59,12 @@ def spelt(value: object) -> str:
 class _Compiler:
     def __init__(self, root: JsonSchema) -> None:
         self._reader = SchemaReader(root)
-        self._rules: dict[Key, Rule] = {}
+        self._rules: dict[Key, Syntax] = {}
         self._refusals: dict[Key, Unsupported] = {}
         self._begun: set[Key] = set()
         self._missed: set[Key] = set()
 
-    def compile(self, schemas: list[JsonSchema]) -> Rule:
+    def compile(self, schemas: list[JsonSchema]) -> Syntax:
         """A schema inside itself needs a shortest value, so it is left out until it has one."""
         while True:
             self._begun, self._missed = set(), set()
@@ -72,7 +72,7 @@ class _Compiler:
             if self._missed.isdisjoint(self._rules):
                 return rule
 
-    def _value(self, schemas: Iterable[object]) -> Rule:
+    def _value(self, schemas: Iterable[object]) -> Syntax:
         """An alternative that cannot be held is left out, if more than null remains."""
         alternatives = self._reader.alternatives(schemas)
         rules = [self._shared(demands) for demands in alternatives]
@@ -82,7 +82,7 @@ class _Compiler:
                     raise self._refusals[demands.key]
         return either(*rules)
 
-    def _shared(self, demands: Demands) -> Rule:
+    def _shared(self, demands: Demands) -> Syntax:
         key = demands.key
         if key not in self._begun:
             self._begun.add(key)
@@ -96,16 +96,16 @@ class _Compiler:
             return NEVER
         return sequence(Deferred(lambda: self._rules[key], self._rules[key].shortest), LEVEL)
 
-    def _plain(self, demands: Demands) -> Rule:
+    def _plain(self, demands: Demands) -> Syntax:
         if len(self._begun) > MAX_SUBSCHEMAS:
             raise Unsupported(f"The schema has over {MAX_SUBSCHEMAS:,} parts. Split it up.")
         self._reader.require_exclusive(demands)
         if (constants := demands.constants()) is None:
             return either(*(self._typed(name, demands) for name in demands.meant_types()))
-        start = Cursor(either(*(self._typed(name, demands) for name in demands.allowed_types())))
+        start = Position(either(*(self._typed(name, demands) for name in demands.allowed_types())))
         return text(*(each for each in map(spelt, constants) if start.accepts(each.encode())))
 
-    def _typed(self, name: str, demands: Demands) -> Rule:
+    def _typed(self, name: str, demands: Demands) -> Syntax:
         match name:
             case "object":
                 return sequence(text("{"), self._members(demands), text("}"))
@@ -117,29 +117,23 @@ class _Compiler:
                 return _number(demands, whole=name == "integer")
         return text("true", "false") if name == "boolean" else text("null")
 
-    def _members(self, demands: Demands) -> Rule:
+    def _members(self, demands: Demands) -> Syntax:
         """The listed properties in their order, and others only where the schema invites them."""
-        required = demands.required()
-        listed = [name for group in demands.all("properties") for name in group]
-        names = list(dict.fromkeys(listed + required))
+        names, required = demands.names(), demands.required()
         least, most = demands.sizes("Properties")
         key = self._value([_STRING, *demands.all("propertyNames")])
-        others = demands.of_property(None)
-        if by_pattern := [
-            each for group in demands.all("patternProperties") for each in group.items()
-        ]:
-            if names or len(by_pattern) > 1:
-                raise refusal("patternProperties", "unless one pattern describes the whole object")
-            [(pattern, schema)] = by_pattern
-            key, others = both(key, _quoted(patterns.matching(pattern))), [*others, schema]
         if not names and (least or not demands.all("properties") or _invites(demands)):
-            return _distinct(key, sequence(_COLON, self._value(others)), least, most)
+            return self._unlisted(demands, key, least, most)
         if len(names) > MAX_PROPERTIES:
             raise refusal("properties", f"of which one object has over {MAX_PROPERTIES}")
-        if least > max(1, len(set(required))) or (most is not None and most < len(names)):
-            raise refusal("minProperties` or `maxProperties", "beside optional properties")
+        if any(demands.all("patternProperties")):
+            raise refusal("patternProperties", "beside listed properties")
+        if least > max(1, len(set(required))):
+            raise refusal("minProperties", "beside listed properties")
+        if most is not None and most < len(names):
+            raise refusal("maxProperties", "beside listed properties")
 
-        keys = Cursor(key)
+        keys = Position(key)
         members = [
             sequence(text(spelt(name)), _COLON, self._value(demands.of_property(name)))
             if keys.accepts(spelt(name).encode())
@@ -151,20 +145,33 @@ class _Compiler:
             for name, member in zip(names, members, strict=True)
         ]
         if _invites(demands) and most is None:
-            tail = sequence(_COLON, self._value(others))
-            later.append(optional(sequence(_COMMA, _distinct(key, tail, 1, None, tuple(names)))))
+            later.append(optional(sequence(_COMMA, self._unlisted(demands, key, 1, None))))
         last_start = min(map(names.index, required), default=len(names) - 1)
         starts = [sequence(members[at], *later[at + 1 :]) for at in range(last_start + 1)]
         return either(*starts, NEVER if required or least else EMPTY)
 
-    def _items(self, demands: Demands) -> Rule:
+    def _unlisted(self, demands: Demands, key: Syntax, least: int, most: int | None) -> Syntax:
+        """Properties that the model names itself."""
+        schemas = demands.of_property(None)
+        by_pattern = [each for group in demands.all("patternProperties") for each in group.items()]
+        if len(by_pattern) > 1:
+            raise refusal("patternProperties", "with more than one pattern")
+        for pattern, schema in by_pattern:
+            key = both(key, _quoted(patterns.matching(pattern)))
+            schemas.append(schema)
+        _require_few("minProperties", least)
+        value = sequence(_COLON, self._value(schemas))
+        return distinct(key, value, _COMMA, least, most, tuple(demands.names()))
+
+    def _items(self, demands: Demands) -> Syntax:
         least, most = demands.sizes("Items")
         leading, later = demands.of_items()
         item = self._value(later)
         if any(demands.all("uniqueItems")):
             if leading:
                 raise refusal("uniqueItems", "beside prefixItems")
-            return _distinct(item, EMPTY, least, most)
+            _require_few("minItems", least)
+            return distinct(item, EMPTY, _COMMA, least, most, ())
         firsts = [self._value(schemas) for schemas in leading] or [item]
         firsts = firsts[:most]
         room = None if most is None else most - len(firsts)
@@ -180,15 +187,12 @@ def _invites(demands: Demands) -> bool:
     return any(each is not False for each in demands.all("additionalProperties"))
 
 
-def _distinct(
-    item: Rule, tail: Rule, least: int, most: int | None, taken: tuple[str, ...] = ()
-) -> Rule:
+def _require_few(keyword: str, least: int) -> None:
     if least > MAX_LEAST_DISTINCT:
-        raise refusal("uniqueItems` or `minProperties", f"for over {MAX_LEAST_DISTINCT} values")
-    return distinct(item, tail, _COMMA, least, most, taken)
+        raise refusal(keyword, f"which asks for over {MAX_LEAST_DISTINCT} different values")
 
 
-def _string(demands: Demands) -> Rule:
+def _string(demands: Demands) -> Syntax:
     formats = demands.all("format")
     if unsupported := patterns.UNSUPPORTED_FORMATS.intersection(formats):
         raise refusal("format", f"where it is {min(unsupported)}")
@@ -202,11 +206,11 @@ def _string(demands: Demands) -> Rule:
     return _quoted(reduce(both, rules))
 
 
-def _quoted(inside: Rule) -> Rule:
+def _quoted(inside: Syntax) -> Syntax:
     return sequence(_QUOTE, inside, _QUOTE)
 
 
-def _number(demands: Demands, *, whole: bool) -> Rule:
+def _number(demands: Demands, *, whole: bool) -> Syntax:
     def exact(keyword: str) -> list[Fraction]:
         return [Fraction(str(value)) for value in demands.all(keyword)]
 
