@@ -1,31 +1,57 @@
 """What every backend promises. The llama backend, llama-server and the proxy are the real ones."""
 
+import json
 import os
 import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from threading import Event
 
 import pytest
 
 from satchel_models.backend import Finish, PromptMessage, Text, ToolCall
-from satchel_models.errors import ContextOverflow, Unavailable
+from satchel_models.controls import Controls, JsonFormat, Tool
+from satchel_models.errors import ContextOverflow, Unavailable, Unsupported
 from satchel_models.remote import ProxyBackend, provider_backend
 from tests.support.dialects import MOCKS
 from tests.support.postgres import free_port
+from tests.support.provider import Call
 from tests.support.replies import ask, request
 from tests.support.server import ServerProcess, upstream_config
 
 WINDOW = 512
 STORY = "Once upon a time there was a very long story that went on and on. " * 4
 TELL_A_STORY = "Write a long story about a dragon."
+CITY = {
+    "type": "object",
+    "properties": {"city": {"enum": ["Oslo", "Lima"]}},
+    "required": ["city"],
+    "additionalProperties": False,
+}
+TOOLS = (Tool("weather", "The weather in a city.", CITY), Tool("clock", "The time."))
+LACKS = {
+    "anthropic": "seed",
+    "gemini": "seed",
+    "ollama": "tool_choice",  # on the route that the mock serves
+    "real llama-server": "tools",  # with a template like the small model's
+}
+
+
+def answer(body):
+    """A mock can call a tool, or keep to a schema, only if that has reached it."""
+    if body.get("tool_choice") not in (None, "auto", "none", {"type": "auto"}, {"type": "none"}):
+        return Call("weather", {"city": "Oslo"})
+    if "Lima" in json.dumps({key: body[key] for key in body.keys() - {"messages", "tools"}}):
+        return '{"city": "Oslo"}'
+    stops = body.get("stop") or body.get("stop_sequences") or body.get("options", {}).get("stop")
+    return STORY.partition(stops[0])[0] if stops else STORY
 
 
 @contextmanager
 def mocked(kind):
-    with MOCKS[kind](STORY, window=WINDOW) as mock:
+    with MOCKS[kind](answer, window=WINDOW) as mock:
         configured = WINDOW if kind == "openai" else None  # the others report theirs
         yield provider_backend(
             kind, model=mock.model, base_url=mock.base_url, context_window=configured
@@ -35,7 +61,7 @@ def mocked(kind):
 @contextmanager
 def proxied(folder):
     with (
-        MOCKS["vllm"](STORY, window=WINDOW) as mock,
+        MOCKS["vllm"](answer, window=WINDOW) as mock,
         ServerProcess(folder, config=upstream_config(mock)) as server,
     ):
         token = server.add_user("learner")
@@ -148,6 +174,72 @@ def test_it_takes_a_greeting_unanswered_questions_and_tool_calls(backend):
     ]
 
     assert ask(backend, prompt, max_tokens=2).finish
+
+
+def held(backend, prompt, max_tokens=40, temperature=0, **controls):
+    return ask(backend, prompt, max_tokens, temperature=temperature, controls=Controls(**controls))
+
+
+@pytest.fixture
+def or_refusal(request):
+    """A backend may refuse the control that it is known to lack, and must then name it."""
+    lacked = LACKS.get(request.node.callspec.params["backend"])
+
+    def or_refusal(*controls):
+        return (
+            pytest.raises(Unsupported, match=f"`{lacked}`") if lacked in controls else nullcontext()
+        )
+
+    return or_refusal
+
+
+def test_the_text_ends_before_a_stop_text_that_spans_tokens(backend):
+    whole = held(backend, TELL_A_STORY, 6).text
+    cut = whole.rindex(" ") - 1
+    reply = held(backend, TELL_A_STORY, 12, stop=(whole[cut : cut + 3],))
+
+    assert (reply.text, reply.finish.reason) == (whole[:cut], "stop")
+
+
+def test_a_seed_repeats_a_reply(backend, or_refusal):
+    with or_refusal("seed"):
+        first, again = (held(backend, TELL_A_STORY, 4, 1, seed=7, top_p=0.9) for _ in range(2))
+
+        assert first.text == again.text != ""
+
+
+def test_a_schema_is_kept(backend):
+    reply = held(backend, "Which city is in Norway?", json=JsonFormat(CITY))
+
+    assert json.loads(reply.text) in ({"city": "Oslo"}, {"city": "Lima"})
+    assert reply.finish.reason == "stop"
+
+
+def test_a_forced_call_comes_whole_with_the_finish(backend, or_refusal):
+    with or_refusal("tools", "tool_choice"):
+        reply = held(backend, "Rain?", tools=TOOLS, tool_choice="required", forced_tool="weather")
+        [call] = reply.finish.tool_calls
+
+        assert (call.name, reply.text, reply.finish.reason) == ("weather", "", "stop")
+        assert json.loads(call.arguments) in ({"city": "Oslo"}, {"city": "Lima"})
+        assert call.id
+
+
+def test_the_count_includes_the_tools(backend, or_refusal):
+    prompt = [PromptMessage("user", "Rain?")]
+    backend.window()
+    plain, counted = backend.count(prompt), backend.count(prompt, Controls(TOOLS))
+
+    assert plain < counted
+    with or_refusal("tools"):
+        assert held(backend, prompt, 1, tools=TOOLS).finish.prompt_tokens <= counted
+
+
+def test_no_call_is_made_when_the_choice_is_none(backend):
+    reply = held(backend, "Rain?", 3, tools=TOOLS, tool_choice="none")
+
+    assert reply.text
+    assert reply.finish.tool_calls == ()
 
 
 def test_a_continued_reply_holds_only_new_text(backend):
