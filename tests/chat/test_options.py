@@ -91,6 +91,11 @@ def test_a_schema_of_any_dialect_is_taken_and_can_be_checked_against(schema):
     assert mismatch({"twigs": []} if "$defs" in schema else "é", schema) is None
 
 
+@pytest.mark.parametrize(("value", "broken"), [(0.07, None), (3, None), (0.075, "multipleOf")])
+def test_a_multiple_is_judged_as_it_is_written(value, broken):
+    assert mismatch(value, {"type": "number", "multipleOf": 0.01}) == broken
+
+
 def test_options_that_ask_for_nothing_leave_the_request_plain():
     idle = {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True, "stop": []}
     assert controls(**idle, response_format={"type": "text"}) == PLAIN

@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import NoReturn
 
 from satchel.chat.extension import Pieces
-from satchel_models.backend import Finish, Retraction, Text, ToolCall
+from satchel_models.backend import Finish, Request, Retraction, Text, ToolCall
 from satchel_models.controls import Controls, JsonSchema
 from satchel_models.errors import Unsupported
 from satchel_models.reasoning import begun_tag
@@ -28,6 +28,12 @@ def may_go_on(controls: Controls, text: str) -> bool:
 
 def before_stop(controls: Controls, text: str) -> str:
     return text[: min((text.index(stop) for stop in controls.stop if stop in text), default=None)]
+
+
+def was_closed_early(request: Request, finish: Finish) -> bool:
+    """A grammar closes JSON with the last tokens, so that it is valid but may lack something."""
+    is_json = bool(request.controls.json or finish.tool_calls)
+    return is_json and finish.reason == "stop" and finish.completion_tokens == request.max_tokens
 
 
 def enforced(controls: Controls, pieces: Pieces) -> Pieces:

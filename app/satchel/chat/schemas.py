@@ -2,13 +2,15 @@
 
 import json
 import re
-from functools import lru_cache
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cache, lru_cache
 from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker
-from jsonschema.exceptions import best_match
+from jsonschema.exceptions import ValidationError, best_match
 from jsonschema.protocols import Validator
-from jsonschema.validators import validator_for
+from jsonschema.validators import extend, validator_for
 from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
@@ -47,7 +49,7 @@ def flaw(text: str) -> str | None:
 def mismatch(value: Any, schema: JsonSchema) -> str | None:
     """The rule that a value breaks, in words that hold none of it, since they are logged."""
     try:
-        error = best_match(_dialect(schema)(schema, registry=_NOTHING).iter_errors(value))
+        error = best_match(_exact(_dialect(schema))(schema, registry=_NOTHING).iter_errors(value))
     except (re.error, Unresolvable, ArithmeticError, RecursionError, *_MALFORMED):
         return None  # what cannot be checked here is left to the backend
     return error and ("/".join(map(str, error.absolute_schema_path)) or "false")
@@ -56,6 +58,18 @@ def mismatch(value: Any, schema: JsonSchema) -> str | None:
 def _dialect(schema: JsonSchema) -> type[Validator]:
     named = isinstance(schema.get("$schema"), str)
     return validator_for(schema, Draft202012Validator) if named else Draft202012Validator
+
+
+@cache
+def _exact(dialect: type[Validator]) -> type[Validator]:
+    """jsonschema divides floats, and so finds that 0.07 is no multiple of 0.01."""
+
+    def multiple_of(check: Validator, step: Any, value: Any, _: Any) -> Iterator[ValidationError]:
+        if check.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+            yield ValidationError("is no multiple")
+
+    exact: type[Validator] = extend(dialect, {"multipleOf": multiple_of})  # type: ignore[no-untyped-call]
+    return exact
 
 
 def _follow_references(resource: Resource[Any], resolver: Any) -> None:

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from satchel.base.errors import BackendError, InputTooLarge, NotFound, ReplyNotStored, StoreError
 from satchel.chat import sessions, tool_calls
-from satchel.chat.enforcement import before_stop, enforced, may_go_on
+from satchel.chat.enforcement import before_stop, enforced, may_go_on, was_closed_early
 from satchel.chat.extension import Pieces, ReadyReply, TurnExtension
 from satchel.chat.journal import Journal, Staged
 from satchel.chat.manuscript import Manuscript, Part
@@ -37,6 +37,7 @@ NO_BACKEND = (
 )
 ANSWERED_ELSEWHERE = "This one goes to the next backend, to save you the wait."
 CHANGE_IT = "Ask again with other options, or add a backend that can."
+CLOSED_EARLY = "The JSON used all of max_tokens, so a text or list in it may be cut short."
 ABRIDGED = "The tool results did not fit the window, so the model saw only part of them."
 TOOLS_UNSEEN = "This reply was ready without a model, so none was offered the tools."
 KEPT_IN_MEMORY = "The reply is stored as soon as that is mended, if Satchel stays open until then."
@@ -72,6 +73,7 @@ class LiveTurn:
         self._preferred: str | None = None
         self._understudy: Understudy | None = None
         self._cannot_continue: set[str] = set()
+        self._closed_early = False
         self._unstored: Reply | None = None
         self._extensions: list[TurnExtension] = []
 
@@ -205,6 +207,7 @@ class LiveTurn:
         with closing(brief.backend.stream(request, race.stop)) as pieces:
             for piece in pieces:
                 if isinstance(piece, Finish):
+                    self._closed_early = was_closed_early(request, piece)
                     self._router.overcounts.learn(brief.name, brief.backend, request, piece)
                 yield piece
 
@@ -318,6 +321,7 @@ class LiveTurn:
     def _reply(self, status: MessageStatus, usage: Finish) -> Reply:
         parts = self._manuscript.parts
         context = parts[-1].fitted.context if parts else Context()
+        caveats = {ABRIDGED: context.abridged, CLOSED_EARLY: self._closed_early}
         return Reply(
             session_id=self.staged.session_id,
             status=status,
@@ -334,7 +338,7 @@ class LiveTurn:
                 prompt_tokens=usage.prompt_tokens or context.prompt_tokens,
                 cached_tokens=usage.cached_tokens or 0,
             ),
-            notices=self._notices() + [ABRIDGED] * context.abridged,
+            notices=[*self._notices(), *(text for text, holds in caveats.items() if holds)],
             tool_calls=[*map(tool_calls.as_plain, usage.tool_calls)],
         )
 
