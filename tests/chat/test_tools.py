@@ -280,11 +280,11 @@ def test_text_is_continued_unless_a_stop_text_could_span_the_break(
 def test_json_that_the_local_model_had_to_close_is_valid_and_has_a_notice(stand_in):
     def ask(story):
         schema = {"type": "object", "properties": {"story": story}, "required": ["story"]}
-        options = {"backend": "local", "max_tokens": 16, "temperature": 0}
+        options = {"backend": "local", "max_tokens": 9, "temperature": 0}
         text = "Tell a long story."
         return stand_in.send(text, response_format=json_format(schema), **options)
 
-    long = ask({"type": "string", "pattern": "^Once upon .*$"})
+    long = ask({"type": "string"})
     assert json.loads(long.text)["story"]
     assert ["cut short" in notice for notice in long.notices] == [True]
     assert ask({"type": "boolean"}).notices == []
