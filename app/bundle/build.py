@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import venv
@@ -34,9 +35,18 @@ def main() -> None:
     folders = "--workpath", WORK, "--distpath", BUNDLE.parent
     run(PYTHON, "-m", "PyInstaller", "--noconfirm", "--clean", *folders, HERE / "satchel.spec")
     if args.model:
-        pull = "--home", WORK / "home", "models", "pull", args.model
-        run(BUNDLE / "satchel", *pull, SATCHEL_MODELS_DIR=str(BUNDLE / "models"))
+        add_model(args.model)
     print(f"Built {BUNDLE}")
+
+
+def add_model(name: str) -> None:
+    folder = BUNDLE / "models"
+    folder.mkdir()
+    if (own := Path(name).expanduser()).is_file():
+        shutil.copyfile(own, folder / own.name)
+    else:
+        pull = "--home", WORK / "home", "models", "pull", name
+        run(BUNDLE / "satchel", *pull, SATCHEL_MODELS_DIR=str(folder))
 
 
 def portable_llama() -> Path:
