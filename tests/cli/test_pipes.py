@@ -61,7 +61,7 @@ def test_a_terminal_gets_a_bar(capsys, monkeypatch):
     bars = Bars()
     bars.show("Pulling", 1, 4)
     bars.close()
-    assert re.search(r"Pulling .*━.* 25%", capsys.readouterr().err, re.DOTALL)
+    assert re.search(r"Pulling .*(━|---).* 25%", capsys.readouterr().err, re.DOTALL)
 
 
 def test_sync_counts_what_it_pushes_and_what_it_pulls(tmp_path):

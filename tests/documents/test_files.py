@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from lxml import etree
 
 from satchel.base.errors import InvalidInput
 from satchel.documents import FORMAT_NAMES, UnreadableFile, find_files, formats, read_file
@@ -89,6 +90,8 @@ REFUSED = {
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_refusal_names_the_file_the_cause_and_the_fix(tmp_path, name):
     content, reason, words = REFUSED[name]
+    if name == "deep.html" and etree.LIBXML_VERSION < (2, 14):
+        pytest.skip("The older libxml2 in lxml for Windows reads a page of any depth.")
     with pytest.raises(UnreadableFile) as refusal:
         read(tmp_path / name, content)
     assert (refusal.value.path, refusal.value.reason) == (tmp_path / name, reason)
