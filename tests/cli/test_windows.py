@@ -43,8 +43,8 @@ print(lines)
 def pipe(monkeypatch):
     """Gives standard input these bytes, as a Western Windows would open it."""
 
-    def fill(data, code_page="cp1252"):
-        stream = io.TextIOWrapper(io.BufferedReader(io.BytesIO(data)), code_page)
+    def fill(data):
+        stream = io.TextIOWrapper(io.BufferedReader(io.BytesIO(data)), "cp1252")
         monkeypatch.setattr("sys.stdin", stream)
 
     return fill
@@ -74,7 +74,7 @@ def test_a_pipe_gets_utf8_whatever_the_code_page(tmp_path, monkeypatch):
         assert b"\r" not in stream.buffer.getvalue()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_piped_unicode_is_read_whatever_the_code_page(pipe, encoding):
     pipe(f"{TEXT}\r\n{TEXT}".encode(encoding))
     assert [line.rstrip("\r\n") for line in read_lines()] == [TEXT, TEXT]
@@ -82,12 +82,12 @@ def test_piped_unicode_is_read_whatever_the_code_page(pipe, encoding):
     assert read_token().strip() == "token"
 
 
-def test_a_line_that_is_not_utf8_is_read_in_the_code_page_or_refused(pipe):
-    pipe("café\n".encode("cp1252"))
-    assert list(read_lines()) == ["café\n"]
-    pipe("café\n".encode("cp1252"), "utf-8")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("read", [lambda: list(read_lines()), read_token])
+def test_a_line_that_is_not_utf8_is_refused_and_never_misread(pipe, read, encoding):
+    pipe("café\n".encode(encoding))
     with pytest.raises(InvalidInput, match="not UTF-8"):
-        list(read_lines())
+        read()
 
 
 def test_a_closed_pipe_is_told_from_other_failures(monkeypatch):

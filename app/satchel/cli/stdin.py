@@ -1,11 +1,10 @@
 """Reading standard input, always within a limit, since a pipe may never end."""
 
-import codecs
 import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from typing import TextIO
 
 from satchel import InvalidInput
@@ -60,7 +59,8 @@ def read_token() -> str:
     try:
         if is_typed():
             return getpass("Token: ")
-        return _as_unicode(claim_stdin()).readline(2 * MAX_TOKEN_CHARS)
+        with _as_utf8() as stream:
+            return stream.readline(2 * MAX_TOKEN_CHARS)
     except EOFError:
         return ""
 
@@ -86,15 +86,14 @@ def read_secret(variable: str, prompt: str) -> str | None:
 def read_lines() -> Iterator[str]:
     from satchel.base.limits import MAX_TEXT_CHARS
 
-    code_page = claim_stdin().encoding
-    stream = _as_unicode(sys.stdin)
-    while line := stream.readline(MAX_TEXT_CHARS + len("\r\n") + 1):
-        if len(line.rstrip("\r\n")) > MAX_TEXT_CHARS:
-            raise InvalidInput(
-                f"A line of standard input is over the limit of {MAX_TEXT_CHARS:,} "
-                "characters. Split it."
-            )
-        yield _utf8_or(code_page, line.encode("utf-8", "surrogateescape"))
+    with _as_utf8() as stream:
+        while line := stream.readline(MAX_TEXT_CHARS + len("\r\n") + 1):
+            if len(line.rstrip("\r\n")) > MAX_TEXT_CHARS:
+                raise InvalidInput(
+                    f"A line of standard input is over the limit of {MAX_TEXT_CHARS:,} "
+                    "characters. Split it."
+                )
+            yield line
 
 
 def _set_aside(stream: TextIO) -> TextIO:
@@ -115,19 +114,13 @@ def _set_aside(stream: TextIO) -> TextIO:
     return open(private, encoding=stream.encoding, newline="\n", closefd=False)
 
 
-def _as_unicode(stream: TextIO) -> TextIO:
-    """UTF-8 that keeps stray bytes, or the marked UTF-16 that Windows PowerShell writes."""
-    if isinstance(stream, io.TextIOWrapper):
-        start = stream.buffer.peek() if isinstance(stream.buffer, io.BufferedReader) else b""
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            stream.reconfigure(encoding="utf-16", errors="replace")
-        else:
-            stream.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
-    return stream
-
-
-def _utf8_or(code_page: str, line: bytes) -> str:
-    for encoding in ("utf-8", code_page):
-        with suppress(UnicodeDecodeError):
-            return line.decode(encoding)
-    raise InvalidInput("Standard input is not UTF-8 text. Convert it.")
+@contextmanager
+def _as_utf8() -> Iterator[TextIO]:
+    """As `keep_all_text` writes it, where Windows would read a pipe in its code page."""
+    stream = claim_stdin()
+    if isinstance(stream, io.TextIOWrapper) and stream.encoding != "utf-8-sig":
+        stream.reconfigure(encoding="utf-8-sig")  # which is possible only before the first read
+    try:
+        yield stream
+    except UnicodeDecodeError:
+        raise InvalidInput("Standard input is not UTF-8 text. Save or send it as UTF-8.") from None

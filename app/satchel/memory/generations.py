@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Engine
 
 from satchel.base.databases import bare_engine, driver_errors
 from satchel.base.errors import NotFound, StoreError
+from satchel.base.files import once_free
 from satchel.base.keys import StoreKey
 from satchel.memory import queries
 from satchel.memory.reader import Reader
@@ -71,14 +72,14 @@ def _write(file: Path, store_file: Path, key: StoreKey | None) -> None:
     partial.unlink(missing_ok=True)
     with bare_engine(partial, key).connect() as conn:  # what it attaches has the same key
         queries.copy_from(conn, store_file)
-    partial.replace(file)
+    once_free(partial.replace, file)
 
 
 def _delete(folder: Path, older: list[Path], purging: bool) -> None:
     in_use = {each.name.partition(".")[0] for each in folder.glob("*.pin") if _is_held(each)}
     for file in older if purging else older[: 1 - KEPT]:
         if purging:
-            file.unlink()
+            once_free(file.unlink)
         elif file.stem not in in_use:
             with suppress(PermissionError):  # Windows, during a read; the next one takes it
                 file.unlink()

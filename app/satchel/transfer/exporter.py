@@ -18,7 +18,8 @@ from satchel.transfer.reports import ExportReport
 
 _HOME_FILE = re.compile(
     r"(satchel|server)\.db(-\w+|\..*lock)?|accounts\.json|config\.toml|hub\.(pem|url)"
-    r"|token(-[0-9a-f]{16}|-[0-9a-f]{32}\.sealed)?"
+    r"|token(-[0-9a-f]{16}|-[0-9a-f]{32}\.sealed)?",
+    re.IGNORECASE,  # as Windows and macOS compare names
 )
 
 
