@@ -14,6 +14,16 @@ def box(page):
     return page.locator("#question")
 
 
+def test_the_box_takes_no_text_before_the_page_can_keep_it(page):
+    held = []
+    page.route("**/topics", lambda route: held.append(route), times=1)
+    with page.expect_request("**/topics"):
+        page.reload()
+    expect(box(page)).to_be_disabled()
+    eventually(lambda: page.evaluate("true") and held)[0].continue_()
+    expect(box(page)).to_be_focused()
+
+
 def test_each_tab_has_its_own_draft_and_a_closed_one_hands_it_on(page, app, api, visit):
     def another_tab():
         tab = visit(str(api.base_url))

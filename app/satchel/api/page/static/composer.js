@@ -70,6 +70,7 @@ function showButtons() {
 }
 
 export function startComposer() {
+  box.disabled = false; // until now, nothing would have kept or sent what was typed
   $("composer").onsubmit = (event) => {
     event.preventDefault();
     return submit();
