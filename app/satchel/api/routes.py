@@ -101,8 +101,10 @@ def _answering(
     async def answer(**arguments: Any) -> Response:
         # Outside the shared limit of 40 threads, which calls that wait for a model would use up.
         own = anyio.CapacityLimiter(1)
-        try:
-            return await anyio.to_thread.run_sync(respond, arguments, limiter=own)
+        try:  # abandoned, or a shutdown would wait for the model too
+            return await anyio.to_thread.run_sync(
+                respond, arguments, abandon_on_cancel=True, limiter=own
+            )
         except asyncio.CancelledError:  # only a shutdown does this, and uvicorn would answer 500
             cause = "Satchel stopped before it could answer. Start it, and ask again."
             raise HttpRefusal(503, "stopped", cause) from None
