@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 
 from satchel.base.errors import InvalidInput
@@ -81,6 +81,11 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 def without_controls(text: str) -> str:
     return _UNSAFE.sub("\ufffd", text)
+
+
+def shared_start(one: str, other: str) -> str:
+    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))
+    return "".join(character for character, _ in pairs)
 
 
 def _encoding(data: bytes, among: Sequence[str]) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import Literal
 
+from satchel.base.text import shared_start
 from satchel.chat.extension import TurnExtension
 from satchel.chat.reply import Event, LiveReply
 from satchel.prompt.budget import Fitted
@@ -102,7 +102,7 @@ class Manuscript:
         self.accept()
         self._stop_thinking()
         if self._space:
-            repeated = len(commonprefix([self._space, text]))  # noqa: RUF071
+            repeated = len(shared_start(self._space, text))
             text = text[repeated:]
             self._space = "" if text else self._space[repeated:]
         self.raw += text

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
 
 from markdown_it.token import Token
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -12,6 +11,7 @@ from rich.text import Text
 
 from satchel import Message, Reply
 from satchel.base.markdown.dialect import reply_parser
+from satchel.base.text import shared_start
 from satchel.cli import authorship
 from satchel.cli.authorship import TUTOR, Seam, mark
 from satchel.cli.output import printable
@@ -70,7 +70,7 @@ def _insert(whole: list[Token], start: list[Token], label: str) -> None:
     Both are parsed by now, so the label cannot change how the text is read.
     """
     texts = ["".join(span.content for span in _spans(each)) for each in (whole, start)]
-    place = len(commonprefix(texts).rstrip())  # noqa: RUF071
+    place = len(shared_start(*texts).rstrip())
     for span in _spans(whole):
         if span.type == "formula" and place <= len(span.content):
             span.content += label
