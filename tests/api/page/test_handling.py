@@ -86,6 +86,14 @@ def test_earlier_messages_and_other_versions_leave_the_reader_in_place(page, app
         assert arrow.bounding_box()["y"] == place
 
 
+def test_a_redraw_does_not_replace_the_button_that_is_being_pressed(page, app):
+    chat = opened(page, app, [f"Line {n}." for n in range(102)])
+    more = button(page, "Show more of 2 earlier messages").element_handle()
+    chat.append("user", "One more.")
+    expect(page.locator(".message", has_text="One more.")).to_have_count(1)
+    assert more.evaluate("element => element.isConnected")
+
+
 def test_a_regeneration_stopped_at_once_brings_back_the_thread_where_it_was(page, app, provider):
     opened(page, app, [f"Line {n}." for n in range(30)])
     provider.hold_after = 0

@@ -14,6 +14,8 @@ import { toolResult } from "./tools.js";
 const LIVE_PAUSE_MS = 50; // between renderings, which share the processor with a local model
 
 const drawn = new Map(); // by message id
+// Made once, since a redraw between its press and its release would lose the click.
+const more = h("button", { onclick: showEarlier, "data-key": "earlier" });
 
 export async function reveal(messageId) {
   await draw();
@@ -48,7 +50,7 @@ const draw = coalesced(async () => {
   keepingPlace(() =>
     fill(
       $("thread"),
-      earlier > 0 && earlierButton(earlier, drawn.get(shown[0].id).article),
+      earlier > 0 && earlierButton(earlier),
       shown.map(articleOf),
       draft,
       after.map(articleOf),
@@ -62,14 +64,17 @@ const draw = coalesced(async () => {
   if (live) await new Promise((resume) => setTimeout(resume, LIVE_PAUSE_MS));
 });
 
-function earlierButton(earlier, first) {
-  const onclick = ({ detail }) => {
-    if (detail === 0) first.focus({ preventScroll: true }); // the keyboard keeps its place too
-    update({ following: false });
-    return loadEarlier();
-  };
+function showEarlier({ detail }) {
+  const first = $("thread").querySelector(".message");
+  if (detail === 0) first.focus({ preventScroll: true }); // the keyboard keeps its place too
+  update({ following: false });
+  return loadEarlier();
+}
+
+function earlierButton(earlier) {
   const label = `Show more of ${count(earlier, "earlier message")}`;
-  return h("button", { onclick, "data-key": "earlier" }, label);
+  if (more.textContent !== label) more.textContent = label;
+  return more;
 }
 
 function unstored() {
