@@ -7,10 +7,9 @@ from satchel.base.errors import InvalidInput
 from satchel.base.limits import check_name
 from satchel.chat.queries import SessionView, notes
 from satchel.chat.records import Message, Node
-from satchel.chat.reply import Event, LiveReply, Reply, ReplyStream
+from satchel.chat.reply import Event, LiveReply, Reply, ReplyStream, stored_reply
 from satchel.chat.sessions import SessionEditor
 from satchel.chat.tables import ReceiptRow
-from satchel.prompt.budget import Context
 
 
 class Receipt:
@@ -67,20 +66,5 @@ def replay(repeated: Repeated, complete: Callable[[Reply, Message], Reply]) -> R
     live.emit(Event("backend", backend=answer.backend))
     if answer.content:
         live.emit(Event("token", answer.content, answer.backend))
-    reply = Reply(
-        session_id=session_id,
-        status=answer.status,
-        id=answer.id,
-        text=answer.content,
-        reasoning=answer.reasoning,
-        backend=answer.backend,
-        backends=answer.backends,
-        breaks=answer.breaks,
-        fallback=answer.fallback,
-        completion_tokens=answer.completion_tokens,
-        context=Context(prompt_tokens=answer.prompt_tokens or 0),
-        grounded=answer.grounded,
-        tool_calls=answer.tool_calls,
-    )
-    live.finish(complete(reply, answer))
+    live.finish(complete(stored_reply(answer), answer))
     return ReplyStream(live, repeated.question.id)

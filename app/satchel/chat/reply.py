@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from satchel.base.errors import SatchelError
 from satchel.base.workers import Stop
-from satchel.chat.records import MessageStatus
+from satchel.chat.records import Message, MessageStatus
 from satchel.chat.study import Grade, Mark, Question
 from satchel.prompt.budget import Context
 from satchel.prompt.material import Chunk
@@ -45,6 +45,25 @@ class Reply:
     question: Question | None = None  # the stored one that is now open
     grounded: bool | None = None  # False where the course gave nothing for the question
     tool_calls: list[dict[str, Any]] = field(default_factory=list)  # in OpenAI's shape
+
+
+def stored_reply(message: Message) -> Reply:
+    """As much of a reply as its message keeps."""
+    return Reply(
+        session_id=message.session_id,
+        status=message.status,
+        id=message.id,
+        text=message.content,
+        reasoning=message.reasoning,
+        backend=message.backend,
+        backends=message.backends,
+        breaks=message.breaks,
+        fallback=message.fallback,
+        completion_tokens=message.completion_tokens,
+        context=Context(prompt_tokens=message.prompt_tokens or 0),
+        grounded=message.grounded,
+        tool_calls=message.tool_calls,
+    )
 
 
 @dataclass(frozen=True, slots=True)

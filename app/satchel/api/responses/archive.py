@@ -10,13 +10,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from satchel import Context, Message, Reply, Satchel
+from satchel import Message, Reply, Satchel
 from satchel.api.errors import HttpRefusal
 from satchel.api.responses.items import ItemReference, Plain, merged, read_item
 from satchel.api.responses.output import output_of
 from satchel.api.responses.requests import ResponseRequest
 from satchel.base.limits import MAX_NAME_CHARS
 from satchel.chat.history import SYSTEM_ROLES
+from satchel.chat.reply import stored_reply
 
 INSTRUCTIONS = "instructions"  # the `name` of the system message that holds them
 
@@ -39,17 +40,7 @@ class StoredResponse:
 
     @property
     def reply(self) -> Reply:
-        message = self.message
-        return Reply(
-            session_id=message.session_id,
-            status=message.status,
-            text=message.content,
-            reasoning=message.reasoning,
-            tool_calls=message.tool_calls,
-            backend=message.backend,
-            completion_tokens=message.completion_tokens,
-            context=Context(prompt_tokens=message.prompt_tokens or 0),
-        )
+        return stored_reply(self.message)
 
 
 class ResponseArchive:
