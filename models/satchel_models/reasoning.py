@@ -37,6 +37,11 @@ def missing_close(prompt: str) -> str:
     return next((close for opening, close in _BLOCKS.items() if end.endswith(opening)), "")
 
 
+def first_tag_at(text: str, tags: Iterable[str]) -> int | None:
+    """Where the earliest of them begins, if the text holds any."""
+    return min((at for tag in tags if (at := text.find(tag)) >= 0), default=None)
+
+
 def begun_tag(text: str, tags: Iterable[str]) -> str:
     """The end of the text that may yet become one of the tags."""
     return max(

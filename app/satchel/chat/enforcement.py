@@ -10,7 +10,7 @@ from satchel.chat.extension import Pieces
 from satchel_models.backend import Finish, Request, Retraction, Text, ToolCall
 from satchel_models.controls import Controls, JsonSchema
 from satchel_models.errors import Unsupported
-from satchel_models.reasoning import begun_tag
+from satchel_models.reasoning import begun_tag, first_tag_at
 
 _ANY_OBJECT = {"type": "object"}
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
@@ -27,7 +27,7 @@ def may_go_on(controls: Controls, text: str) -> bool:
 
 
 def before_stop(controls: Controls, text: str) -> str:
-    return text[: min((text.index(stop) for stop in controls.stop if stop in text), default=None)]
+    return text[: first_tag_at(text, controls.stop)]
 
 
 def was_closed_early(request: Request, finish: Finish) -> bool:

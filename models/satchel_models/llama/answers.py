@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from satchel_models.backend import ToolCall
 from satchel_models.controls import Controls
 from satchel_models.llama import calls
-from satchel_models.reasoning import begun_tag
+from satchel_models.reasoning import begun_tag, first_tag_at
 
 
 class AnswerFilter:
@@ -47,7 +47,7 @@ class AnswerFilter:
         held = self._held
         if cut_short and self._opening:
             held = held.removesuffix(begun_tag(held, self._opening))
-        return held[: min((held.find(stop) for stop in self._stops if stop in held), default=None)]
+        return held[: first_tag_at(held, self._stops)]
 
     def calls(self) -> Iterator[ToolCall]:
         return calls.read_calls(self._held if self._calling else "")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from satchel_models.backend import Finish, Piece, Request, Retraction, Text
 from satchel_models.errors import Rejected
-from satchel_models.reasoning import begun_tag
+from satchel_models.reasoning import begun_tag, first_tag_at
 from satchel_models.remote.calls import parsed
 from satchel_models.remote.dialect import Decoded, Ending
 
@@ -63,7 +63,7 @@ def until_stop(pieces: Iterator[Piece], stops: Sequence[str]) -> Iterator[Piece]
             yield piece
             continue
         text = held + piece.text
-        end = min((text.index(stop) for stop in stops if stop in text), default=None)
+        end = first_tag_at(text, stops)
         held = begun_tag(text, stops) if end is None else text[end:]
         if free := text.removesuffix(held):
             yield Text(free)
